@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# A strict editable install links each file, so the stamps are named after the list of files.
+FILES := $(shell find adapters machines -type f ! -name '*.pyc' | sort | cksum | cut -d' ' -f1)
+INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=strict --editable
+BASE := $(VENV)/.base-$(FILES)
+DEV := $(VENV)/.dev
+
+.PHONY: demo test lint setup verify diagrams fuzz mutate bench load clean
+
+demo: $(BASE)
+	@$(BIN)/turnkeeper demo
+
+test: setup
+	$(BIN)/pytest -q
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict -p turnkeeper
+
+setup: $(DEV) $(BASE)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(BASE): pyproject.toml | $(BIN)/python
+	$(INSTALL) .
+	@rm -f $(VENV)/.base-* && touch $@
+
+$(DEV): pyproject.toml | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@rm -f $(VENV)/.base-* && touch $@ $(BASE)
+
+clean:
+	rm -rf .venv* build dist *.egg-info
