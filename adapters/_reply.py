@@ -1,0 +1,54 @@
+"""The assistant's text, as the reply chart directs it."""
+
+from ._limits import MESSAGE_CHARACTERS, too_long
+from ._seam import Seam
+from .machines.reply import ReplyChart
+from .machines.table import Machine
+
+
+class Reply(Machine, chart=ReplyChart):
+    """Actions return the line to show, if there is a new one."""
+
+    __slots__ = ("_seam", "text")
+    _seam: Seam
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.text = ""
+
+    def add(self, delta: str) -> str | None:
+        row, act = self.row["text" if delta.strip() else "space"]
+        line: str | None = act(self, delta)
+        self.row = row  # last, so that text refused as too long changes nothing
+        return line
+
+    def replace(self, text: str) -> str:
+        if len(text) > MESSAGE_CHARACTERS:
+            raise too_long()
+        self.text = text.lstrip()
+        return self.text.rstrip()
+
+    def extend(self, delta: str) -> str:
+        text = self.text + delta
+        if len(text) > MESSAGE_CHARACTERS:
+            raise too_long()
+        self.text = text
+        return text.rstrip()
+
+    def pad(self, space: str) -> None:
+        self.extend(space)
+
+    def open_seam(self, delta: str) -> str:
+        self._seam = Seam(self.text)
+        return self.extend_seam(delta.lstrip())
+
+    def extend_seam(self, delta: str) -> str:
+        self.text = self._seam.extend(delta)
+        return self.text.rstrip()
+
+    def pad_seam(self, space: str) -> None:
+        self.extend_seam(space)
+
+    def finalize(self, _: None) -> str:
+        text, self.text = self.text.rstrip(), ""
+        return text

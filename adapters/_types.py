@@ -1,0 +1,48 @@
+"""The shapes that cross the boundary of the two documented classes."""
+
+from typing import Any, Literal, NotRequired, Protocol, TypedDict
+
+Role = Literal["user", "assistant"]
+Priority = Literal["normal", "high"]
+
+
+class TranscriptFrame(TypedDict):
+    """A line for the UI. `text` is the whole line so far."""
+
+    type: Literal["transcript"]
+    role: Role
+    text: str
+    partial: bool
+    corrected: NotRequired[bool]
+    recovered: NotRequired[bool]
+
+
+def transcript_frame(role: Role, text: str, partial: bool) -> TranscriptFrame:
+    return {"type": "transcript", "role": role, "text": text, "partial": partial}
+
+
+class TranscriptSink(Protocol):
+    """Where a `TranscriptManager` sends frames and finished messages."""
+
+    def send_to_client(self, frame: TranscriptFrame, /) -> object: ...
+    def add_user_message(self, text: str, /) -> object: ...
+    def add_assistant_message(self, text: str, /) -> object: ...
+
+
+class ReservingSink(TranscriptSink, Protocol):
+    """A sink that can keep a user message's place until its final text is known."""
+
+    def reserve_user_message(self, text: str, /) -> Any:
+        """Store provisional text. Returns any value that identifies the slot."""
+
+    def seal_user_message(self, slot: Any, text: str | None = None, /) -> bool:
+        """Settle the slot. No text, or blank text, keeps the provisional one."""
+
+
+class Part(TypedDict):
+    text: str
+
+
+class Turn(TypedDict):
+    role: str
+    parts: list[Part]
