@@ -1,6 +1,7 @@
 """Checks on the arguments of public methods. Each names the argument it refuses."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 from . import _limits as limits
@@ -73,3 +74,12 @@ def json_copy(name: str, value: object) -> Any:
         raise ArgumentValueError(f"{name} must be JSON data: {error}") from error
     text(name, encoded)
     return json.loads(encoded)
+
+
+def names(name: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise wrong_type(name, "a collection of names", value)
+    given = list(value)
+    for each in given:
+        identifier(f"each of {name}", each)
+    return tuple(sorted(given))

@@ -1,0 +1,134 @@
+"""A message that has its place in a conversation's history, but is not yet committed."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from ._events import Message
+from ._reply import Reply
+from ._types import Role, transcript_frame
+from ._utterance import Utterance
+from .machines.reservation import ReservationChart
+from .machines.table import Machine
+
+if TYPE_CHECKING:
+    from ._history import History
+
+PROVIDER, EXTERNAL = "provider", "external"
+
+
+class Slot(Machine, chart=ReservationChart):
+    __slots__ = ("began", "ended", "final", "history", "interrupted", "item", "placed", "sealed_at")
+    role: ClassVar[Role]
+
+    def __init__(self, history: "History") -> None:
+        super().__init__()
+        self.history = history
+        self.item: str | None = None
+        self.placed = False  # true once the provider's ordering may no longer move it
+        self.interrupted = False
+        self.final = ""
+        self.began = history.timers.now
+        self.ended: float | None = None
+        self.sealed_at: float | None = None
+
+    def draft(self) -> str:
+        raise NotImplementedError
+
+    def message(self) -> Message:
+        pending = self.sealed_at is None
+        return Message(self.role, self.draft().strip() if pending else self.final, self.interrupted, pending)
+
+    def _sealed(self, *, corrected: bool = False) -> None:
+        self.sealed_at = self.history.timers.now
+        if self.final:
+            frame = transcript_frame(self.role, self.final, partial=False)
+            self.history.events.items.append(frame | {"corrected": True} if corrected else frame)
+        self.history.commit_ready()
+
+    def release(self, _: None) -> bool:
+        self.history.commit(self)
+        return True
+
+
+class UserSlot(Slot):
+    __slots__ = ("awaited", "heard", "turn_id", "utterance")
+    role = "user"
+
+    def __init__(self, history: "History") -> None:
+        super().__init__(history)
+        self.utterance = Utterance(self._keep)
+        self.turn_id: int | None = None
+        self.awaited = {PROVIDER, EXTERNAL} if history.options.external_stt else {PROVIDER}
+        self.heard = False  # whether the provider has sent text for it, used or not
+
+    def draft(self) -> str:
+        return self.utterance.text
+
+    def add(self, delta: str) -> None:
+        if PROVIDER in self.awaited and (line := self.utterance.add_provisional(delta)):
+            self.history.events.show("user", line)
+
+    def report(self, source: str, text: str = "") -> bool:
+        """A transcriber has finished, perhaps with nothing. Returns whether its text is the final one."""
+        if source not in self.awaited:
+            return False
+        self.awaited.remove(source)
+        if text.strip():
+            if EXTERNAL not in self.awaited:
+                return bool(self.fire("transcript", text))
+            if line := self.utterance.fire("provider_whole", text):
+                self.history.events.show("user", line)
+        if not self.awaited:
+            self.fire("fallback")
+        return False
+
+    def time_out(self) -> None:
+        self.history.on_timeout(self)
+        self.fire("fallback")
+
+    def start_waiting(self, _: None) -> None:
+        self.history.timers.start(self.time_out, self.history.options.seal_timeout)
+
+    def stop_waiting(self, _: None) -> None:
+        self.history.timers.stop(self.time_out)
+
+    def seal_with_transcript(self, text: str) -> bool:
+        corrected = self.utterance.text.strip() not in ("", text.strip())
+        self.utterance.add_authoritative(text, None)
+        self._seal(corrected=corrected)
+        return True
+
+    def seal_with_fallback(self, _: None) -> None:
+        self._seal(corrected=False)
+
+    def _seal(self, *, corrected: bool) -> None:
+        self.stop_waiting(None)
+        self.utterance.fire("seal")
+        self._sealed(corrected=corrected)
+
+    def _keep(self, text: str, authoritative: bool, data: None) -> None:
+        self.final = text
+
+
+class ReplySlot(Slot):
+    __slots__ = ("reply",)
+    role = "assistant"
+
+    def __init__(self, history: "History") -> None:
+        super().__init__(history)
+        self.reply = Reply()
+
+    def draft(self) -> str:
+        return self.reply.text
+
+    def restate(self, text: str) -> None:
+        shown = self.reply.text.rstrip()
+        if text.strip() and (line := self.reply.fire("whole_text", text)) != shown:
+            self.history.events.show("assistant", line)
+
+    def seal_with_transcript(self, text: str) -> None:
+        self.reply.fire("whole_text", text)
+        self.seal_with_fallback(None)
+
+    def seal_with_fallback(self, _: None) -> None:
+        self.final = self.reply.fire("end") or ""
+        self._sealed()

@@ -1,0 +1,231 @@
+"""Gemini Live. Messages have no type tag and may hold several fields; turns have no ids."""
+
+import re
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from .. import _checks as checks
+from .._errors import ArgumentTypeError, ArgumentValueError, EventError
+from .._events import ToolCall
+from .._options import Options
+from . import _fields as fields
+from ._base import Provider, Signals, Wire
+
+_TEXT = {"text": None}
+_LOGGED = {
+    "setupComplete": {},
+    "serverContent": {
+        "inputTranscription": _TEXT,
+        "interimInputTranscription": _TEXT,
+        "outputTranscription": _TEXT,
+        "modelTurn": {"parts": [{"text": None, "thought": None, "inlineData": {}}]},
+        "generationComplete": None,
+        "interrupted": None,
+        "turnComplete": None,
+        "interactionStatus": None,
+    },
+    "voiceActivity": {"type": None, "voiceActivityType": None},
+    "voiceActivityDetectionSignal": {"vadSignalType": None},
+    "toolCall": {"functionCalls": [{"id": None, "name": None, "args": fields.WHOLE}]},
+    "toolCallCancellation": {"ids": [None]},
+    "goAway": {"timeLeft": None},
+    "sessionResumptionUpdate": {},
+    "usageMetadata": {},
+}
+_SNAKE_CASE = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", name) for name in _LOGGED}
+_STARTED = ("ACTIVITY_START", "VAD_SIGNAL_TYPE_SOS")
+_STOPPED = ("ACTIVITY_END", "VAD_SIGNAL_TYPE_EOS")
+_UNNAMED_CALL = "turnkeeper_call_"
+_CLEAN_CLOSES = (1000, 1001)
+
+
+def _camel_case(value: object, shape: object) -> Any:
+    """The SDK's `model_dump()` spells fields in snake_case, and people save logs with it."""
+    if isinstance(shape, list) and isinstance(value, list):
+        return [_camel_case(each, shape[0]) for each in value]
+    if not (isinstance(shape, dict) and isinstance(value, dict)):
+        return value
+    renamed = {re.sub("_(.)", lambda low: low[1].upper(), str(name)): each for name, each in value.items()}
+    return {name: _camel_case(each, shape.get(name)) for name, each in renamed.items()}
+
+
+def _as_sent(event: Wire) -> Wire:
+    wire: Wire = event if _SNAKE_CASE.isdisjoint(event) else _camel_case(event, _LOGGED)
+    return wire
+
+
+def _read_input(transcription: Wire, to: Signals) -> None:
+    if text := fields.text(transcription, "text"):
+        to.user_text(None, text)
+
+
+def _read_interim(transcription: Wire, to: Signals) -> None:
+    to.user_preview(fields.text(transcription, "text"))
+
+
+def _read_output(transcription: Wire, to: Signals) -> None:
+    if text := fields.text(transcription, "text"):
+        to.reply_text(None, text)
+
+
+def _read_part(part: Wire, to: Signals) -> None:
+    text = fields.text(part, "text")
+    audio = fields.optional(part, "inlineData", dict)
+    if fields.optional(part, "thought", bool):
+        to.reply_thinking()
+    elif text:
+        to.reply_text(None, text)
+    elif audio is not None:
+        to.reply_audio()
+
+
+def _read_model_turn(turn: Wire, to: Signals) -> None:
+    match turn.get("parts"):
+        case [dict(part)] if len(part) == 1 and type(part.get("inlineData")) is dict:
+            to.reply_audio()
+        case _:
+            with fields.Deferred(to) as later:
+                for each in fields.objects(turn, "parts"):
+                    _read_part(each, later)
+
+
+_CONTENT: dict[str, Callable[[Wire, Signals], None]] = {
+    "interimInputTranscription": _read_interim,
+    "inputTranscription": _read_input,
+    "modelTurn": _read_model_turn,
+    "outputTranscription": _read_output,
+}
+
+
+def _read_turn_end(content: Wire, to: Signals) -> None:
+    complete = fields.optional(content, "turnComplete", bool)
+    status = fields.optional(content, "interactionStatus", str)
+    if fields.optional(content, "interrupted", bool):
+        to.interrupted()
+    if status in ("IN_PROGRESS", "REQUIRES_ACTION"):
+        if complete:
+            to.message_ended()
+        to.reply_thinking()
+    elif complete or status == "IDLE":
+        to.reply_ended("completed", False)
+
+
+def _speech_signals(event: Wire) -> set[str | None]:
+    activity = fields.optional(event, "voiceActivity", dict) or {}
+    detection = fields.optional(event, "voiceActivityDetectionSignal", dict) or {}
+    return {
+        fields.optional(activity, "type", str),
+        fields.optional(activity, "voiceActivityType", str),  # the SDK's name for the same field
+        fields.optional(detection, "vadSignalType", str),
+    }
+
+
+class Gemini(Provider):
+    names_items = False
+    takes_requests = False
+
+    def __init__(self, to: Signals, options: Options) -> None:
+        super().__init__(to, options)
+        self._unnamed_calls = 0
+
+    @staticmethod
+    def recognises(event: Wire) -> bool:
+        return not _as_sent(event).keys().isdisjoint(_LOGGED)
+
+    def read(self, event: Wire) -> None:
+        content = event.get("serverContent")
+        if type(content) is dict and len(content) == 1 == len(event):
+            # Nearly every message is one piece of audio or text, which needs no ordering.
+            (name,) = content
+            read, piece = _CONTENT.get(name), content[name]
+            if read is not None and type(piece) is dict:
+                read(piece, self.to)
+                return
+        unnamed = self._unnamed_calls
+        try:
+            with fields.Deferred(self.to) as later:
+                self._read_in_order(_as_sent(event), later)
+        except EventError:
+            self._unnamed_calls = unnamed
+            raise
+
+    def _read_in_order(self, event: Wire, to: Signals) -> None:
+        content = fields.optional(event, "serverContent", dict) or {}
+        speech = _speech_signals(event)
+        if not speech.isdisjoint(_STARTED):
+            to.speech_started(None)
+        for name, read in _CONTENT.items():
+            if (piece := fields.optional(content, name, dict)) is not None:
+                read(piece, to)
+        if not speech.isdisjoint(_STOPPED):
+            to.speech_stopped()
+        for call in fields.objects(fields.optional(event, "toolCall", dict) or {}, "functionCalls"):
+            to.tool_called(self._tool_call(call))
+        cancellation = fields.optional(event, "toolCallCancellation", dict) or {}
+        for call_id in fields.optional(cancellation, "ids", list) or ():
+            to.tool_cancelled(fields.required("each of ids", call_id, str))
+        _read_turn_end(content, to)
+
+    def _tool_call(self, call: Wire) -> ToolCall:
+        call_id = fields.optional_identifier(call, "id")
+        if not call_id:  # only the Developer API insists on ids
+            self._unnamed_calls += 1
+            call_id = f"{_UNNAMED_CALL}{self._unnamed_calls}"
+        try:
+            arguments = checks.json_copy("args", fields.optional(call, "args", dict) or {})
+        except (ArgumentTypeError, ArgumentValueError) as error:
+            raise EventError(f"malformed event: {error}") from error
+        return ToolCall(call_id, fields.identifier(call, "name"), arguments)
+
+    def for_log(self, event: Wire) -> Wire:
+        pruned: Wire = fields.prune(_as_sent(event), _LOGGED)
+        return pruned
+
+    def text_frame(self, text: str, item: str) -> Wire:
+        if self.options.realtime_text:
+            return {"realtimeInput": {"text": text}}
+        return {
+            "clientContent": {"turns": [{"role": "user", "parts": [{"text": text}]}], "turnComplete": True}
+        }
+
+    notification_frame = text_frame
+
+    def tool_frame(self, call_id: str, name: str, result: object) -> Wire:
+        # No `scheduling`: the default is to speak when idle, and some models refuse the field.
+        response: Wire = {
+            "name": name,
+            "response": result if isinstance(result, dict) else {"output": result},
+        }
+        if not call_id.startswith(_UNNAMED_CALL):
+            response["id"] = call_id
+        return {"toolResponse": {"functionResponses": [response]}}
+
+    @staticmethod
+    def check_connection(connection: object) -> None:
+        if not hasattr(connection, "send_client_content"):
+            raise checks.wrong_type("connection", "an open google-genai live session", connection)
+
+    @staticmethod
+    async def stream(connection: Any) -> AsyncIterator[object]:
+        try:
+            while True:  # `receive` ends after each turn
+                async for message in connection.receive():
+                    yield message
+        except Exception as error:
+            # The SDK raises APIError for every close, with the websocket's code.
+            if getattr(error, "code", None) not in _CLEAN_CLOSES:
+                raise
+
+    @staticmethod
+    async def send(connection: Any, frame: Wire) -> None:
+        if content := frame.get("clientContent"):
+            await connection.send_client_content(
+                turns=content["turns"], turn_complete=content["turnComplete"]
+            )
+        elif live := frame.get("realtimeInput"):
+            await connection.send_realtime_input(text=live["text"])
+        else:
+            await connection.send_tool_response(function_responses=frame["toolResponse"]["functionResponses"])
+
+
+PROVIDER = Gemini
