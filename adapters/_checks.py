@@ -56,13 +56,6 @@ def function(name: str, value: object, *, optional: bool = False) -> None:
         raise wrong_type(name, "callable", value)
 
 
-def priority(value: object) -> None:
-    if not isinstance(value, str):
-        raise wrong_type("priority", "a str", value)
-    if value not in ("normal", "high"):
-        raise ArgumentValueError(f"priority must be 'normal' or 'high', not {value!r}")
-
-
 def json_copy(name: str, value: object) -> Any:
     """The value as JSON would carry it, so that the caller's later changes do not reach the wire."""
     limits.check_nesting(value)
@@ -83,3 +76,14 @@ def names(name: str, value: object) -> tuple[str, ...]:
     for each in given:
         identifier(f"each of {name}", each)
     return tuple(sorted(given))
+
+
+def notification(priority: object, tool_call_id: object, expires_in: object = None) -> None:
+    if not isinstance(priority, str):
+        raise wrong_type("priority", "a str", priority)
+    if priority not in ("normal", "high"):
+        raise ArgumentValueError(f"priority must be 'normal' or 'high', not {priority!r}")
+    if tool_call_id is not None:
+        identifier("tool_call_id", tool_call_id)
+    if expires_in is not None:
+        seconds("expires_in", expires_in)

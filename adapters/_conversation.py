@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from . import _checks as checks
@@ -61,26 +62,26 @@ class Conversation:
         self._board = Switchboard(providers.load(provider), options)
         self._read: Callable[[dict[str, Any]], object] = self._board.provider.read
         self._recorder = None if record is None else Recorder(record, provider, options, clock())
+        if self._recorder is not None:
+            self._read = partial(self._read_and_record, self._recorder)
         self._watchers: list[Callable[[], object]] = []  # told of every input but a server event
 
     def receive(self, event: object) -> None:
         """Take one server event, as a wire dict or the SDK's object. A malformed one raises `EventError`."""
         wire = event if type(event) is dict else as_wire(event)
         board = self._board
-        with board.lock:
+        board.lock.acquire()  # `with` costs a tenth of an audio chunk's whole handling
+        try:
             if len(board.events.items) >= limits.UNDRAINED_EVENTS:
                 raise self._undrained()
             board.timers.now = self._clock()
+            self._read(wire)
+        finally:
             try:
-                self._read(wire)
-            except LimitError:  # the parts of the event before the one refused have been applied
-                self._record_event(wire, over_limit=True)
-                raise
-            finally:
                 if board.stirred:
                     board.settle()
-            if self._recorder is not None:
-                self._record_event(wire)
+            finally:
+                board.lock.release()
 
     def notify(
         self,
@@ -95,11 +96,7 @@ class Conversation:
         A known `tool_call_id` returns the same notification again. After `close` it fails at once.
         """
         checks.words("text", text)
-        checks.priority(priority)
-        if tool_call_id is not None:
-            checks.identifier("tool_call_id", tool_call_id)
-        if expires_in is not None:
-            checks.seconds("expires_in", expires_in)
+        checks.notification(priority, tool_call_id, expires_in)
         expires_in = None if expires_in == math.inf else expires_in
         with self._input(
             "notify", text=text, priority=priority, tool_call_id=tool_call_id, expires_in=expires_in
@@ -225,10 +222,14 @@ class Conversation:
             for watcher in list(self._watchers):
                 watcher()
 
-    def _record_event(self, wire: dict[str, Any], **marks: bool) -> None:
-        board = self._board
-        if self._recorder is not None and not self.closed:
-            self._recorder.note(board.timers.now, "receive", {"event": board.provider.for_log(wire), **marks})
+    def _read_and_record(self, recorder: Recorder, wire: dict[str, Any]) -> None:
+        provider, now = self._board.provider, self._board.timers.now
+        try:
+            provider.read(wire)
+        except LimitError:  # any parts of the event before the refused one have been applied
+            recorder.note(now, "receive", {"event": provider.for_log(wire), "over_limit": True})
+            raise
+        recorder.note(now, "receive", {"event": provider.for_log(wire)})
 
     def _check_room(self) -> None:
         self._board.outbox.check_room()

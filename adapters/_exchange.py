@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ._history import History
-from ._slots import PROVIDER, ReplySlot, UserSlot
+from ._slots import PROVIDER, UserSlot
 from .machines.exchange import ExchangeChart
 from .machines.table import Machine
 
@@ -12,13 +12,12 @@ if TYPE_CHECKING:
 
 
 class Exchange(Machine, chart=ExchangeChart):
-    __slots__ = ("_floor", "_history", "answer", "question")
+    __slots__ = ("_floor", "_history", "question")
 
     def __init__(self, history: History, floor: "Floor") -> None:
         super().__init__()
         self._history, self._floor = history, floor
         self.question: UserSlot | None = None
-        self.answer: ReplySlot | None = None
         history.on_timeout = self._timed_out
 
     def speech_started(self) -> None:
@@ -41,29 +40,12 @@ class Exchange(Machine, chart=ExchangeChart):
         elif self.question is not None:
             self.question.add(delta)
 
-    def reply_audio(self) -> None:
-        if self.answer is None:
-            self._history.check_room()
-        self.row, act = self.row["output"]
-        act(self, None)
-
-    def reply_text(self, item: str | None, delta: str) -> bool:
-        """Returns whether this was output. A lone space is not, and opens nothing."""
-        if words := bool(delta.strip()):
-            self.reply_audio()
-        if self.answer is not None and (line := self.answer.reply.add(delta)):
-            self._history.events.show("assistant", line)
-        return words
-
-    def tool_called(self) -> None:
-        if self.answer is not None:
-            self.answer.reply.fire("tool_call")
+    def open_reply(self, item: str | None) -> None:
+        """Output has come, and no message is open for it."""
+        self._history.check_room()
+        self.fire("first_output")
 
     def turn_complete(self) -> None:
-        self.fire("turn_complete")
-
-    def abandon_reply(self) -> None:
-        self.flag_answer(None)
         self.fire("turn_complete")
 
     def drop_turn(self) -> None:
@@ -88,7 +70,7 @@ class Exchange(Machine, chart=ExchangeChart):
         self._floor.user_prompted()
 
     def open_before_answer(self, _: str) -> None:
-        self.question = self._history.open_utterance(before=self.answer)
+        self.question = self._history.open_utterance(before=self._history.replies[None])
         self.await_answer(None)
         self._history.reply_began()
 
@@ -96,8 +78,11 @@ class Exchange(Machine, chart=ExchangeChart):
         assert self.question is not None
         self._history.await_answer(self.question)
 
-    def keep_waiting(self, _: str) -> None:
-        self.await_answer(None)
+    def take_more_text(self, delta: str) -> None:
+        question = self.question
+        assert question is not None
+        question.heard, question.ended = True, self._history.timers.now
+        question.add(delta)
         self._floor.fire("prolong")
 
     def take_text(self, delta: str) -> None:
@@ -118,15 +103,11 @@ class Exchange(Machine, chart=ExchangeChart):
         question.report(PROVIDER)
 
     def open_answer(self, _: None) -> None:
-        self.answer = ReplySlot(self._history)
-        self._history.add(self.answer)
+        self._history.open_reply(None)
         self._history.reply_began()
 
     def flag_answer(self, _: None) -> None:
-        if self.answer is not None:
-            self.answer.interrupted = True
+        self._history.flag_replies()
 
     def close_answer(self, _: None) -> None:
-        answer, self.answer = self.answer, None
-        assert answer is not None
-        answer.fire("fallback")
+        self._history.close_replies()

@@ -29,12 +29,24 @@ _REASONS = {
 class Floor(Machine, chart=FloorChart):
     """The provider and the application each report speech and playback; either one's word counts."""
 
-    __slots__ = ("_board", "_reply_alarm", "_stall", "_timers", "players", "request", "speakers")
+    __slots__ = (
+        "_board",
+        "_debt_alarm",
+        "_reply_alarm",
+        "_stall",
+        "_timers",
+        "players",
+        "request",
+        "speakers",
+    )
 
     def __init__(self, board: "Switchboard") -> None:
         super().__init__()
         self._board, self._timers, self._stall = board, board.timers, board.options.stall_timeout
-        self._reply_alarm = self.reply_stalled
+        self._reply_alarm, self._debt_alarm = (
+            self.reply_stalled,
+            self.debt_lapsed,
+        )  # bound once: set on every delta
         self.speakers: set[str] = set()
         self.players: set[str] = set()
         self.request: str | None = None  # our latest request for a reply to a tool result or typed text
@@ -163,7 +175,8 @@ class Floor(Machine, chart=FloorChart):
         timers.deadlines[self._reply_alarm] = timers.now + self._stall
 
     def abandon_reply(self, _: None) -> None:
-        self._board.placement.abandon_reply()
+        self._board.history.flag_replies()
+        self._board.placement.turn_complete()
         self._board.announcer.tell_current("cut_off")
 
     def end_reply(self, _: None) -> None:
@@ -173,7 +186,7 @@ class Floor(Machine, chart=FloorChart):
 
     def start_debt_timer(self, _: None) -> None:
         timers = self._timers
-        timers.deadlines[self.debt_lapsed] = timers.now + self._board.options.reply_timeout
+        timers.deadlines[self._debt_alarm] = timers.now + self._board.options.reply_timeout
 
     def stop_debt_timer(self, _: None) -> None:
         self._timers.stop(self.debt_lapsed)

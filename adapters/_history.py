@@ -23,6 +23,7 @@ class History:
         self._commits = 0
         self.by_item: dict[str, Slot] = {}
         self.settled_items: limits.Recent[str, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        self.replies: dict[str | None, ReplySlot] = {}  # the open ones, by item
         self.by_turn: dict[int, UserSlot] = {}
         self.turn_id: int | None = None
         # A slot's deadline counts from the end of its turn, so it rests while its answer is under way.
@@ -54,6 +55,20 @@ class History:
         self.turn_id = slot.turn_id = (self.turn_id or 0) + 1
         self.by_turn[slot.turn_id] = slot
         return slot
+
+    def open_reply(self, item: str | None, before: Slot | None = None) -> None:
+        slot = ReplySlot(self)
+        self.add(slot, item, before)
+        self.replies[item] = slot
+
+    def flag_replies(self) -> None:
+        for slot in self.replies.values():
+            slot.interrupted = True
+
+    def close_replies(self) -> None:
+        replies, self.replies = self.replies, {}
+        for slot in replies.values():
+            slot.fire("fallback")
 
     def add_whole(
         self, kind: type[UserSlot | ReplySlot], text: str, item: str | None, *, placed: bool

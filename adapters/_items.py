@@ -6,11 +6,10 @@ from ._types import Role
 
 
 class Items:
-    __slots__ = ("_history", "last", "overlapping", "replies", "speaking", "uncommitted")
+    __slots__ = ("_history", "last", "overlapping", "speaking", "uncommitted")
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self.replies: dict[str, ReplySlot] = {}
         self.speaking: UserSlot | None = None
         self.uncommitted: UserSlot | None = None  # the latest speech, until the provider makes it an item
         self.overlapping: UserSlot | None = None  # speech that began after the reply under way did
@@ -77,32 +76,14 @@ class Items:
         if slot is not None:
             slot.placed = True
 
-    def reply(self, item: str) -> ReplySlot | None:
-        """The open slot of this assistant item, which is opened if the item is new."""
-        if item not in self.replies and not self._history.knows(item):
-            slot = ReplySlot(self._history)
-            self._history.add(slot, item, before=self.overlapping)
-            self.replies[item] = slot
-        return self.replies.get(item)
-
-    def reply_audio(self) -> None:
-        """Audio opens nothing here: its item was announced before it."""
-
-    def reply_text(self, item: str | None, delta: str) -> bool:
-        slot = None if item is None else self.replies.get(item) or self.reply(item)
-        if slot is not None and (line := slot.reply.add(delta)):
-            self._history.events.show("assistant", line)
-        return True
+    def open_reply(self, item: str | None) -> None:
+        """Output has come, and no message is open for it. Audio names no item, and opens none."""
+        if item is not None and not self._history.knows(item):
+            self._history.open_reply(item, before=self.overlapping)
 
     def turn_complete(self) -> None:
-        replies, self.replies, self.overlapping = self.replies, {}, None
-        for slot in replies.values():
-            slot.fire("fallback")
-
-    def abandon_reply(self) -> None:
-        for slot in self.replies.values():
-            slot.interrupted = True
-        self.turn_complete()
+        self.overlapping = None
+        self._history.close_replies()
 
     def disconnected(self) -> None:
         self.speech_stopped()

@@ -143,9 +143,7 @@ class Life(Machine, chart=NotificationChart):
 
     def report(self, _: None) -> None:
         state = self.state
-        logger.log(
-            logging.WARNING if state == "failed" else logging.INFO, "notification %d %s", self.number, state
-        )
+        logger.info("notification %d %s", self.number, state)
         self.board.events.items.append(NotificationChanged(self.public, state))
         if state in ENDED:
             for wake in self.waiters:

@@ -69,9 +69,7 @@ class BackgroundNotificationQueue:
         """Send now, or queue: at the front if high priority. A known `tool_call_id` is skipped."""
         _check_turns(turns)
         checks.flag("turn_complete", turn_complete)
-        checks.priority(priority)
-        if tool_call_id is not None:
-            checks.identifier("tool_call_id", tool_call_id)
+        checks.notification(priority, tool_call_id)
         if self._backlog.known(tool_call_id):
             self._log(f"skipped a second notification for tool call {tool_call_id!r}")
             return

@@ -82,8 +82,14 @@ class UserSlot(Slot):
         return False
 
     def time_out(self) -> None:
-        self.history.on_timeout(self)
-        self.fire("fallback")
+        history = self.history
+        assert self.ended is not None
+        deadline = self.ended + history.options.seal_timeout
+        if deadline > history.timers.now:  # more of the utterance has come since
+            history.timers.deadlines[self.time_out] = deadline
+        else:
+            history.on_timeout(self)
+            self.fire("fallback")
 
     def start_waiting(self, _: None) -> None:
         self.history.timers.start(self.time_out, self.history.options.seal_timeout)

@@ -118,16 +118,24 @@ class Switchboard:
         self.floor.fire("output")
 
     def reply_audio(self) -> None:
-        self.placement.reply_audio()
+        if not self.history.replies:
+            self.placement.open_reply(None)
         floor = self.floor
-        floor.row, act = floor.row["output"]
+        floor.row, act = floor.row["output"]  # `fire`, without the cost of calling it on every chunk
         act(floor, None)
 
     def reply_text(self, item: str | None, delta: str) -> None:
-        if self.placement.reply_text(item, delta):
-            floor = self.floor
-            floor.row, act = floor.row["output"]
-            act(floor, None)
+        slot = self.history.replies.get(item)
+        if slot is None:
+            if item is None and not delta.strip():
+                return  # a lone space starts nothing
+            self.placement.open_reply(item)
+            slot = self.history.replies.get(item)
+        if slot is not None and (line := slot.reply.add(delta)):
+            self.events.show("assistant", line)
+        floor = self.floor
+        floor.row, act = floor.row["output"]
+        act(floor, None)
 
     def reply_thinking(self) -> None:
         self.floor.fire("think")
@@ -147,8 +155,8 @@ class Switchboard:
         if not self.tools.knows(call.call_id):
             self.tools.open(call)
             self.floor.fire("output")
-            if isinstance(self.placement, Exchange):
-                self.placement.tool_called()
+            if slot := self.history.replies.get(None):  # named items have no seam: each is a message
+                slot.reply.fire("tool_call")
             if not self.provider.takes_requests:
                 self.floor.fire("call")
 
@@ -205,7 +213,8 @@ class Switchboard:
         self._items.item_placed(item, previous)
 
     def reply_transcript(self, item: str, text: str) -> None:
-        if slot := self._items.reply(item):
+        self._items.open_reply(item)
+        if slot := self.history.replies.get(item):
             slot.restate(text)
         self.floor.fire("output")
 

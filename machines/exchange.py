@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .chart import Chart, all_of, stay
+from .chart import Chart, all_of, never, stay
 
 NEW_QUESTION = ["finish_question", "open_question"]
 
@@ -42,10 +42,10 @@ class ExchangeChart(Chart):
                 none.to(current, cond=all_of("silent"), on=["open_unsignalled", "take_text"])
                 | none.to(current, cond=all_of("speaking"), on=["open_before_answer", "take_text"])
                 | none.to(next, on=["open_unsignalled", "take_text"])
-                | stay(current, next, on=["keep_waiting", "take_text"])
+                | stay(current, next, on="take_more_text")
                 | stay(spoken, late, on="take_text")
             )
-            output = next.to(current, cond=all_of("stray")) | stay(none, spoken, current, next, late)
+            first_output = next.to(current) | stay(none, spoken, current, late)
             interrupted = none.from_(current, late, on="finish_question") | stay(none, spoken, next)
             turn_complete = (
                 late.from_(current, late, on="release_if_transcribed") | next.to(current) | stay(none, spoken)
@@ -58,6 +58,6 @@ class ExchangeChart(Chart):
             cut = State()
             stray = State()
 
-            output = speaking.from_(silent, stray, on="open_answer") | stay(speaking, cut)
+            first_output = speaking.from_(silent, stray, on="open_answer") | never(speaking, cut)
             interrupted = speaking.to(cut, on="flag_answer") | silent.to(stray) | stay(cut, stray)
             turn_complete = silent.from_(speaking, cut, on="close_answer") | stray.to(silent) | stay(silent)

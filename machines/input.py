@@ -25,7 +25,9 @@ class InputChart(Chart):
                 | stay(authoritative, locked)
             )
             provider_space = stay(provisional, on="pad") | stay(empty, authoritative, locked)
-            provider_whole = provisional.from_(empty, provisional, on="replace") | stay(authoritative, locked)
+            provider_whole = (
+                provisional.from_(empty, provisional, on="replace") | stay(locked) | never(authoritative)
+            )
             same_utterance = (
                 authoritative.from_(empty, provisional, on=["note_id", "replace"])
                 | stay(authoritative, on="extend_and_note_id")

@@ -16,8 +16,8 @@ class ReservationChart(Chart):
     sealed = State()
     stored = State()
 
-    reserve = reserved.from_(open, reserved, on="start_waiting") | stay(sealed, stored)
-    resume = reserved.to(open, on="stop_waiting") | stay(sealed, stored) | never(open)
+    reserve = open.to(reserved, on="start_waiting") | stay(sealed, stored) | never(reserved)
+    resume = reserved.to(open, on="stop_waiting") | stay(sealed) | never(open, stored)
     transcript = sealed.from_(open, reserved, on="seal_with_transcript") | stay(sealed) | never(stored)
     fallback = sealed.from_(open, reserved, on="seal_with_fallback") | stay(sealed, stored)
     store = sealed.to(stored, on="release") | stay(open, reserved) | never(stored)

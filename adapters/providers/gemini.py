@@ -1,12 +1,13 @@
 """Gemini Live. Messages have no type tag and may hold several fields; turns have no ids."""
 
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from typing import Any
 
 from .. import _checks as checks
 from .._errors import ArgumentTypeError, ArgumentValueError, EventError
 from .._events import ToolCall
+from .._limits import MESSAGE_CHARACTERS
 from .._options import Options
 from . import _fields as fields
 from ._base import Provider, Signals, Wire
@@ -54,47 +55,21 @@ def _as_sent(event: Wire) -> Wire:
     return wire
 
 
-def _read_input(transcription: Wire, to: Signals) -> None:
-    if text := fields.text(transcription, "text"):
+def _read_content(content: Wire, to: Signals) -> None:
+    if interim := fields.optional(content, "interimInputTranscription", dict):
+        to.user_preview(fields.text(interim, "text"))
+    if text := fields.text(fields.optional(content, "inputTranscription", dict) or {}, "text"):
         to.user_text(None, text)
-
-
-def _read_interim(transcription: Wire, to: Signals) -> None:
-    to.user_preview(fields.text(transcription, "text"))
-
-
-def _read_output(transcription: Wire, to: Signals) -> None:
-    if text := fields.text(transcription, "text"):
-        to.reply_text(None, text)
-
-
-def _read_part(part: Wire, to: Signals) -> None:
-    text = fields.text(part, "text")
-    audio = fields.optional(part, "inlineData", dict)
-    if fields.optional(part, "thought", bool):
-        to.reply_thinking()
-    elif text:
-        to.reply_text(None, text)
-    elif audio is not None:
-        to.reply_audio()
-
-
-def _read_model_turn(turn: Wire, to: Signals) -> None:
-    match turn.get("parts"):
-        case [dict(part)] if len(part) == 1 and type(part.get("inlineData")) is dict:
+    for part in fields.objects(fields.optional(content, "modelTurn", dict) or {}, "parts"):
+        text, audio = fields.text(part, "text"), fields.optional(part, "inlineData", dict)
+        if fields.optional(part, "thought", bool):
+            to.reply_thinking()
+        elif text:
+            to.reply_text(None, text)
+        elif audio is not None:
             to.reply_audio()
-        case _:
-            with fields.Deferred(to) as later:
-                for each in fields.objects(turn, "parts"):
-                    _read_part(each, later)
-
-
-_CONTENT: dict[str, Callable[[Wire, Signals], None]] = {
-    "interimInputTranscription": _read_interim,
-    "inputTranscription": _read_input,
-    "modelTurn": _read_model_turn,
-    "outputTranscription": _read_output,
-}
+    if text := fields.text(fields.optional(content, "outputTranscription", dict) or {}, "text"):
+        to.reply_text(None, text)
 
 
 def _read_turn_end(content: Wire, to: Signals) -> None:
@@ -134,13 +109,24 @@ class Gemini(Provider):
 
     def read(self, event: Wire) -> None:
         content = event.get("serverContent")
+        # Nearly every message is one well-formed field, which needs no ordering and no second look.
         if type(content) is dict and len(content) == 1 == len(event):
-            # Nearly every message is one piece of audio or text, which needs no ordering.
-            (name,) = content
-            read, piece = _CONTENT.get(name), content[name]
-            if read is not None and type(piece) is dict:
-                read(piece, self.to)
-                return
+            if type(piece := content.get("modelTurn")) is dict:
+                parts = piece.get("parts")
+                part = parts[0] if type(parts) is list and len(parts) == 1 else None
+                if type(part) is dict and len(part) == 1 and type(part.get("inlineData")) is dict:
+                    return self.to.reply_audio()
+            elif type(piece := content.get("outputTranscription")) is dict:
+                if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
+                    return self.to.reply_text(None, text)
+            elif type(piece := content.get("inputTranscription")) is dict:
+                if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
+                    return self.to.user_text(None, text)
+            elif content.get("turnComplete") is True:
+                return self.to.reply_ended("completed", False)
+        return self._read_whole(event)
+
+    def _read_whole(self, event: Wire) -> None:
         unnamed = self._unnamed_calls
         try:
             with fields.Deferred(self.to) as later:
@@ -154,9 +140,7 @@ class Gemini(Provider):
         speech = _speech_signals(event)
         if not speech.isdisjoint(_STARTED):
             to.speech_started(None)
-        for name, read in _CONTENT.items():
-            if (piece := fields.optional(content, name, dict)) is not None:
-                read(piece, to)
+        _read_content(content, to)
         if not speech.isdisjoint(_STOPPED):
             to.speech_stopped()
         for call in fields.objects(fields.optional(event, "toolCall", dict) or {}, "functionCalls"):
