@@ -1,0 +1,114 @@
+"""Explores the charts as the adapters compose them, and gives a verdict on each property."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+from ..machines import CHARTS
+from ..machines.chart import Chart, Rule, name_of, regions, rules
+from ..machines.explorer import Counterexample, Exploration, explore
+from ..machines.table import table_of
+from . import properties
+from .delivery import DeliveryModel
+from .documented import ManagerModel, QueueModel
+from .history import HistoryModel
+from .model import BaseModel
+
+
+@dataclass(frozen=True)
+class Scope:
+    """One model, with its bounds. Each bound is on what is alive at once: calls are of any length."""
+
+    name: str
+    bounds: str
+    build: Callable[[], BaseModel]
+
+
+def _delivery(provider: str, notifications: int, attempts: int, features: str) -> Scope:
+    build = partial(DeliveryModel, provider, notifications, attempts, frozenset(features.split(", ")))
+    return Scope(
+        f"delivery, {provider}", f"{notifications} alive, max_attempts={attempts}; {features}", build
+    )
+
+
+def _history(provider: str, slots: int, features: str) -> Scope:
+    given = frozenset(features.split(", "))
+    build = partial(HistoryModel, provider, slots, "external STT" in given, given)
+    return Scope(f"history, {provider}", f"{slots} uncommitted; {features}", build)
+
+
+_WHOLE_FLOOR = "normal, high, hold, link, close, tools, provider speech, application playback"
+_SOURCES = "normal, provider speech, application speech, provider playback, application playback"
+
+SCOPES = (
+    Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
+    Scope("queue", "3 queued", partial(QueueModel, False)),
+    Scope("queue", "3 queued; message_truncation", partial(QueueModel, True)),
+    _history("gemini", 3, "provider speech, tools"),
+    _history("gemini", 3, "application speech"),
+    _history("gemini", 2, "external STT, provider speech, application speech"),
+    _history("openai", 3, "provider speech, tools"),
+    _history("openai", 2, "external STT, provider speech"),
+    _history("openai", 2, "external STT, application speech"),
+    _delivery("gemini", 1, 1, _WHOLE_FLOOR),
+    _delivery("openai", 1, 1, _WHOLE_FLOOR),
+    _delivery("gemini", 3, 2, "normal, high, hold, provider speech"),
+    _delivery("openai", 3, 2, "normal, high, hold, link"),
+    _delivery("openai", 2, 2, "normal, expiring, hold"),
+    _delivery("openai", 1, 1, _SOURCES),
+    _delivery("openai", 1, 1, "normal, tools, provider speech, refused tool replies"),
+    _delivery("gemini", 1, 1, "normal, tools, quick tools"),
+)
+
+
+@dataclass(frozen=True)
+class Result:
+    scope: Scope
+    exploration: Exploration
+    taken: dict[str, set[Rule]]
+    """By chart, the transitions that ran."""
+
+
+def check(scope: Scope) -> Result:
+    tables = {name_of(chart): table_of(chart) for chart in CHARTS}
+    for table in tables.values():
+        table.load(table.chart)  # emptied, so that afterwards it holds only what was reached
+    exploration = explore(scope.build)
+    return Result(scope, exploration, {name: table.taken() for name, table in tables.items()})
+
+
+def check_all() -> Iterator[Result]:
+    with ProcessPoolExecutor(min(len(SCOPES), os.cpu_count() or 1)) as pool:
+        yield from pool.map(check, SCOPES)
+
+
+def unused(chart: type[Chart], taken: set[Rule]) -> Iterator[Counterexample]:
+    """The states that these transitions never enter, and the transitions that are not among them."""
+    name, reached = name_of(chart), {rule.target for rule in taken}
+    for states in regions(chart).values():
+        for state in states:
+            if not state.initial and state.id not in reached:
+                yield Counterexample(properties.REACHABLE.name, f"{name}: {state.id}", ())
+    for rule in rules(chart):
+        if rule.possible and rule not in taken:
+            yield Counterexample(properties.LIVE.name, f"{name}: {rule}", ())
+
+
+def verdicts(results: Sequence[Result]) -> dict[properties.Property, Counterexample | bool]:
+    """For each property: True if it holds, a counterexample, or False if a failure cut its search short."""
+    failed = [result for result in results if result.exploration.counterexample]
+    found = [result.exploration.counterexample for result in failed if result.exploration.counterexample]
+    if not failed:
+        for chart in CHARTS:
+            found += unused(
+                table_of(chart).chart, set().union(*(each.taken[name_of(chart)] for each in results))
+            )
+    cut_short = {checked for result in failed for checked in result.scope.build().checks}
+    judged: dict[properties.Property, Counterexample | bool] = {}
+    for each in properties.ALL:
+        examples = [example for example in found if example.name == each.name]
+        decided = each not in cut_short and (bool(each.charts) or not failed)
+        judged[each] = min(examples, key=lambda example: len(example.trace)) if examples else decided
+    return judged
