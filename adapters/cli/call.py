@@ -1,0 +1,133 @@
+"""What happened in a replayed call, and when: gathered by watching its `Conversation`."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._conversation import Conversation
+from .._events import Message, NotificationChanged, ToolCall, ToolCallCancelled
+from .._notification import ENDED, Notification
+from .._slots import Slot
+
+BEHIND_ANOTHER = "another notification"
+
+
+@dataclass
+class Speech:
+    message: Message
+    began: float
+    ended: float
+    sealed: float
+
+
+@dataclass
+class Span:
+    """A stretch of time with one meaning."""
+
+    label: str
+    began: float
+    ended: float
+
+
+@dataclass
+class Tool:
+    name: str
+    began: float
+    ended: float = 0
+    outcome: str = "no answer in the log"
+
+
+@dataclass
+class Fate:
+    notification: Notification
+    began: float
+    waits: list[Span] = field(default_factory=list)
+    flights: list[Span] = field(default_factory=list)
+    open_span: Span | None = None
+
+
+@dataclass
+class Call:
+    provider: str
+    timed: bool
+    """Whether times are seconds from the start. If not, they are line numbers."""
+    length: float = 0
+    speech: list[Speech] = field(default_factory=list)
+    tools: list[Tool] = field(default_factory=list)
+    fates: list[Fate] = field(default_factory=list)
+    sent: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def messages(self) -> list[Message]:
+        return [speech.message for speech in self.speech if speech.message.text]
+
+
+class Watcher:
+    def __init__(self, conversation: Conversation, call: Call, start: float) -> None:
+        self._conversation, self._call, self._start = conversation, call, start
+        self._board = conversation._board
+        self._board.history.on_commit = self._note_slot
+        self._tools: dict[str, Tool] = {}
+        self._fates: dict[Notification, Fate] = {}
+        self._head: Notification | None = None
+
+    def _note_slot(self, slot: Slot) -> None:
+        sealed = self._board.timers.now if slot.sealed_at is None else slot.sealed_at
+        ended = sealed if slot.ended is None else min(slot.ended, sealed)
+        times = (slot.began - self._start, ended - self._start, sealed - self._start)
+        self._call.speech.append(Speech(slot.message(), *times))
+
+    def after_input(self, now: float, answered: str | None = None) -> None:
+        now = self._call.length = max(self._call.length, now - self._start)
+        if answered is not None:
+            self._end_tool(answered, "answered")
+        for event in self._conversation.events():
+            if isinstance(event, ToolCall):
+                self._tools[event.call_id] = tool = Tool(event.name, now)
+                self._call.tools.append(tool)
+            elif isinstance(event, ToolCallCancelled):
+                self._end_tool(event.call_id, "cancelled")
+            elif isinstance(event, NotificationChanged):
+                self._note_change(event)
+        # Only the first in line waits for the floor itself; looking at no other keeps this linear.
+        announcer = self._board.announcer
+        life = announcer.current or announcer.backlog.front
+        head = life.public if life else None
+        if self._head is not None and self._head is not head and self._head.state == "queued":
+            self._switch(self._fates[self._head], BEHIND_ANOTHER)
+        if head is not None:
+            self._switch(self._fates[head], " + ".join(head.waiting_for))
+        self._head = head
+
+    def _end_tool(self, call_id: str, outcome: str) -> None:
+        if tool := self._tools.pop(call_id, None):
+            tool.ended, tool.outcome = self._call.length, outcome
+
+    def _note_change(self, event: NotificationChanged) -> None:
+        fate = self._fates.get(event.notification)
+        if fate is None:
+            fate = self._fates[event.notification] = Fate(event.notification, self._call.length)
+            self._call.fates.append(fate)
+        label = None if event.state in ENDED else "announcement" if event.state == "sent" else BEHIND_ANOTHER
+        self._switch(fate, label)
+
+    def _switch(self, fate: Fate, label: str | None) -> None:
+        now, span = self._call.length, fate.open_span
+        if span is not None:
+            if span.label == label:
+                return
+            spans = fate.flights if span.label == "announcement" else fate.waits
+            if spans and (spans[-1].label, spans[-1].ended) == (span.label, span.began):
+                spans[-1].ended = now
+            elif now > span.began:
+                spans.append(Span(span.label, span.began, now))
+        fate.open_span = None if label is None else Span(label, now, now)
+
+    def finish(self) -> None:
+        """The log has ended, whether or not the call had."""
+        for slot in self._board.history.slots:
+            self._note_slot(slot)
+        for tool in self._tools.values():
+            tool.ended = self._call.length
+        for fate in self._call.fates:
+            self._switch(fate, None)

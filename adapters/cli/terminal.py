@@ -1,0 +1,74 @@
+"""A replayed call as text for a terminal, or as JSON."""
+
+import re
+from collections import defaultdict
+from typing import Any
+
+from .call import Call, Fate
+
+# Controls, line separators, direction overrides and lone surrogates: all could forge or hide a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def waits_of(fate: Fate) -> str:
+    totals: dict[str, float] = defaultdict(float)
+    for wait in fate.waits:
+        totals[wait.label] += wait.ended - wait.began
+    if not totals:
+        return "did not wait"
+    reasons = ", ".join(f"{label} {seconds:.1f} s" for label, seconds in totals.items())
+    return f"waited {sum(totals.values()):.1f} s: {reasons}"
+
+
+def fate_of(fate: Fate) -> str:
+    attempts = fate.notification.attempts
+    return f"{fate.notification.state} after {attempts} attempt{'s' * (attempts != 1)}"
+
+
+def as_text(call: Call) -> str:
+    def at(time: float) -> str:
+        return f"{time:6.1f} s  " if call.timed else ""
+
+    lines = []
+    for speech in call.speech:
+        message = speech.message
+        marks = "  [interrupted]" * message.interrupted + "  [pending]" * message.pending
+        if message.text:
+            lines.append(f"{at(speech.began)}{message.role + ':':11}{printable(message.text)}{marks}")
+    lines = lines or ["(no messages)"]
+    if call.tools:
+        lines += ["", "Tool calls"]
+        lines += [f"{at(tool.began) or '  '}{printable(tool.name)}: {tool.outcome}" for tool in call.tools]
+    if call.fates:
+        lines += ["", "Notifications"]
+    for fate in call.fates:
+        lines.append(f"{at(fate.began)}{printable(fate.notification.text)}")
+        lines.append(f"{'':10}{fate_of(fate)}; {waits_of(fate)}")
+    if call.timed:
+        lines += ["", f"Client frames sent: {len(call.sent)} (--json lists them)"]
+    return "\n".join(lines)
+
+
+def as_json(call: Call) -> dict[str, Any]:
+    messages = [
+        {"role": each.role, "text": each.text, "interrupted": each.interrupted} for each in call.messages
+    ]
+    if not call.timed:
+        return {"messages": messages}
+    notifications = [
+        {
+            "text": fate.notification.text,
+            "state": fate.notification.state,
+            "attempts": fate.notification.attempts,
+            "waits": [
+                {"for": wait.label.split(" + "), "seconds": round(wait.ended - wait.began, 3)}
+                for wait in fate.waits
+            ],
+        }
+        for fate in call.fates
+    ]
+    return {"messages": messages, "notifications": notifications, "sent": call.sent}

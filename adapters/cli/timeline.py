@@ -1,0 +1,167 @@
+"""A replayed call as one self-contained page, with a lane each for user, assistant, tools and notifications."""
+
+import html
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib import resources
+
+from .call import Call, Speech
+from .terminal import fate_of, printable, waits_of
+
+_FITTED_PIXELS = 1100
+_MAX_PIXELS = 1_000_000
+_LABEL_PIXELS = 260
+_PIXELS_A_CHARACTER = 7
+_LEGEND = {
+    "user": "user speaking",
+    "reserved": "slot reserved, waiting for its text",
+    "assistant": "reply",
+    "assistant interrupted": "interrupted reply",
+    "tool": "tool call",
+    "wait": "notification waiting",
+    "flight": "notification sent",
+}
+
+
+@dataclass
+class _Bar:
+    kind: str
+    began: float
+    ended: float
+    label: str = ""
+
+
+@dataclass
+class _Entry:
+    """Bars that share a line, with a caption beneath them."""
+
+    caption: str
+    bars: list[_Bar]
+
+
+def _escape(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _speech(speech: Speech) -> _Entry:
+    message = speech.message
+    bars = [_Bar(message.role + " interrupted" * message.interrupted, speech.began, speech.ended)]
+    if speech.sealed > speech.ended:
+        bars.append(_Bar("reserved", speech.ended, speech.sealed))
+    return _Entry(message.text or "(no transcript)", bars)
+
+
+def _lanes(call: Call) -> dict[str, list[_Entry]]:
+    notifications = []
+    for fate in call.fates:
+        bars = [_Bar("wait", wait.began, wait.ended, wait.label) for wait in fate.waits]
+        bars += [_Bar("flight", flight.began, flight.ended, "sent") for flight in fate.flights]
+        caption = f"{fate.notification.state}: {fate.notification.text}"
+        notifications.append(_Entry(caption, bars or [_Bar("flight", fate.began, fate.began)]))
+    return {
+        "User": [_speech(each) for each in call.speech if each.message.role == "user"],
+        "Assistant": [
+            _speech(each) for each in call.speech if each.message.role != "user" and each.message.text
+        ],
+        "Tools": [
+            _Entry(f"{each.name}: {each.outcome}", [_Bar("tool", each.began, each.ended)])
+            for each in call.tools
+        ],
+        "Notifications": notifications,
+    }
+
+
+class _Scale:
+    def __init__(self, call: Call) -> None:
+        length = max(call.length, 1)
+        self.per_unit = min(max(_FITTED_PIXELS / length, 24 if call.timed else 3), _MAX_PIXELS / length)
+        self.width = length * self.per_unit
+        self._length, self._timed = length, call.timed
+
+    def time(self, value: float) -> str:
+        return f"{value:.1f} s" if self._timed else f"line {value:.0f}"
+
+    def axis(self) -> Iterator[str]:
+        least = max(70 / self.per_unit, 1)
+        power = 10 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least)
+        for value in range(0, int(self._length) + 1, step):
+            label = f"{value} s" if self._timed else str(value)
+            yield f'<span style="left:{value * self.per_unit:.0f}px">{label}</span>'
+
+    def _bar(self, bar: _Bar, left: float) -> str:
+        start, width = bar.began * self.per_unit - left, (bar.ended - bar.began) * self.per_unit
+        title = _escape(f"{bar.label or _LEGEND[bar.kind]}: {self.time(bar.began)} to {self.time(bar.ended)}")
+        style = f"left:{start:.0f}px;width:{max(width, 3):.0f}px"
+        return f'<i class="{bar.kind}" style="{style}" title="{title}">{_escape(bar.label)}</i>'
+
+    def rows(self, entries: list[_Entry]) -> Iterator[str]:
+        """Each entry takes the first row in which it touches no other."""
+        ends: list[float] = []
+        rows: list[list[str]] = []
+        for entry in entries:
+            left = min(bar.began for bar in entry.bars) * self.per_unit
+            caption = min(len(entry.caption) * _PIXELS_A_CHARACTER + 8, _LABEL_PIXELS)
+            width = max(max(bar.ended for bar in entry.bars) * self.per_unit - left, caption)
+            row = next((index for index, end in enumerate(ends) if end <= left), len(ends))
+            if row == len(ends):
+                ends.append(0)
+                rows.append([])
+            ends[row] = left + width + 4
+            bars, text = "".join(self._bar(bar, left) for bar in entry.bars), _escape(entry.caption)
+            style = f"left:{left:.0f}px;width:{width:.0f}px"
+            rows[row].append(
+                f'<div class="entry" style="{style}">{bars}<p dir="auto" title="{text}">{text}</p></div>'
+            )
+        return (f'<div class="row">{"".join(row)}</div>' for row in rows or [[]])
+
+
+def _table(title: str, headings: Iterable[str], rows: list[list[str]]) -> str:
+    if not rows:
+        return ""
+    head = "".join(f"<th>{heading}</th>" for heading in headings)
+    body = "".join("<tr>" + "".join(f"<td>{_escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+    return f"<h2>{title}</h2><table><tr>{head}</tr>{body}</table>"
+
+
+def page(call: Call) -> str:
+    scale = _Scale(call)
+    title = _escape(f"Call on {call.provider}")
+    extent = (
+        f"{call.length:.1f} seconds" if call.timed else "The log has no times, so the axis counts its lines"
+    )
+    lanes = "".join(
+        f'<section class="lane"><h3>{name}</h3><div class="track">{"".join(scale.rows(entries))}</div></section>'
+        for name, entries in _lanes(call).items()
+    )
+    legend = "".join(f'<span><i class="{kind}"></i>{meaning}</span>' for kind, meaning in _LEGEND.items())
+    fates = [[scale.time(f.began), f.notification.text, fate_of(f), waits_of(f)] for f in call.fates]
+    said = [
+        [
+            scale.time(each.began),
+            each.message.role,
+            each.message.text,
+            "interrupted" * each.message.interrupted,
+        ]
+        for each in call.speech
+        if each.message.text
+    ]
+    return f"""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>{resources.files(__package__).joinpath("timeline.css").read_text(encoding="utf-8")}</style>
+<h1>{title} <small>{extent}</small></h1>
+{"".join(f'<p class="warning">{_escape(warning)}</p>' for warning in call.warnings)}
+<div class="timeline" style="--width:{scale.width + _LABEL_PIXELS / 2:.0f}px">
+<section class="lane"><h3></h3><div class="track axis">{"".join(scale.axis())}</div></section>
+{lanes}
+</div>
+<p class="legend">{legend}</p>
+{_table("Notifications", ["At", "Text", "Fate", "Waits"], fates)}
+{_table("Conversation", ["At", "Role", "Text", ""], said)}
+</html>
+"""
