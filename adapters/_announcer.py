@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Announcer:
-    __slots__ = ("_board", "_count", "backlog", "current", "refusals")
+    __slots__ = ("_board", "_count", "backlog", "current")
 
     def __init__(self, board: "Switchboard") -> None:
         self._board = board
@@ -20,7 +20,6 @@ class Announcer:
         # To the queue the model is always audible, so everything waits until the floor is offered.
         self.backlog.fire("audio_received")
         self.current: Life | None = None
-        self.refusals = 0  # since a reply last began
         self._count = 0
 
     def notify(
@@ -71,13 +70,6 @@ class Announcer:
         if self.current is not None and request is not None and request == self.current.request:
             self.current.request = None
             self.current.fire("claim")
-
-    def request_refused(self, request: str) -> None:
-        if self.current is not None and request == self.current.request:
-            self.refusals += 1
-            # Refused twice with no reply in sight: let it time out, rather than spin against the server.
-            if self.refusals == 1:
-                self.current.fire("refuse")
 
     def overtaken(self) -> None:
         """The user got in first. Without request ids, the next reply cannot be taken for ours."""

@@ -2,23 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from ._history import History
 from ._slots import PROVIDER, UserSlot
 from .machines.exchange import ExchangeChart
 from .machines.table import Machine
 
 if TYPE_CHECKING:
-    from ._floor import Floor
+    from ._switchboard import Switchboard
 
 
 class Exchange(Machine, chart=ExchangeChart):
-    __slots__ = ("_floor", "_history", "question")
+    __slots__ = ("_board", "_history", "question")
 
-    def __init__(self, history: History, floor: "Floor") -> None:
+    def __init__(self, board: "Switchboard") -> None:
         super().__init__()
-        self._history, self._floor = history, floor
+        self._board, self._history = board, board.history
         self.question: UserSlot | None = None
-        history.on_timeout = self._timed_out
+        board.history.on_timeout = self._timed_out
 
     def speech_started(self) -> None:
         self._history.check_room()
@@ -63,11 +62,12 @@ class Exchange(Machine, chart=ExchangeChart):
 
     def open_question(self, _: object) -> None:
         self.question = self._history.open_utterance()
+        self._board.announcer.overtaken()
 
     def open_unsignalled(self, _: str) -> None:
         self.open_question(None)
         self.await_answer(None)
-        self._floor.user_prompted()
+        self._board.floor.fire("prompted")
 
     def open_before_answer(self, _: str) -> None:
         self.question = self._history.open_utterance(before=self._history.replies[None])
@@ -83,7 +83,7 @@ class Exchange(Machine, chart=ExchangeChart):
         assert question is not None
         question.heard, question.ended = True, self._history.timers.now
         question.add(delta)
-        self._floor.fire("prolong")
+        self._board.floor.fire("prolong")
 
     def take_text(self, delta: str) -> None:
         assert self.question is not None
@@ -93,6 +93,12 @@ class Exchange(Machine, chart=ExchangeChart):
     def release_if_transcribed(self, _: None) -> None:
         assert self.question is not None
         if self.question.heard:
+            self.fire("release")
+
+    def release_unless_early(self, _: None) -> None:
+        """The application hears speech first, so this interruption may be the question's own."""
+        assert self.question is not None
+        if self.question.heard or self._board.provider_signals_speech:
             self.fire("release")
 
     def finish_question(self, _: None) -> None:

@@ -36,6 +36,7 @@ class Floor(Machine, chart=FloorChart):
         "_stall",
         "_timers",
         "players",
+        "refusals",
         "request",
         "speakers",
     )
@@ -50,6 +51,7 @@ class Floor(Machine, chart=FloorChart):
         self.speakers: set[str] = set()
         self.players: set[str] = set()
         self.request: str | None = None  # our latest request for a reply to a tool result or typed text
+        self.refusals = 0  # since a reply last began
 
     def reasons(self) -> list[str]:
         return [_REASONS[state] for state in self.row.configuration if state in _REASONS]
@@ -72,11 +74,6 @@ class Floor(Machine, chart=FloorChart):
             if not self.speakers:
                 self.fire(event)
 
-    def user_prompted(self) -> None:
-        self._board.stirred = True
-        self._board.announcer.overtaken()
-        self.fire("prompted")
-
     def set_playing(self, source: str, playing: bool) -> None:
         alarm = Alarm(self.playback_stalled, source)
         if playing:
@@ -98,9 +95,17 @@ class Floor(Machine, chart=FloorChart):
             self.fire("prompted")
 
     def request_refused(self, request: str) -> None:
-        if request == self.request:
-            self.request = None
-            self.fire("want_reply")
+        announcement = self._board.announcer.current
+        is_announcement = announcement is not None and request == announcement.request
+        if is_announcement or request == self.request:
+            self.refusals += 1
+            if self.refusals > 1:
+                return  # no reply in sight: let the request time out, rather than ask for ever
+            if is_announcement:
+                self._board.announcer.tell_current("refuse")
+            else:
+                self.request = None
+                self.fire("want_reply")
 
     # Timers.
 
@@ -139,6 +144,7 @@ class Floor(Machine, chart=FloorChart):
 
     def _leave_the_provider(self) -> None:
         self._board.outbox.drop_passing()
+        self.request, self.refusals = None, 0
         self.fire("reply_lost")
         self._board.placement.disconnected()
         self.speech_stopped(PROVIDER)
@@ -164,15 +170,20 @@ class Floor(Machine, chart=FloorChart):
     def begin_reply(self, _: None) -> None:
         self._board.stirred = True
         self._board.history.reply_began()
-        self._board.announcer.refusals = 0
+        self.refusals = 0
 
-    def claim_reply(self, _: None) -> None:
-        if not self._board.provider.takes_requests:
+    def claim_reply(self, is_blocking_call: bool | None) -> None:
+        # A blocking call is not yet the telling: the model may end the turn, and speak once it is answered.
+        if not (self._board.provider.takes_requests or is_blocking_call):
             self._board.announcer.tell_current("claim")
 
     def watch_reply(self, _: None) -> None:
         timers = self._timers
         timers.deadlines[self._reply_alarm] = timers.now + self._stall
+
+    def concede(self, _: None) -> None:
+        self._board.announcer.tell_current("cut_off")
+        self._board.announcer.overtaken()
 
     def abandon_reply(self, _: None) -> None:
         self._board.history.flag_replies()

@@ -30,7 +30,7 @@ class Switchboard:
         self.floor = Floor(self)
         self.announcer = Announcer(self)
         self.tools = ToolCalls(self)
-        self.placement = Items(self.history) if provider.names_items else Exchange(self.history, self.floor)
+        self.placement = Items(self.history) if provider.names_items else Exchange(self)
         self.provider = provider(self, options)
 
     def settle(self) -> None:
@@ -93,7 +93,6 @@ class Switchboard:
     def speech_started(self, item: str | None) -> None:
         self._open_speech(item)
         self.stirred = self.provider_signals_speech = True
-        self.announcer.overtaken()
         self.floor.speech_started(PROVIDER)
 
     def speech_stopped(self) -> None:
@@ -154,7 +153,7 @@ class Switchboard:
     def tool_called(self, call: ToolCall) -> None:
         if not self.tools.knows(call.call_id):
             self.tools.open(call)
-            self.floor.fire("output")
+            self.floor.fire("output", call.call_id in self.tools.blocking)
             if slot := self.history.replies.get(None):  # named items have no seam: each is a message
                 slot.reply.fire("tool_call")
             if not self.provider.takes_requests:
@@ -166,7 +165,6 @@ class Switchboard:
 
     def request_refused(self, request: str) -> None:
         self.stirred = True
-        self.announcer.request_refused(request)
         self.floor.request_refused(request)
 
     def playback(self, playing: bool) -> None:
@@ -183,7 +181,7 @@ class Switchboard:
     def interrupted(self) -> None:
         self.stirred = True
         self._exchange.fire("interrupted")
-        self.announcer.tell_current("cut_off")
+        self.floor.fire("interrupted")
         self.floor.fire("prompted")
 
     def message_ended(self) -> None:

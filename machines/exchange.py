@@ -46,7 +46,7 @@ class ExchangeChart(Chart):
                 | stay(spoken, late, on="take_text")
             )
             first_output = next.to(current) | stay(none, spoken, current, late)
-            interrupted = none.from_(current, late, on="finish_question") | stay(none, spoken, next)
+            interrupted = next.from_(current, late, on="release_unless_early") | stay(none, spoken, next)
             turn_complete = (
                 late.from_(current, late, on="release_if_transcribed") | next.to(current) | stay(none, spoken)
             )

@@ -15,6 +15,7 @@ class FloorChart(Chart):
     and when no reason is left it is offered to the queue. A reply to a tool result or typed text is
     requested first, and does not wait for playback. A debt is settled only by a reply that began, or
     resumed, after it arose and that said something. Every wait on the provider has a timer.
+    An interruption with no reply under way may be our own doing, so it concedes no announcement.
     """
 
     class floor(State.Parallel):
@@ -55,6 +56,7 @@ class FloorChart(Chart):
                 speaking, thinking, calling, on="watch_reply"
             )
             call = speaking.to(calling) | never(idle, thinking, calling)
+            interrupted = stay(speaking, thinking, calling, on="concede") | stay(idle)
             reply_ended = idle.from_(speaking, thinking, calling, on="end_reply") | stay(idle)
             reply_lost = idle.from_(speaking, thinking, calling, on=["abandon_reply", "end_reply"]) | stay(
                 idle
@@ -114,8 +116,11 @@ class FloorChart(Chart):
             launch = clear.to(in_flight, on="start_flight_timer") | never(in_flight)
             land = in_flight.to(clear, on="stop_flight_timer") | stay(clear)
             reply_over = stay(in_flight, on="start_flight_timer") | stay(clear)
+            tools_done = stay(in_flight, on="start_flight_timer") | stay(clear)
             flight_lapse = (
-                stay(in_flight, cond=all_of("idle"), on="miss_announcement") | stay(in_flight) | never(clear)
+                stay(in_flight, cond=all_of("idle", "no_tool"), on="miss_announcement")
+                | stay(in_flight)
+                | never(clear)
             )
 
         class cancellation(State.Compound):

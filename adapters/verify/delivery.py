@@ -62,7 +62,7 @@ class DeliveryModel(ConversationModel):
             (bool(board.outbox.waiting), self.tool is None, self.other_request is None, len(self.alive)),
             (self.held, self.offline, self.closed, self.speakers, self.players),
             (self.replying, self.owed, self.told, self.response),
-            min(announcer.refusals, 1),
+            min(board.floor.refusals, 1),
         )
 
     def unfinished(self) -> str | None:
