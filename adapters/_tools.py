@@ -46,6 +46,8 @@ class ToolCalls:
 
     def cancel(self, call_id: str) -> None:
         self._board.outbox.withdraw_answer(call_id)
+        if call_id in self.blocking:  # an announcement that was waiting on this call is not coming
+            self._board.announcer.overtaken()
         if call_id in self.names:
             self._board.events.items.append(ToolCallCancelled(call_id))
             self._finish(call_id)

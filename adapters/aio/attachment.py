@@ -54,7 +54,9 @@ class Attachment:
         self._conversation, self._connection = conversation, connection
         self._grace, self._keep_open = grace, keep_open
         self._board = conversation._board
-        self._inbox: deque[tuple[Any, bool]] = deque()  # each with whether it is ours
+        self.turn_id = conversation.turn_id
+        """The conversation's `turn_id` as of the event last yielded; the receive loop may be ahead of you."""
+        self._inbox: deque[tuple[Any, bool, int | None]] = deque()  # with whether it is ours, and the turn id
         self._batch: deque[Wire] = deque()  # drained, and not yet sent
         self._changed, self._sendable = asyncio.Event(), asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
@@ -115,11 +117,12 @@ class Attachment:
                 raise StopAsyncIteration
             self._changed.clear()
             await self._changed.wait()
-        return self._inbox.popleft()[0]
+        event, _, self.turn_id = self._inbox.popleft()
+        return event
 
     async def __aexit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._reading = False
-        unread = [event for event, ours in self._inbox if ours]
+        unread = [event for event, ours, _ in self._inbox if ours]
         self._inbox.clear()
         with self._board.lock:
             self._board.events.items[:0] = unread
@@ -143,7 +146,7 @@ class Attachment:
             return
         if self._reading and self._board.events.items:
             if len(self._inbox) < limits.UNREAD_EVENTS:
-                self._inbox.extend([(event, True) for event in conversation.events()])
+                self._inbox.extend([(event, True, conversation.turn_id) for event in conversation.events()])
             elif not self._ended:
                 self._overflow()
         if self._board.outbox.waiting:
@@ -184,12 +187,12 @@ class Attachment:
                 self._lose(error)
 
     def _take(self, event: object) -> None:
-        if self._reading:
-            self._inbox.append((event, False))
         try:
             self._conversation.receive(event)
         except (EventError, LimitError) as error:
             logger.warning("ignored a server event: %s", error)
+        if self._reading:
+            self._inbox.append((event, False, self._conversation.turn_id))
         self._pump()
         if len(self._inbox) >= limits.UNREAD_EVENTS:
             self._overflow()

@@ -24,14 +24,14 @@ _CALLBACKS = (*_SINK_METHODS, "on_before_flush", "on_input_finalized", "on_input
 _CHARACTERS = st.characters(categories=("L", "N", "P", "S"), exclude_characters="[", include_characters=" \n")
 _TEXT = st.sampled_from(["yes", " yes", " ", "", "it's ", "東京"]) | st.text(_CHARACTERS, max_size=6)
 _ID = st.integers(0, 2)
-_CALLS = st.one_of(
-    st.tuples(
-        st.sampled_from(["flush", "flush_input", "finalize_interrupted_input_partial", "save_output_prefix"])
-    ),
-    st.tuples(st.sampled_from(["correct_input", "handle_output", "show_interrupted_input_partial"]), _TEXT),
-    st.tuples(st.just("handle_input"), _TEXT, st.none() | _ID),
-    st.tuples(st.just("seal_reserved_input"), _ID, _TEXT),
-    st.tuples(st.just("seal_pending_input"), st.none() | _ID),
+_FEEDS = ("correct_input", "handle_output", "show_interrupted_input_partial")
+_CALLS = st.sampled_from(
+    [
+        *[("flush",), ("flush_input",), ("finalize_interrupted_input_partial",), ("save_output_prefix",)] * 2,
+        *[(feed, text) for feed in _FEEDS for text in ("yes", " no ", " ")],
+        *[("handle_input", "sure", turn_id) for turn_id in (None, 0, 1)],
+        *[("handle_input", " ", None), ("seal_reserved_input", 0, "Exact."), ("seal_pending_input", None)],
+    ]
 )
 
 
@@ -198,10 +198,15 @@ class SinkMachine(RuleBasedStateMachine):
     def seal_reserved_input(self, turn_id: int, text: str) -> None:
         self.call("seal_reserved_input", turn_id, text)
 
-    @rule(calls=st.lists(_CALLS, min_size=1, max_size=8))
+    @rule(calls=st.lists(_CALLS, min_size=6, max_size=24))
     def several(self, calls: list[tuple[Any, ...]]) -> None:
+        """Long runs reach the deep states; a failure then shrinks to the single rules."""
         for call in calls:
             self.call(*call)
+
+    @rule(call=_CALLS)
+    def one(self, call: tuple[Any, ...]) -> None:
+        self.call(*call)
 
     @rule(callback=st.sampled_from(_CALLBACKS))
     def fail_next(self, callback: str) -> None:
@@ -210,6 +215,13 @@ class SinkMachine(RuleBasedStateMachine):
     @rule(callback=st.sampled_from(_CALLBACKS), call=_CALLS)
     def call_back_from(self, callback: str, call: tuple[Any, ...]) -> None:
         self.traps[callback] = call
+
+    @rule(call=_CALLS, text=_TEXT, seal_fails=st.booleans())
+    def reserve_and_race(self, call: tuple[Any, ...], text: str, seal_fails: bool) -> None:
+        self.traps = {"on_input_reserved": ("seal_reserved_input", 0, text), "on_input_finalized": call}
+        self.traps["seal_user_message"] = None if seal_fails else ("seal_reserved_input", 0, "Too late.")
+        self.call("correct_input", "rough")
+        self.call("flush")
 
     @invariant()
     def the_store_holds_what_was_written(self) -> None:

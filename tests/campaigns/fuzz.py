@@ -1,0 +1,75 @@
+"""`make fuzz`: simulates many calls on every core, and shrinks one call for each kind of failure."""
+
+import argparse
+import re
+import sys
+import time
+import traceback
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+from turnkeeper.testing import Scenario, simulate
+
+BATCH = 500
+
+
+def failure_of(scenario):
+    """The kind of failure, without the details that differ from call to call."""
+    try:
+        simulate(scenario)
+    except Exception as error:
+        first_line = str(error).partition("\n")[0]
+        return f"{scenario.provider}: {type(error).__name__}: {re.sub(r'[0-9]+', 'N', first_line)}"
+    return None
+
+
+def run_batch(seeds):
+    return [(kind, seed) for seed in seeds if (kind := failure_of(Scenario.from_seed(seed)))]
+
+
+def simpler(scenario):
+    for name in ("acts", "quirks"):
+        values = getattr(scenario, name)
+        for index in range(len(values)):
+            # Taking a part away shifts every later draw, so other seeds get a chance too.
+            for seed in (scenario.seed, *range(40)):
+                yield replace(scenario, seed=seed, **{name: values[:index] + values[index + 1 :]})
+
+
+def shrink(scenario, kind):
+    while smaller := next((each for each in simpler(scenario) if failure_of(each) == kind), None):
+        scenario = smaller
+    return scenario
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=100_000)
+    parser.add_argument("--seed", type=int, default=0, help="the first call's seed")
+    arguments = parser.parse_args()
+    seeds = range(arguments.seed, arguments.seed + arguments.calls)
+    batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
+    counts, examples, began, done = Counter(), {}, time.monotonic(), 0
+    with ProcessPoolExecutor() as pool:
+        for batch, failures in zip(batches, pool.map(run_batch, batches), strict=True):
+            done += len(batch)
+            for kind, seed in failures:
+                counts[kind] += 1
+                examples.setdefault(kind, seed)
+            if done % 5_000 == 0 or done == len(seeds):
+                print(
+                    f"{done:,} of {len(seeds):,} calls, {counts.total()} failed, {time.monotonic() - began:.0f} s",
+                    flush=True,
+                )
+    for kind, seed in examples.items():
+        print(f"\n{counts[kind]} calls: {kind}")
+        try:
+            simulate(shrink(Scenario.from_seed(seed), kind))
+        except Exception as error:
+            print(error if "Scenario(" in str(error) else f"seed {seed}\n{traceback.format_exc()}")
+    return bool(counts)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

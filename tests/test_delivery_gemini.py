@@ -1,0 +1,254 @@
+"""Delivery without request ids: the reply to a notification is inferred."""
+
+import pytest
+from rig import Rig
+from test_delivery import sent_after
+
+from turnkeeper import ToolCallCancelled
+
+
+def test_text_goes_as_client_content_or_as_realtime_input():
+    default, live = Rig("gemini"), Rig("gemini", realtime_text=True)
+    for call in (default, live):
+        call.notify("result")
+    turns = [{"role": "user", "parts": [{"text": "result"}]}]
+    assert default.frames == [{"clientContent": {"turns": turns, "turnComplete": True}}]
+    assert live.frames == [{"realtimeInput": {"text": "result"}}]
+
+
+def test_high_priority_never_cuts_in(gemini):
+    gemini.says("A story")
+    gemini.notify("urgent", priority="high")
+    assert gemini.frames == []
+
+
+@pytest.mark.parametrize("status", ["IN_PROGRESS", "REQUIRES_ACTION"])
+@pytest.mark.parametrize("before", ["nothing", "speech", "thought", "background call"])
+def test_only_idle_ends_a_reply_that_is_in_progress(status, before):
+    call = Rig("gemini", background_tools=["lookup"])
+    call.asks("Flights?")
+    {
+        "nothing": tuple,
+        "speech": call.audio,
+        "thought": call.thinks,
+        "background call": lambda: call.calls("c"),
+    }[before]()
+    call.wait(5)
+    call.turn_completes(status)
+    call.speech_stops()
+    notification = call.notify("result")
+    call.wait(119)
+    assert "reply" in notification.waiting_for
+    call.says("Found.")
+    call.wait(119)
+    call.content(interactionStatus="IDLE")
+    assert notification.attempts == 1
+
+
+@pytest.mark.parametrize("sign", ["thinks", "says", "calls"])
+def test_any_first_sign_of_a_reply_rests_the_slots_deadline_and_can_stall(sign):
+    call = Rig("gemini", background_tools=["lookup"])
+    call.asks()
+    getattr(call, sign)(*["x"] * (sign != "thinks"))
+    notification = call.notify("result")
+    call.wait(30)
+    assert call.lines[0] == "u:?"
+    assert sent_after(call, notification) == 90
+    call.wait(10)
+    assert "u:?" not in call.lines
+
+
+@pytest.mark.parametrize("sign", ["thinks", "calls"])
+@pytest.mark.parametrize("ending", ["turn_completes", "stall"])
+def test_a_reply_without_speech_ends_the_questions_turn(sign, ending):
+    call = Rig("gemini", background_tools=["lookup"], external_stt=True)
+    call.asks("rough")
+    getattr(call, sign)(*["x"] * (sign != "thinks"))
+    call.turn_completes() if ending == "turn_completes" else call.wait(120)
+    call.wait(10)
+    assert (call.committed, call.next_deadline) == (["u:rough"], None)
+
+
+@pytest.mark.parametrize("sign", ["thinks", "calls"])
+def test_a_stall_after_speech_commits_the_speech(gemini, sign):
+    gemini.says("Wait")
+    getattr(gemini, sign)(*["x"] * (sign != "thinks"))
+    gemini.wait(120)
+    assert gemini.committed == ["a:Wait/"]
+
+
+def test_a_thought_is_not_the_answer(gemini):
+    gemini.asks("Hello?")
+    gemini.thinks()
+    gemini.wait(30)
+    gemini.turn_completes()
+    assert sent_after(gemini, gemini.notify("result")) == 10
+
+
+def test_an_empty_turn_does_not_start_the_wait_again(gemini):
+    gemini.asks("Hello?")
+    gemini.wait(6)
+    gemini.turn_completes()
+    assert sent_after(gemini, gemini.notify("result")) == 4
+
+
+def test_text_without_speech_signals_is_owed_a_reply_from_its_last_piece(gemini):
+    gemini.hears("Book")
+    gemini.wait(6)
+    gemini.hears(" it")
+    assert sent_after(gemini, gemini.notify("result")) == 10
+
+
+@pytest.mark.parametrize("script", ["trailing", "tail", "late"])
+def test_text_that_the_reply_has_answered_owes_nothing(gemini, script):
+    if script != "trailing":
+        gemini.asks("Book" * (script == "tail"))
+    gemini.says("Done.")
+    if script == "late":
+        gemini.turn_completes()
+    for piece in (" it", " now"):
+        gemini.hears(piece)
+    gemini.turn_completes()
+    assert gemini.notify("result").state == "sent"
+
+
+@pytest.mark.parametrize("replying", [False, True])
+def test_an_interruption_is_owed_a_reply(gemini, replying):
+    if replying:
+        gemini.says("A story")
+    gemini.reply_is_cut()
+    assert sent_after(gemini, gemini.notify("result")) == 10
+
+
+def test_a_live_preview_means_that_the_user_is_talking(gemini):
+    gemini.content(interimInputTranscription={"text": "I wan"})
+    assert gemini.notify("result").waiting_for == ("owed reply",)
+
+
+@pytest.mark.parametrize("extra_turn_end", [False, True])
+def test_the_answer_to_a_tool_result_is_awaited_and_lapses(gemini, extra_turn_end):
+    gemini.says("Checking.")
+    gemini.calls("c1")
+    gemini.wait(30)
+    gemini.answer_tool("c1", "fog")
+    if extra_turn_end:
+        gemini.turn_completes()
+    assert sent_after(gemini, gemini.notify("result")) == 10
+    assert gemini.committed == ["a:Checking." + "/" * (not extra_turn_end)]
+
+
+def test_speech_after_a_tool_result_settles_it_in_the_same_turn(gemini):
+    gemini.says("Checking.")
+    gemini.calls("c1")
+    gemini.wait(100)
+    gemini.answer_tool("c1", "fog")
+    gemini.says("Foggy.")
+    notification = gemini.notify("result")
+    gemini.wait(119)
+    gemini.turn_completes()
+    assert (notification.attempts, gemini.committed) == (1, ["a:Checking. Foggy."])
+
+
+def test_one_answer_of_two_does_not_let_the_turn_lapse(gemini):
+    gemini.says("Checking.")
+    for call_id in ("c1", "c2"):
+        gemini.calls(call_id)
+    gemini.answer_tool("c1", "fog")
+    gemini.wait(30)
+    assert gemini.lines == ["a:Checking.?"]
+
+
+@pytest.mark.parametrize("answered_first", [False, True])
+def test_a_cancelled_call_gets_no_answer(gemini, answered_first):
+    gemini.calls("c1")
+    if answered_first:
+        gemini.answer_tool("c1", "fog")
+    gemini.cancels_call("c1")
+    assert (gemini.answer_tool("c1", "fog"), gemini.frames) == (False, [])
+    assert gemini.of_type(ToolCallCancelled) == [ToolCallCancelled("c1")] * (not answered_first)
+
+
+def test_an_interruption_that_our_text_caused_is_not_a_miss(gemini):
+    notification = gemini.notify("result")
+    gemini.reply_is_cut()
+    assert notification.state == "sent"
+    gemini.announces()
+    assert (notification.state, notification.attempts) == ("delivered", 1)
+
+
+@pytest.mark.parametrize("begun", ["thinks", "calls", "says", "says then thinks", "says then calls"])
+def test_an_interruption_once_its_reply_has_begun_is_a_miss(gemini, begun):
+    notification = gemini.notify("result")
+    for sign in begun.split(" then "):
+        getattr(gemini, sign)(*["x"] * (sign != "thinks"))
+    gemini.interrupts()
+    assert notification.state == "queued"
+
+
+@pytest.mark.parametrize("how", ["speech_starts", "hears", "send_text"])
+def test_a_reply_to_a_user_who_got_in_first_does_not_deliver(gemini, how):
+    notification = gemini.notify("result")
+    gemini.turn_completes()
+    getattr(gemini, how)(*["Hi"] * (how != "speech_starts"))
+    gemini.speech_stops()
+    gemini.replies("Hello.")
+    assert (notification.state, gemini.sent("result")) == ("sent", 2)
+
+
+def test_speech_that_does_not_interrupt_lets_it_be_delivered(gemini):
+    notification = gemini.notify("result")
+    gemini.says("Here")
+    gemini.asks("Mhm")
+    gemini.reply_ends()
+    assert notification.state == "delivered"
+
+
+@pytest.mark.parametrize("extra_turn_end", [False, True])
+def test_a_blocking_call_is_not_yet_the_telling(gemini, extra_turn_end):
+    notification = gemini.notify("result")
+    gemini.calls("c1")
+    if extra_turn_end:
+        gemini.turn_completes()
+    gemini.wait(30)
+    gemini.answer_tool("c1", "fog")
+    gemini.wait(9)
+    assert (notification.state, notification.attempts) == ("sent", 1)
+    gemini.replies("Here it is.")
+    assert notification.state == "delivered"
+
+
+def test_the_cancellation_of_that_call_is_a_miss(gemini):
+    notification = gemini.notify("result")
+    gemini.calls("c1")
+    gemini.turn_completes()
+    gemini.cancels_call("c1")
+    gemini.reply_is_cut()
+    gemini.replies("To the user.")
+    assert (notification.state, notification.attempts) == ("sent", 2)
+
+
+def test_silence_after_that_call_is_a_miss(gemini):
+    notification = gemini.notify("result")
+    gemini.calls("c1")
+    gemini.turn_completes()
+    gemini.wait(30)
+    gemini.answer_tool("c1", "fog")
+    assert sent_after(gemini, notification) == 10
+
+
+def test_speech_after_thinking_delivers_however_long_the_thought(gemini):
+    notification = gemini.notify("result")
+    gemini.thinks()
+    gemini.wait(60)
+    gemini.says("Here")
+    gemini.turn_completes("IN_PROGRESS")
+    gemini.replies("it is.")
+    assert (notification.state, notification.attempts) == ("delivered", 1)
+
+
+def test_a_thought_that_leads_nowhere_is_a_miss(gemini):
+    notification = gemini.notify("result")
+    gemini.thinks()
+    gemini.wait(60)
+    gemini.turn_completes()
+    assert sent_after(gemini, notification) == 10

@@ -1,0 +1,126 @@
+"""`turnkeeper.testing`: the simulator on our own code, and the kit catching other people's faults."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis.stateful import run_state_machine_as_test
+from sinks import ListSink
+
+from turnkeeper import Conversation, ToolCall
+from turnkeeper.testing import FakeClock, Scenario, calls, simulate, sink_machine
+
+
+@settings(max_examples=300)
+@given(calls())
+def test_simulated_calls_come_out_right(scenario):
+    call = simulate(scenario)
+    assert call.conversation.history == call.said
+
+
+@pytest.mark.parametrize("first", range(0, 600, 100))
+def test_seeded_calls_come_out_right(first):
+    ended = {
+        each.state
+        for seed in range(first, first + 100)
+        for each in simulate(Scenario.from_seed(seed)).notifications
+    }
+    assert ended == {"delivered", "expired", "failed"}
+
+
+OLD_WITH_STT = ("external stt", "older protocol")
+FOUND = {
+    "an announcement outlived its cancelled call": (
+        "gemini",
+        [(0, "notify"), (1.2, "speak")],
+        ("late transcripts", "tool calls", "older protocol"),
+    ),
+    "a blocking call passed for the telling": ("gemini", [(0, "notify")], ("tool calls", "stalls")),
+    "a stalled response was asked for a reply for ever": (
+        "openai",
+        [(0, "notify")],
+        ("tool calls", "stalls"),
+    ),
+    "a question was doubled when its interruption came after it": (
+        "gemini",
+        [(0.7, "type"), (3, "speak")],
+        ("tool calls", "slow link", *OLD_WITH_STT),
+    ),
+    "a question was doubled when a reply raced it": (
+        "gemini",
+        [(0, "speak"), (3, "speak")],
+        ("slow link", *OLD_WITH_STT),
+    ),
+    "a reply to speech that only the application heard delivered": (
+        "gemini",
+        [(0, "notify"), (0.3, "speak")],
+        OLD_WITH_STT,
+    ),
+    "an interrupted thought left the announcement in flight": (
+        "gemini",
+        [(0, "notify"), (0.7, "speak")],
+        ("slow link", "older protocol"),
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FOUND)
+def test_shrunk_calls_that_once_failed(fault):
+    # Many seeds, so that the case survives changes to the order of the simulator's draws.
+    provider, acts, quirks = FOUND[fault]
+    for seed in range(120):
+        call = simulate(Scenario(provider, tuple(acts), quirks, seed))
+        assert call.conversation.history == call.said
+
+
+def test_the_simulator_catches_an_agent_that_leaves_a_call_unanswered():
+    def agent(call, event):
+        if isinstance(event, ToolCall) and event.name == "weather":
+            call.conversation.answer_tool(event.call_id, event.arguments["city"])
+
+    @given(calls("openai"))
+    def check(scenario):
+        simulate(scenario, agent, tools={"weather": {"city": "Oslo"}, "forgotten": {}})
+
+    with pytest.raises(AssertionError, match=r"never answered call_\d+, a call to forgotten"):
+        check()
+
+
+class AppendsOnSeal(ListSink):
+    def seal_user_message(self, slot, text=None):
+        if text and text.strip():
+            self.messages.append(self.messages.pop(slot)[:1] + (text,))
+        return True
+
+
+class ErasesOnBlank(ListSink):
+    def seal_user_message(self, slot, text=None):
+        if text is not None:
+            self.messages[slot] = ("user", text)
+        return True
+
+
+class DropsRepeats(ListSink):
+    def add_user_message(self, text):
+        if ("user", text) not in self.messages:
+            super().add_user_message(text)
+
+
+@pytest.mark.structure
+@pytest.mark.parametrize("faulty", [AppendsOnSeal, ErasesOnBlank, DropsRepeats])
+def test_the_sink_machine_catches_a_faulty_sink_with_a_short_trace(faulty):
+    machine = sink_machine(faulty, lambda sink: sink.messages)
+    with pytest.raises(AssertionError, match="the sink holds") as caught:
+        run_state_machine_as_test(machine, settings=settings(report_multiple_bugs=False))
+    steps = [note for note in caught.value.__notes__ if note.startswith("state.") and "=" in note]
+    assert 1 <= len(steps) <= 5
+
+
+def test_the_fake_clock_ticks_at_each_deadline_on_the_way():
+    conversation = Conversation("gemini", clock=(clock := FakeClock()))
+    notification = conversation.notify("result")
+    clock.advance(25, conversation)
+    assert (clock(), notification.state, notification.attempts) == (25, "failed", 2)
+
+
+def test_a_misspelt_scenario_is_refused():
+    with pytest.raises(ValueError, match="acts: 'shout'"):
+        Scenario("gemini", ((0, "shout"),))
