@@ -21,6 +21,27 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict -p turnkeeper
 
+verify: $(BASE)
+	$(BIN)/turnkeeper verify
+
+diagrams: setup
+	$(BIN)/turnkeeper diagrams --out diagrams
+
+CALLS ?= 100000
+SEED ?= 0
+fuzz: setup
+	$(BIN)/python tests/campaigns/fuzz.py --calls $(CALLS) --seed $(SEED)
+
+mutate: setup
+	$(BIN)/python tests/campaigns/mutate.py
+
+bench: setup
+	$(if $(PEER),$(BIN)/python -m pip install --quiet pydantic-ai-slim==2.82.0)
+	$(BIN)/python tests/benchmarks/bench.py
+
+load: setup
+	$(BIN)/python tests/benchmarks/load.py
+
 setup: $(DEV) $(BASE)
 
 $(BIN)/python:

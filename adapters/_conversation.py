@@ -10,7 +10,7 @@ from typing import Any
 from . import _checks as checks
 from . import _limits as limits
 from . import providers
-from ._errors import ArgumentValueError, LimitError, TurnkeeperError
+from ._errors import ArgumentValueError, EventError, LimitError, TurnkeeperError
 from ._events import Event, Message
 from ._floor import APPLICATION
 from ._notification import Notification
@@ -171,7 +171,7 @@ class Conversation:
     def close(self) -> None:
         """End the call: commit every message as it stands, and fail what was never told."""
         with self._input("close"):
-            self._read = len  # later events are ignored
+            self._read = lambda event: None
             self._board.floor.fire("close")
 
     def data_to_send(self) -> list[dict[str, Any]]:
@@ -226,6 +226,8 @@ class Conversation:
         provider, now = self._board.provider, self._board.timers.now
         try:
             provider.read(wire)
+        except EventError:
+            raise
         except LimitError:  # any parts of the event before the refused one have been applied
             recorder.note(now, "receive", {"event": provider.for_log(wire), "over_limit": True})
             raise

@@ -13,6 +13,10 @@ class EventError(TurnkeeperError, ValueError):
     """A server event is malformed. It changed nothing."""
 
 
+class OversizeEventError(EventError, LimitError):
+    pass
+
+
 class ConnectionLostError(TurnkeeperError, ConnectionError):
     """The socket dropped. The conversation stays open, ready to attach to a new one."""
 

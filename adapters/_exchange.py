@@ -49,7 +49,7 @@ class Exchange(Machine, chart=ExchangeChart):
 
     def drop_turn(self) -> None:
         # A slot sealed by the external STT has no deadline left that would release it.
-        if self.question is not None and self.question.sealed_at is not None and self.question.heard:
+        if self.question is not None and not self.question.pending and self.question.heard:
             self.fire("release")
 
     def disconnected(self) -> None:

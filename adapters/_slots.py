@@ -33,8 +33,12 @@ class Slot(Machine, chart=ReservationChart):
     def draft(self) -> str:
         raise NotImplementedError
 
+    @property
+    def pending(self) -> bool:
+        return self.is_in("open") or self.is_in("reserved")
+
     def message(self) -> Message:
-        pending = self.sealed_at is None
+        pending = self.pending
         return Message(self.role, self.draft().strip() if pending else self.final, self.interrupted, pending)
 
     def _sealed(self, *, corrected: bool = False) -> None:

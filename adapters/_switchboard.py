@@ -141,6 +141,8 @@ class Switchboard:
 
     def reply_ended(self, outcome: Outcome, empty: bool) -> None:
         self.stirred = True
+        if outcome != "completed" and self.history.replies:
+            next(reversed(self.history.replies.values())).interrupted = True
         self.placement.turn_complete()
         if outcome == "cancelled":
             self.announcer.tell_current("cut_off")

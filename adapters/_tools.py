@@ -46,8 +46,10 @@ class ToolCalls:
 
     def cancel(self, call_id: str) -> None:
         self._board.outbox.withdraw_answer(call_id)
-        if call_id in self.blocking:  # an announcement that was waiting on this call is not coming
+        if call_id in self.blocking and self._board.announcer.current is not None:
+            # The announcement was waiting on this call, and the interruption that cancelled it follows.
             self._board.announcer.overtaken()
+            self._board.floor.fire("prompted")
         if call_id in self.names:
             self._board.events.items.append(ToolCallCancelled(call_id))
             self._finish(call_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from . import _checks as checks
 from . import _limits as limits
@@ -72,6 +72,13 @@ class TranscriptManager:
         self._utterance = Utterance(self._finalize_input)
         self._reply = Reply()
         self._turn = _Turn(self)
+
+    if not TYPE_CHECKING:  # a visible `__setattr__` would stop type checkers from flagging a misspelling
+
+        def __setattr__(self, name: str, value: object) -> None:
+            if name in ("on_before_flush", "on_input_finalized", "on_input_reserved"):
+                checks.function(name, value, optional=True)
+            super().__setattr__(name, value)
 
     def handle_input(self, text: str, turn_id: int | None = None) -> None:
         """Add a delta of the authoritative transcript. Another `turn_id` finalizes the utterance before."""

@@ -10,10 +10,10 @@ def states(call):
     return [event.state for event in call.of_type(NotificationChanged)]
 
 
-def sent_after(call, notification, limit=400):
-    """How many seconds pass, with no further event, until it is sent."""
-    began, attempts = call.clock.now, notification.attempts
-    while notification.attempts == attempts and call.clock.now - began < limit:
+def sent_after(call, notification, send=1):
+    """How many seconds pass, with no further event, until it has been sent this many times."""
+    began = call.clock.now
+    while notification.attempts < send and call.clock.now - began < 400:
         call.wait(0.5)
     return call.clock.now - began
 
@@ -62,6 +62,43 @@ def test_it_waits_for_the_user_then_the_reply_owed_then_the_reply(call):
         step()
         waits.append(notification.waiting_for)
     assert waits == [("user", "owed reply"), ("owed reply",), ("reply",), ("reply",), ("announcement",)]
+
+
+def test_an_answered_question_leaves_no_timer(call):
+    call.asks("Open?")
+    call.replies("Yes.")
+    assert call.next_deadline is None
+
+
+def test_close_while_disconnected_commits_what_is_open(call):
+    call.asks()
+    call.replies("Yes.")
+    call.set_connected(False)
+    if call.provider == "gemini":
+        call.hears("Buffered")
+    call.close()
+    assert (call.committed, call.next_deadline) == (
+        ["a:Yes.", *["u:Buffered"] * (call.provider == "gemini")],
+        None,
+    )
+
+
+def test_a_stalled_answer_owes_nothing_more(call):
+    call.asks("Story?")
+    call.reply_starts()
+    call.wait(120)
+    call.set_user_speaking(False)
+    assert (call.notify("result").state, call.committed) == ("sent", ["u:Story?"])
+
+
+def test_a_reply_that_stalls_while_the_user_still_speaks_has_answered_them(call):
+    call.set_user_speaking(True)
+    call.reply_starts()
+    for _ in range(2):
+        call.wait(70)
+        call.set_user_speaking(True)
+    call.set_user_speaking(False)
+    assert call.notify("result").state == "sent"
 
 
 def test_either_voice_detector_keeps_it_back(call):
@@ -247,7 +284,7 @@ def test_a_cut_announcement_returns_to_the_front_until_its_attempts_are_used(cal
 
 def test_an_announcement_that_draws_no_reply_is_tried_again_then_fails(call):
     notification = call.notify("result")
-    assert sent_after(call, notification) == 10
+    assert sent_after(call, notification, 2) == 10
     call.wait(10)
     assert (notification.state, call.sent("result"), call.next_deadline) == ("failed", 2, None)
 
@@ -255,7 +292,7 @@ def test_an_announcement_that_draws_no_reply_is_tried_again_then_fails(call):
 def test_a_long_announcement_does_not_time_out_but_a_stalled_one_is_a_miss(call):
     notification = call.notify("result")
     call.starts_announcing()
-    assert sent_after(call, notification) == 120
+    assert sent_after(call, notification, 2) == 120
 
 
 @pytest.mark.parametrize("begun", [False, True])

@@ -77,6 +77,11 @@ def test_a_stall_after_speech_commits_the_speech(gemini, sign):
     assert gemini.committed == ["a:Wait/"]
 
 
+def test_an_unprompted_thought_stalls(gemini):
+    gemini.thinks()
+    assert sent_after(gemini, gemini.notify("result")) == 120
+
+
 def test_a_thought_is_not_the_answer(gemini):
     gemini.asks("Hello?")
     gemini.thinks()
@@ -120,6 +125,23 @@ def test_an_interruption_is_owed_a_reply(gemini, replying):
     assert sent_after(gemini, gemini.notify("result")) == 10
 
 
+@pytest.mark.parametrize(
+    ("before", "silence", "speech_settles"),
+    [("nothing", 10, True), ("calls", 10, True), ("thinks", 120, True), ("says", 120, False)],
+)
+def test_an_interruption_leaves_the_reply_as_it_was(before, silence, speech_settles):
+    """Output that trails speech is the old reply's; after a pause it is the answer."""
+    calls = [Rig("gemini", background_tools=["lookup"]) for _ in range(3)]
+    for call in calls:
+        if before != "nothing":
+            getattr(call, before)(*["x"] * (before != "thinks"))
+        call.interrupts()
+    assert ("reply" in calls[0].notify("result").waiting_for) == (before != "nothing")
+    assert sent_after(calls[1], calls[1].notify("result")) == silence
+    calls[2].replies("More")
+    assert (calls[2].notify("result").state == "sent") == speech_settles
+
+
 def test_a_live_preview_means_that_the_user_is_talking(gemini):
     gemini.content(interimInputTranscription={"text": "I wan"})
     assert gemini.notify("result").waiting_for == ("owed reply",)
@@ -127,6 +149,7 @@ def test_a_live_preview_means_that_the_user_is_talking(gemini):
 
 @pytest.mark.parametrize("extra_turn_end", [False, True])
 def test_the_answer_to_a_tool_result_is_awaited_and_lapses(gemini, extra_turn_end):
+    gemini.asks("Weather?")
     gemini.says("Checking.")
     gemini.calls("c1")
     gemini.wait(30)
@@ -134,7 +157,7 @@ def test_the_answer_to_a_tool_result_is_awaited_and_lapses(gemini, extra_turn_en
     if extra_turn_end:
         gemini.turn_completes()
     assert sent_after(gemini, gemini.notify("result")) == 10
-    assert gemini.committed == ["a:Checking." + "/" * (not extra_turn_end)]
+    assert gemini.committed == ["u:Weather?", "a:Checking." + "/" * (not extra_turn_end)]
 
 
 def test_speech_after_a_tool_result_settles_it_in_the_same_turn(gemini):
@@ -233,7 +256,7 @@ def test_silence_after_that_call_is_a_miss(gemini):
     gemini.turn_completes()
     gemini.wait(30)
     gemini.answer_tool("c1", "fog")
-    assert sent_after(gemini, notification) == 10
+    assert sent_after(gemini, notification, 2) == 10
 
 
 def test_speech_after_thinking_delivers_however_long_the_thought(gemini):
@@ -251,4 +274,4 @@ def test_a_thought_that_leads_nowhere_is_a_miss(gemini):
     gemini.thinks()
     gemini.wait(60)
     gemini.turn_completes()
-    assert sent_after(gemini, notification) == 10
+    assert sent_after(gemini, notification, 2) == 10

@@ -10,7 +10,7 @@ def test_only_the_response_with_our_metadata_delivers(openai):
     notification = openai.notify("result")
     request = openai.request
     assert list(request["response"]["metadata"].values()) == [request["event_id"]]
-    for ending in ("completed", "cancelled", "failed"):
+    for ending in ("failed", "cancelled", "completed"):
         openai.reply_starts()
         openai.says("Not that.")
         openai.wait(30)
@@ -61,6 +61,32 @@ def test_a_refused_request_respects_the_hold_and_what_follows(openai, then):
     )
 
 
+@pytest.mark.parametrize("refused", [False, True])
+@pytest.mark.parametrize(("ending", "state"), [("close", "failed"), ("disconnect", "queued")])
+def test_the_call_may_end_during_the_other_response(openai, refused, ending, state):
+    notification = openai.notify("result")
+    request = openai.request
+    openai.reply_starts()
+    if refused:
+        openai.refuses(request)
+    openai.close() if ending == "close" else openai.set_connected(False)
+    assert (notification.state, states(openai)[-1]) == (state, state)
+
+
+@pytest.mark.parametrize(("says", "wait"), [(True, 0), (False, 10)])
+@pytest.mark.parametrize("meanwhile", ["speech stops", "speech stalls", "created again"])
+def test_whether_a_response_settles_the_debt_depends_on_its_output_alone(openai, meanwhile, says, wait):
+    openai.set_user_speaking(True)
+    openai.wait(5)
+    created = openai.wire.reply_starts()
+    openai.feed(created * (2 if meanwhile == "created again" else 1))
+    openai.wait(116) if meanwhile == "speech stalls" else openai.set_user_speaking(False)
+    if says:
+        openai.says("Yes.")
+    openai.reply_ends()
+    assert sent_after(openai, openai.notify("result")) == wait
+
+
 def test_other_errors_and_other_requests_refusals_repeat_nothing(openai):
     openai.notify("result")
     openai.refuses(openai.request, "rate_limit_exceeded")
@@ -84,7 +110,7 @@ def test_our_response_without_output_is_a_miss_and_the_retry_waits(openai, endin
     openai.reply_starts(openai.request)
     openai.reply_ends(ending)
     assert notification.state == "queued"
-    assert sent_after(openai, notification) == 10
+    assert sent_after(openai, notification, 2) == 10
 
 
 def test_an_empty_response_that_nobody_was_owed_frees_the_floor(openai):

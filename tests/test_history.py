@@ -173,13 +173,14 @@ def test_a_slot_sealed_behind_an_open_one_takes_no_more_text(provider, first_tex
     call.asks()
     call.reply_starts()
     call.says("Long")
-    call.asks(first_text * (first_text == "rough"))
+    call.asks()
+    call.hears(first_text * (first_text == "rough"))
     call.transcribed(2, first_text) if first_text == "Exact." else call.wait(10)
     before, frames = call.lines, len(call.of_type(dict))
-    assert call.transcribed(2, "Too late.") is False
     if provider == "openai" or first_text == "Exact.":
         for feed in (call.hears, call.hears, call.transcribes, call.hears):
             feed(" more")
+    assert call.transcribed(2, "Too late.") is False
     assert (call.lines, len(call.of_type(dict))) == (before, frames)
     assert before == ["u:?", "a:Long?", *[f"u:{first_text}"] * bool(first_text)]
 

@@ -65,6 +65,22 @@ def test_the_whole_text_replaces_the_deltas_and_trailing_ones_are_not_doubled(op
     assert openai.committed == ["a:Hello."]
 
 
+def test_a_whole_text_with_no_deltas_before_it_takes_none_after_it(openai):
+    openai.event("response.output_text.done", item_id="i", text="Hello")
+    openai.event("response.output_text.delta", item_id="i", delta="lo")
+    assert openai.lines == ["a:Hello?"]
+
+
+def test_a_slot_that_commits_before_its_item_is_named_is_let_go():
+    call = Rig("openai", external_stt=True)
+    call.set_user_speaking(True)
+    call.transcribed(1, "Early.")
+    call.set_user_speaking(False)
+    call.commits()
+    call.transcribes("rough")
+    assert (call.lines, call.conversation._board.history.by_item) == (["u:Early."], {})
+
+
 def test_deltas_after_a_cancelled_response_change_nothing(openai):
     openai.reply_starts()
     trailing = openai.wire.says("Once")
@@ -82,6 +98,17 @@ def test_a_response_may_hold_two_messages_and_only_the_cut_one_is_flagged(openai
     openai.says("Fo")
     openai.reply_is_cut()
     assert openai.committed == ["a:Let me think.", "a:Fo/"]
+
+
+@pytest.mark.parametrize("ending", ["cancelled", "failed", "replaced"])
+def test_a_response_that_ends_badly_flags_its_reply_even_without_listing_it(openai, ending):
+    openai.reply_starts()
+    openai.says("Once")
+    if ending == "replaced":
+        openai.reply_starts()
+    else:
+        openai.event("response.done", response={"id": openai.wire.response["id"], "status": ending})
+    assert openai.committed == ["a:Once/"]
 
 
 def test_truncation_after_the_commit_flags_the_history_and_keeps_the_text(openai):

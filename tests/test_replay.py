@@ -135,6 +135,8 @@ def test_options_unsent_frames_and_a_refusal_at_a_limit_are_replayed():
     call.says("x" * 999_999)
     with pytest.raises(LimitError):
         call.content(inputTranscription={"text": "kept"}, outputTranscription={"text": "yy"})
+    with pytest.raises(LimitError):
+        call.says("z" * 17_000_000)  # refused whole, so it must not make the log unreadable
     again = replay(io.BytesIO(log.getvalue().encode()))
     assert (again.sent, [each.text[:5] for each in again.messages]) == (
         call.frames,

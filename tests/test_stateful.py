@@ -14,14 +14,28 @@ from turnkeeper import BackgroundNotificationQueue, NotificationChanged, ToolCal
 from turnkeeper.machines import CHARTS
 from turnkeeper.machines.table import table_of
 from turnkeeper.testing import sink_machine
+from turnkeeper.testing._sink_machine import SIMPLE_CALLS
 from turnkeeper.verify import unused
 
-OFFERS = st.tuples(
-    st.just("offer"), st.sampled_from(["normal", "high"]), st.sampled_from([None, None, "a", "b"])
-)
-QUEUE_CALLS = OFFERS | st.tuples(
-    st.sampled_from(["audio", "reset", "interrupt", "hold", "release", "turn", "clear"])
-)
+SIMPLE_QUEUE_CALLS = [
+    *[("offer", priority, call_id) for priority in ("normal", "high") for call_id in (None, None, "a")],
+    *[
+        (name,)
+        for name in (
+            "audio",
+            "audio",
+            "reset",
+            "interrupt",
+            "hold",
+            "release",
+            "release",
+            "turn",
+            "turn",
+            "clear",
+        )
+    ],
+]
+QUEUE_CALLS = st.sampled_from(SIMPLE_QUEUE_CALLS)
 
 
 class QueueMachine(RuleBasedStateMachine):
@@ -228,6 +242,22 @@ def run(name, number):
 @pytest.mark.parametrize("name", MACHINES)
 def test_invariants_hold(name):
     run(name, 0)
+
+
+@pytest.mark.parametrize("number", range(12))
+def test_long_walks_agree_with_the_contracts(number):
+    """The same oracles without Hypothesis's overhead, so far more steps for the time."""
+    chance = random.Random(number)
+    for _ in range(4):
+        manager, queue = MACHINES["reserving sink"][0](), QueueMachine()
+        manager.first_turn()
+        queue.start(truncation=chance.random() < 0.5)
+        for _ in range(120):
+            manager.call(*chance.choice(SIMPLE_CALLS))
+            queue.call([chance.choice(SIMPLE_QUEUE_CALLS)])
+        manager.the_store_holds_what_was_written()
+        manager.frames_and_callbacks_come_once_and_in_order()
+        queue.each_is_sent_once_or_still_queued_or_cleared()
 
 
 @pytest.mark.structure

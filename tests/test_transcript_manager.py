@@ -289,6 +289,13 @@ def test_every_callback_may_flush(sink):
     assert sink.texts == ["Q", "A!"]
 
 
+def test_a_flush_from_inside_a_flush_commits_what_is_new(manager, sink):
+    manager.on_input_finalized = lambda text: (manager.handle_output("Extra"), manager.flush())
+    manager.handle_input("Q")
+    manager.flush()
+    assert sink.texts == ["Q", "Extra"]
+
+
 def test_text_from_a_callback_belongs_to_the_next_turn_and_its_frame_comes_after(manager, sink):
     def once(text):
         manager.on_input_finalized = None
@@ -335,6 +342,8 @@ def test_a_sink_without_its_methods_and_a_misspelt_callback_are_refused(manager)
         TranscriptManager(object())
     with pytest.raises(AttributeError):
         manager.onBeforeFlush = print
+    with pytest.raises(TypeError, match="on_before_flush must be callable"):
+        manager.on_before_flush = "print"
 
 
 @pytest.mark.parametrize("feed", FEEDS)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from .. import _checks as checks
 from .. import _limits as limits
-from .._errors import EventError
+from .._errors import EventError, OversizeEventError
 from ._base import Signals, Wire
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ def text(parent: Wire, name: str) -> str:
             return ""
         raise malformed(name, str, value)
     if len(value) > limits.MESSAGE_CHARACTERS:
-        raise limits.too_long()
+        raise OversizeEventError(limits.too_long())
     return value
 
 
@@ -56,7 +56,7 @@ def identifier(parent: Wire, name: str) -> str:
     if not isinstance(value, str):
         raise malformed(name, str, value)
     if len(value) > limits.ID_CHARACTERS:
-        checks.identifier(name, value)
+        raise OversizeEventError(limits.exceeded(limits.ID_CHARACTERS, f"characters in {name}"))
     return value
 
 

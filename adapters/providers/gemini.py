@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from .. import _checks as checks
-from .._errors import ArgumentTypeError, ArgumentValueError, EventError
+from .._errors import ArgumentTypeError, ArgumentValueError, EventError, LimitError, OversizeEventError
 from .._events import ToolCall
 from .._limits import MESSAGE_CHARACTERS
 from .._options import Options
@@ -157,6 +157,8 @@ class Gemini(Provider):
             call_id = f"{_UNNAMED_CALL}{self._unnamed_calls}"
         try:
             arguments = checks.json_copy("args", fields.optional(call, "args", dict) or {})
+        except LimitError as error:
+            raise OversizeEventError(error) from error
         except (ArgumentTypeError, ArgumentValueError) as error:
             raise EventError(f"malformed event: {error}") from error
         return ToolCall(call_id, fields.identifier(call, "name"), arguments)

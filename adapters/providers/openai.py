@@ -45,9 +45,7 @@ def _text_of(item: Wire) -> str:
         fields.text(part, "text") or fields.text(part, "transcript")
         for part in fields.objects(item, "content")
     )
-    text = " ".join(filter(None, map(str.strip, parts)))
-    checks.text("content", text)
-    return text
+    return fields.text({"content": " ".join(filter(None, map(str.strip, parts)))}, "content")
 
 
 def _tool_call(item: Wire) -> ToolCall:

@@ -25,14 +25,13 @@ _CHARACTERS = st.characters(categories=("L", "N", "P", "S"), exclude_characters=
 _TEXT = st.sampled_from(["yes", " yes", " ", "", "it's ", "東京"]) | st.text(_CHARACTERS, max_size=6)
 _ID = st.integers(0, 2)
 _FEEDS = ("correct_input", "handle_output", "show_interrupted_input_partial")
-_CALLS = st.sampled_from(
-    [
-        *[("flush",), ("flush_input",), ("finalize_interrupted_input_partial",), ("save_output_prefix",)] * 2,
-        *[(feed, text) for feed in _FEEDS for text in ("yes", " no ", " ")],
-        *[("handle_input", "sure", turn_id) for turn_id in (None, 0, 1)],
-        *[("handle_input", " ", None), ("seal_reserved_input", 0, "Exact."), ("seal_pending_input", None)],
-    ]
-)
+SIMPLE_CALLS: list[tuple[Any, ...]] = [
+    *[("flush",), ("flush_input",), ("finalize_interrupted_input_partial",), ("save_output_prefix",)] * 2,
+    *[(feed, text) for feed in _FEEDS for text in ("yes", " no ", " ")],
+    *[("handle_input", "sure", turn_id) for turn_id in (None, 0, 1)],
+    *[("handle_input", " ", None), ("seal_reserved_input", 0, "Exact."), ("seal_pending_input", None)],
+]
+_CALLS = st.sampled_from(SIMPLE_CALLS)
 
 
 class InjectedError(Exception):

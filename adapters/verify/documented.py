@@ -33,7 +33,7 @@ class ManagerModel(BaseModel):
         self.locked_ids: frozenset[int | None] = frozenset()
         self.unsealed: dict[object, int] = {}
         self.written: list[str] = []
-        self.refusing = False
+        self.refusing = self.sealed_again = False
 
     def send_to_client(self, frame: TranscriptFrame) -> None:
         corrected_live = frame["partial"] and frame.get("corrected")
@@ -55,10 +55,14 @@ class ManagerModel(BaseModel):
     def seal_user_message(self, slot: object, text: str | None = None) -> bool:
         if self.refusing:
             raise RefusedError
-        SEALED_ONCE.require(
-            self.unsealed.pop(slot, None) is not None, "the sink was asked to seal a slot again"
-        )
+        self.sealed_again |= self.unsealed.pop(slot, None) is None
         return True
+
+    def apply(self, move: str) -> None:
+        try:
+            super().apply(move)
+        finally:  # not in the sink, where the manager would take it for a store that is down
+            SEALED_ONCE.require(not self.sealed_again, "the sink was asked to seal a slot again")
 
     def key(self) -> Hashable:
         manager, utterance = self.manager, self.manager._utterance

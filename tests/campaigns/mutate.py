@@ -5,7 +5,8 @@ marked `structure`, such as the stale-diagram test, and the dead-transition chec
 """
 
 import argparse
-import multiprocessing
+import gc
+import os
 import signal
 import sys
 import time
@@ -27,7 +28,8 @@ from turnkeeper.machines.explorer import explore  # noqa: E402
 from turnkeeper.machines.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
-HANG_SECONDS = 120
+HANG_SECONDS, QUICK_SECONDS = 120, 0.5
+VERDICTS = (None, "a test", "a property")
 CHECKS = {}  # by (chart, transition): the checks that take it, quickest first
 
 
@@ -39,7 +41,7 @@ def holds(scope):
     return explore(scope.build).counterexample is None
 
 
-def survey(checks):
+def survey(checks, slowest):
     """Runs each check on the real charts, to learn which transitions it takes and how long it needs."""
     timed = []
     for kind, name, check in checks:
@@ -50,30 +52,45 @@ def survey(checks):
             raise SystemExit(f"{name} fails without any change")
         taken = [(key, str(rule)) for key, chart in BY_NAME.items() for rule in table_of(chart).taken()]
         timed.append((time.monotonic() - began, kind, check, taken))
-    for _, kind, check, taken in sorted(timed, key=lambda each: each[0]):
-        for transition in taken:
+    for seconds, kind, check, taken in sorted(timed, key=lambda each: each[0]):
+        for transition in taken if seconds < slowest else ():
             CHECKS.setdefault(transition, []).append((kind, check))
 
 
-def hang(*_):
-    raise TimeoutError
-
-
-def caught_by(mutant):
-    signal.signal(signal.SIGALRM, hang)
+def judge(mutant):
+    """Returns an index into VERDICTS."""
     with running(mutant):
         for kind, check in CHECKS.get((mutant.chart, mutant.rule), []):
             signal.alarm(HANG_SECONDS)
-            try:
-                if not check():
-                    return kind
-            except AssertionError:  # the explorer's own: the changed chart behaves as its model cannot
-                return kind
-    return None
+            if not check():
+                return VERDICTS.index(kind)
+    return VERDICTS.index(None)
+
+
+def judge_all(mutants):
+    """Each in a process of its own, since a changed chart may hang or crash."""
+    gc.freeze()  # or each child's first collection would copy the whole heap
+    todo, children = list(reversed(mutants)), {}
+    while todo or children:
+        while todo and len(children) < os.cpu_count():
+            mutant = todo.pop()
+            if (child := os.fork()) == 0:
+                status = len(VERDICTS)
+                try:
+                    status = judge(mutant)
+                finally:
+                    os._exit(status)
+            children[child] = mutant
+        child, status = os.wait()
+        yield (
+            children.pop(child),
+            dict(enumerate(VERDICTS)).get(os.waitstatus_to_exitcode(status), "a hang or crash"),
+        )
 
 
 class Campaign:
-    def __init__(self, only):
+    def __init__(self, only, quick):
+        self.quick = quick
         self.mutants = [mutant for mutant in all_mutants() if any(text in str(mutant) for text in only)]
         self.survivors = None
 
@@ -83,16 +100,16 @@ class Campaign:
 
     def pytest_runtestloop(self, session):
         tests = [("a test", item.nodeid, partial(passes, item)) for item in session.items]
-        survey([*tests, *(("a property", scope.name, partial(holds, scope)) for scope in SCOPES)])
+        models = [("a property", scope.name, partial(holds, scope)) for scope in SCOPES]
+        survey(tests, QUICK_SECONDS) if self.quick else survey(tests + models, HANG_SECONDS)
         counts, self.survivors = Counter(), []
-        with multiprocessing.get_context("fork").Pool(maxtasksperchild=1) as pool:
-            for mutant, kind in zip(self.mutants, pool.imap(caught_by, self.mutants), strict=True):
-                counts[kind] += 1
-                self.survivors += [] if kind else [str(mutant)]
-                if counts.total() % 100 == 0:
-                    print(
-                        f"{counts.total()} of {len(self.mutants)} changes tried", file=sys.stderr, flush=True
-                    )
+        for mutant, kind in judge_all(self.mutants):
+            counts[kind] += 1
+            self.survivors += [] if kind else [str(mutant)]
+            if counts.total() % 50 == 0:
+                print(
+                    f"{counts.total()} of {len(self.mutants)} changes tried", file=sys.__stderr__, flush=True
+                )
         self.summary = ", ".join(f"{count} caught by {kind}" for kind, count in counts.items() if kind)
         return True
 
@@ -102,14 +119,15 @@ def main():
     parser.add_argument(
         "only", nargs="*", default=[""], help="try only changes whose description has this text"
     )
-    campaign = Campaign(parser.parse_args().only)
+    parser.add_argument("--quick", action="store_true", help="use only the fast example tests")
+    campaign = Campaign(**vars(parser.parse_args()))
     options = ["-m", "not structure", "-p", "no:terminal", "-p", "no:cacheprovider", "--capture=sys"]
     pytest.main([str(TESTS), *options], plugins=[campaign])
     if campaign.survivors is None:
         return "the tests could not be run; try `make test`"
     known = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text(encoding="utf-8"))
     equivalent = {change for group in known["equivalent"] for change in group["changes"]}
-    unexplained = [change for change in campaign.survivors if change not in equivalent]
+    unexplained = sorted(set(campaign.survivors) - equivalent)
     stale = equivalent & {str(mutant) for mutant in campaign.mutants} - set(campaign.survivors)
     print(*(f"survives: {change}" for change in unexplained), sep="\n")
     print(*(f"listed as equivalent, but caught: {change}" for change in sorted(stale)), sep="\n")

@@ -1,0 +1,233 @@
+"""`make bench`: the cost of a turn, beside the least that any implementation must do."""
+
+import gc
+import json
+import platform
+import statistics
+import subprocess
+import sys
+import time
+import tracemalloc
+from contextlib import suppress
+from importlib.metadata import version
+from itertools import count
+
+from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager
+from turnkeeper.machines.floor import FloorChart
+from turnkeeper.machines.reply import ReplyChart
+from turnkeeper.machines.table import Interpreter
+from turnkeeper.testing._wire import GeminiWire, OpenAIWire
+
+HEARD = [f" heard{number}" for number in range(10)]
+SAID = [f" said{number}" for number in range(40)]
+TURNS, ROUNDS = 40, 31
+
+
+class NullSink:
+    def send_to_client(self, frame):
+        pass
+
+    add_user_message = add_assistant_message = send_to_client
+
+
+class Minimum:
+    """Appends each delta and shows the line. It keeps no rule."""
+
+    def __init__(self, sink):
+        self.sink, self.heard, self.said = sink, "", ""
+
+    def handle_input(self, delta):
+        self.heard = line = self.heard + delta
+        self.sink.send_to_client(
+            {"type": "transcript", "role": "user", "text": line.strip(), "partial": True}
+        )
+
+    def handle_output(self, delta):
+        self.said = line = self.said + delta
+        self.sink.send_to_client(
+            {"type": "transcript", "role": "assistant", "text": line.strip(), "partial": True}
+        )
+
+    def flush(self):
+        for add, line in [
+            (self.sink.add_user_message, self.heard),
+            (self.sink.add_assistant_message, self.said),
+        ]:
+            add(line.strip())
+        self.heard = self.said = ""
+
+
+# A workload is called before each round, untimed, and returns what is timed.
+
+
+def deltas_into(subject):
+    def turn(_):
+        for delta in HEARD:
+            subject.handle_input(delta)
+        for delta in SAID:
+            subject.handle_output(delta)
+        subject.flush()
+
+    return lambda: (turn, range(TURNS))
+
+
+def wire_turn(wire):
+    tagged = wire.provider == "openai"
+    events = wire.speech_starts() + wire.speech_stops() if tagged else []
+    events += [event for delta in HEARD for event in wire.hears(delta)]
+    events += wire.transcribes("".join(HEARD)) + wire.reply_starts() if tagged else []
+    events += [event for delta in SAID for event in wire.says(delta)]
+    return events + (wire.reply_ends() if tagged else wire.turn_completes())
+
+
+def audio_chunks(wire):
+    return wire.reply_starts() + wire.audio()[:-1] + [wire.audio()[-1] for _ in range(50)] + wire.reply_ends()
+
+
+def events_into(wire, make_turn, convert=lambda event: event):
+    conversation = Conversation(wire.provider, max_history=0)
+
+    def turn(events):
+        for event in events:
+            conversation.receive(event)
+        conversation.events()
+
+    return lambda: (turn, [[convert(event) for event in make_turn(wire)] for _ in range(TURNS)])
+
+
+def sdk_objects(provider):
+    if provider == "gemini":
+        from google.genai.types import LiveServerMessage
+
+        return lambda event: LiveServerMessage.model_validate_json(json.dumps(event))
+    from openai.types.realtime import RealtimeServerEvent
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(RealtimeServerEvent).validate_python
+
+
+def interpreted():
+    """Only the chart steps that 50 deltas need, through python-statemachine itself."""
+    reply, floor = Interpreter(ReplyChart).machine, Interpreter(FloorChart).machine
+
+    def turn(_):
+        for _ in range(50):
+            reply.send("text")
+            floor.send("output")
+
+    return lambda: (turn, range(2))
+
+
+def peer():
+    """pydantic-ai's session core, given the same turn as its own already translated events."""
+    from pydantic_ai.realtime import _lifecycle as life
+    from pydantic_ai.realtime._core import SessionCore
+    from pydantic_ai.realtime.codec import InputTranscript, OutputTranscript
+
+    names = dict.fromkeys(["provider_name", "provider_url", "conversation_id", "run_id"])
+
+    def events(user, reply):
+        yield life.UserTurnStarted(turn_id=user)
+        yield from (InputTranscript(delta, item_id=user) for delta in HEARD)
+        yield from (life.UserTurnEnded(turn_id=user), life.UserTurnClosed(turn_id=user))
+        yield life.ResponseStarted(response_id=reply)
+        yield from (OutputTranscript(delta, response_id=reply) for delta in SAID)
+        yield life.ResponseEnded(response_id=reply, status="completed")
+
+    def workload():
+        core, ids = SessionCore(model_name=lambda: None, **names), map(str, count())
+
+        def turn(prepared):
+            for event in prepared:
+                core.apply(event)
+            core.take_effects()
+
+        turn(events(next(ids), next(ids)))
+        assert len(core.all_messages()) == 2, "the peer did not record the turn"
+        return turn, [list(events(next(ids), next(ids))) for _ in range(TURNS)]
+
+    return workload
+
+
+def seconds_each(workload):
+    turn, inputs = workload()
+    began = time.perf_counter()
+    for each in inputs:
+        turn(each)
+    return (time.perf_counter() - began) / len(inputs)
+
+
+def turn_table():
+    minimum = deltas_into(Minimum(NullSink()))
+    rows = {"the minimum": minimum, "`TranscriptManager`": deltas_into(TranscriptManager(NullSink()))}
+    for wire in (GeminiWire(), OpenAIWire()):
+        name = f"`Conversation`, {wire.provider}"
+        rows[f"{name}, wire dicts"] = events_into(wire, wire_turn)
+        rows[f"{name}, SDK objects"] = events_into(wire, wire_turn, sdk_objects(wire.provider))
+        rows[f"{name}, a reply of 50 audio chunks"] = events_into(wire, audio_chunks)
+    rows["python-statemachine's interpreter, chart steps alone"] = interpreted()
+    with suppress(ImportError):
+        rows[f"pydantic-ai {version('pydantic-ai-slim')} session core"] = peer()
+    print("| one turn | µs | times the minimum |\n| --- | ---: | ---: |")
+    for name, workload in rows.items():
+        pairs = [(seconds_each(workload), seconds_each(minimum)) for _ in range(ROUNDS)]
+        ratio = statistics.median(ours / least for ours, least in pairs)
+        print(
+            f"| {name} | {statistics.median(ours for ours, _ in pairs) * 1e6:,.0f} | {ratio:,.1f} |",
+            flush=True,
+        )
+    if not any("pydantic" in name for name in rows):
+        print("\nThe peer is left out; `make bench PEER=1` installs it.")
+
+
+def seam_table():
+    print(
+        "\n| one word repeated on both sides of a tool call | ms, one delta | µs a delta, word by word | without the call |"
+    )
+    print("| --- | ---: | ---: | ---: |")
+    for words in (10_000, 40_000, 160_000):
+        cells = []
+        for deltas, seam in [
+            (["la " * words + "y"], True),
+            (["la "] * 2_000, True),
+            (["la "] * 2_000, False),
+        ]:
+            manager = TranscriptManager(NullSink())
+            manager.handle_output("la " * words + "x" * (len(deltas) == 1))
+            if seam:
+                manager.save_output_prefix()
+            cells.append(seconds_each(lambda manager=manager, deltas=deltas: (manager.handle_output, deltas)))
+        print(f"| {words:,} words | {cells[0] * 1e3:.0f} | {cells[1] * 1e6:.0f} | {cells[2] * 1e6:.0f} |")
+
+
+def size_table():
+    print("\n| idle | KB |\n| --- | ---: |")
+    sink = NullSink()
+    for name, build in {
+        "`TranscriptManager` and queue": lambda: (
+            TranscriptManager(sink),
+            BackgroundNotificationQueue(print),
+        ),
+        "`Conversation`": lambda: Conversation("openai"),
+    }.items():
+        gc.collect()
+        tracemalloc.start()
+        alive = [build() for _ in range(2_000)]
+        print(f"| {name} | {tracemalloc.get_traced_memory()[0] / len(alive) / 1024:.1f} |")
+        tracemalloc.stop()
+
+
+def start_table():
+    print("\n| a new process | ms |\n| --- | ---: |")
+    for code in ["import statemachine", "import turnkeeper; turnkeeper.Conversation('gemini').notify('x')"]:
+        times = [
+            seconds_each(lambda code=code: (subprocess.check_call, [[sys.executable, "-c", code]]))
+            for _ in range(15)
+        ]
+        print(f"| `{code}` | {statistics.median(times) * 1e3:.0f} |")
+
+
+if __name__ == "__main__":
+    print(f"Python {platform.python_version()} on {platform.machine()}\n")
+    for table in (turn_table, seam_table, size_table, start_table):
+        table()
