@@ -49,10 +49,12 @@ $(BIN)/python:
 
 $(BASE): pyproject.toml | $(BIN)/python
 	$(INSTALL) .
+	@$(BIN)/python -m compileall -q build/__editable__*
 	@rm -f $(VENV)/.base-* && touch $@
 
 $(DEV): pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[dev]'
+	@$(BIN)/python -m compileall -q build/__editable__*
 	@rm -f $(VENV)/.base-* && touch $@ $(BASE)
 
 clean:

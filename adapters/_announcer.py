@@ -45,10 +45,10 @@ class Announcer:
             self.current.fire(event)
 
     def take_floor(self) -> None:
-        self._expire_front()
         if self.current is not None:
             self.backlog.fire("proceed", lambda: self.tell_current("dispatch"))
-        else:
+        elif self.backlog.waiting:
+            self._expire_front()
             self.backlog.fire("proceed", self.backlog.send_front)
 
     def press_if_urgent(self) -> None:

@@ -25,7 +25,10 @@ class Conversation:
     """The turn bookkeeping of one call, on `"gemini"` or `"openai"`.
 
     After any input, send what `data_to_send` returns, handle `events`, and arrange for `tick` at
-    `next_deadline`; `turnkeeper.attach` does all three. Every method may be called from any thread.
+    `next_deadline`; `turnkeeper.attach` does all three.
+
+    While it is attached, any thread may call its methods. Otherwise, do not let `receive` overlap with
+    another call: it takes no lock, which would add a tenth to every chunk.
     """
 
     __slots__ = ("__weakref__", "_board", "_clock", "_read", "_recorder", "_watchers")
@@ -70,18 +73,14 @@ class Conversation:
         """Take one server event, as a wire dict or the SDK's object. A malformed one raises `EventError`."""
         wire = event if type(event) is dict else as_wire(event)
         board = self._board
-        board.lock.acquire()  # `with` costs a tenth of an audio chunk's whole handling
+        if len(board.events.items) >= limits.UNDRAINED_EVENTS:
+            raise self._undrained()
+        board.timers.now = self._clock()
         try:
-            if len(board.events.items) >= limits.UNDRAINED_EVENTS:
-                raise self._undrained()
-            board.timers.now = self._clock()
             self._read(wire)
         finally:
-            try:
-                if board.stirred:
-                    board.settle()
-            finally:
-                board.lock.release()
+            if board.stirred:
+                board.settle()
 
     def notify(
         self,

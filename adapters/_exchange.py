@@ -83,7 +83,9 @@ class Exchange(Machine, chart=ExchangeChart):
         assert question is not None
         question.heard, question.ended = True, self._history.timers.now
         question.add(delta)
-        self._board.floor.fire("prolong")
+        floor = self._board.floor
+        floor.row, act = floor.row["prolong"]
+        act(floor, None)
 
     def take_text(self, delta: str) -> None:
         assert self.question is not None

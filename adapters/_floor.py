@@ -168,7 +168,7 @@ class Floor(Machine, chart=FloorChart):
             self.fire("lapse")
 
     def begin_reply(self, _: None) -> None:
-        self._board.stirred = True
+        self._board.stirred |= self._board.provider.takes_requests  # something urgent may cancel it
         self._board.history.reply_began()
         self.refusals = 0
 

@@ -7,20 +7,18 @@ from .machines.table import Machine
 
 
 class Reply(Machine, chart=ReplyChart):
-    """Actions return the line to show, if there is a new one."""
+    """Actions return the line to show, if there is a new one.
+
+    Its two callers take the step for a delta themselves, since a method would cost a tenth of it. They
+    change state after the action, so that text refused as too long changes nothing.
+    """
 
     __slots__ = ("_seam", "text")
     _seam: Seam
 
     def __init__(self) -> None:
-        super().__init__()
+        self.row = self.start
         self.text = ""
-
-    def add(self, delta: str) -> str | None:
-        row, act = self.row["text" if delta.strip() else "space"]
-        line: str | None = act(self, delta)
-        self.row = row  # last, so that text refused as too long changes nothing
-        return line
 
     def replace(self, text: str) -> str:
         if len(text) > MESSAGE_CHARACTERS:

@@ -1,16 +1,26 @@
 """Joins what the model said before a tool call to what it says after, without the repeat."""
 
-import re
 import unicodedata
 
 from . import _limits as limits
 
 # Thai, Lao, Tibetan, Myanmar, Khmer, CJK with its punctuation, kana and full-width forms. Not Hangul.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\u312f\u31a0-\u31ff\u3400-\u9fff\uf900-\ufaff"
-    "\uff00-\uff9f\U00020000-\U000323af]"
-).match
+_UNSPACED_RANGES = (
+    (0x0E00, 0x109F),
+    (0x1780, 0x17FF),
+    (0x2E80, 0x312F),
+    (0x31A0, 0x31FF),
+    (0x3400, 0x9FFF),
+    (0xF900, 0xFAFF),
+    (0xFF00, 0xFF9F),
+    (0x20000, 0x323AF),
+)
 _BASE, _MODULUS = 1_114_117, 2**61 - 1
+
+
+def _is_unspaced(character: str) -> bool:
+    code = ord(character)
+    return code >= _UNSPACED_RANGES[0][0] and any(first <= code <= last for first, last in _UNSPACED_RANGES)
 
 
 def _is_mark(character: str) -> bool:
@@ -18,7 +28,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _in_spaced_word(character: str) -> bool:
-    return bool(character) and (character.isalnum() or _is_mark(character)) and not _UNSPACED(character)
+    return bool(character) and (character.isalnum() or _is_mark(character)) and not _is_unspaced(character)
 
 
 def _joins(text: str, at: int) -> bool:
@@ -63,7 +73,7 @@ class Seam:
         if self._searching:
             self._search(known)
         repeat = self._longest_repeat() if self._ends else self._repeat
-        if repeat or (_UNSPACED(self._before[-1]) and _UNSPACED(self._after[0])):
+        if repeat or (_is_unspaced(self._before[-1]) and _is_unspaced(self._after[0])):
             return self._before + self._after[repeat:]
         return f"{self._before} {self._after}"
 
@@ -102,6 +112,6 @@ class Seam:
             begins_word
             and not _splits_word(before, start)
             and (size >= self._space or not _splits_word(after, size))
-            and (size > 1 or not _UNSPACED(after[0]))
+            and (size > 1 or not _is_unspaced(after[0]))
             and before.endswith(after[:size])
         )

@@ -20,7 +20,7 @@ class Slot(Machine, chart=ReservationChart):
     role: ClassVar[Role]
 
     def __init__(self, history: "History") -> None:
-        super().__init__()
+        self.row = self.start
         self.history = history
         self.item: str | None = None
         self.placed = False  # true once the provider's ordering may no longer move it
@@ -35,7 +35,7 @@ class Slot(Machine, chart=ReservationChart):
 
     @property
     def pending(self) -> bool:
-        return self.is_in("open") or self.is_in("reserved")
+        return self.row.configuration[0] in ("open", "reserved")
 
     def message(self) -> Message:
         pending = self.pending
@@ -58,7 +58,7 @@ class UserSlot(Slot):
     role = "user"
 
     def __init__(self, history: "History") -> None:
-        super().__init__(history)
+        Slot.__init__(self, history)
         self.utterance = Utterance(self._keep)
         self.turn_id: int | None = None
         self.awaited = {PROVIDER, EXTERNAL} if history.options.external_stt else {PROVIDER}
@@ -124,7 +124,7 @@ class ReplySlot(Slot):
     role = "assistant"
 
     def __init__(self, history: "History") -> None:
-        super().__init__(history)
+        Slot.__init__(self, history)
         self.reply = Reply()
 
     def draft(self) -> str:

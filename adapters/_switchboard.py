@@ -130,8 +130,12 @@ class Switchboard:
                 return  # a lone space starts nothing
             self.placement.open_reply(item)
             slot = self.history.replies.get(item)
-        if slot is not None and (line := slot.reply.add(delta)):
-            self.events.show("assistant", line)
+        if slot is not None:
+            reply = slot.reply
+            row, act = reply.row["space" if delta.isspace() or not delta else "text"]
+            line, reply.row = act(reply, delta), row
+            if line:
+                self.events.show("assistant", line)
         floor = self.floor
         floor.row, act = floor.row["output"]
         act(floor, None)

@@ -12,8 +12,8 @@ from ._reply import Reply
 from ._reservations import Reservations
 from ._types import ReservingSink, TranscriptFrame, TranscriptSink, transcript_frame
 from ._utterance import Utterance
-from .machines.turn import TurnChart
 from .machines.table import Machine
+from .machines.turn import TurnChart
 
 
 class _Ending(NamedTuple):
@@ -112,7 +112,10 @@ class TranscriptManager:
         """Add a delta of the model's transcript."""
         if type(text) is not str:
             checks.text("text", text)
-        if line := self._reply.add(text):
+        reply = self._reply
+        row, act = reply.row["space" if text.isspace() or not text else "text"]
+        line, reply.row = act(reply, text), row
+        if line:
             frame: TranscriptFrame = {
                 "type": "transcript",
                 "role": "assistant",

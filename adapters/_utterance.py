@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from . import _checks as checks
 from . import _limits as limits
 from .machines.input import InputChart
 from .machines.table import Machine
@@ -11,20 +12,13 @@ Finalized = Callable[[str, bool, Any], None]
 """Takes the final text, whether it came from the authoritative source, and the event's data."""
 
 
-def _joined(text: str, delta: str) -> str:
-    text += delta
-    if len(text) > limits.MESSAGE_CHARACTERS:
-        raise limits.too_long()
-    return text
-
-
 class Utterance(Machine, chart=InputChart):
     """Actions return the line to show, if there is a new one."""
 
     __slots__ = ("_finalized", "_offered_id", "display", "id", "locked_ids", "text")
 
     def __init__(self, finalized: Finalized) -> None:
-        super().__init__()
+        self.row = self.start
         self._finalized = finalized
         self.text = self.display = ""
         self.id: int | None = None
@@ -57,8 +51,11 @@ class Utterance(Machine, chart=InputChart):
         return self.text.rstrip()
 
     def extend(self, delta: str) -> str:
-        self.text = _joined(self.text, delta)
-        return self.text.rstrip()
+        text = self.text + delta
+        if len(text) > limits.MESSAGE_CHARACTERS:
+            raise limits.too_long()
+        self.text = text
+        return text.rstrip()
 
     def pad(self, space: str) -> None:
         self.extend(space)
@@ -67,10 +64,10 @@ class Utterance(Machine, chart=InputChart):
         self.id = self._offered_id
 
     def extend_and_note_id(self, delta: str) -> str:
-        self.text = _joined(self.text, delta)
+        line = self.extend(delta)
         if self._offered_id is not None:
             self.id = self._offered_id
-        return self.text.rstrip()
+        return line
 
     def lock_id(self, _: object) -> None:
         if self.id is not None:
@@ -85,7 +82,8 @@ class Utterance(Machine, chart=InputChart):
         return delta.strip()
 
     def extend_display(self, delta: str) -> str:
-        self.display = _joined(self.display, delta)
+        checks.text("text_delta", self.display + delta)
+        self.display += delta
         return self.display.strip()
 
     def pad_display(self, space: str) -> None:

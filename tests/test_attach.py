@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import sys
+import time
 
 import pytest
 from loopback import run, server
@@ -213,13 +215,43 @@ def test_a_jobs_failure_is_notified_and_another_thread_may_notify(provider):
     assert run(main()) == ("delivered", "delivered")
 
 
+def test_threads_may_notify_while_events_stream_in(provider):
+    conversation, interval = Conversation(provider), sys.getswitchinterval()
+
+    async def script(peer):
+        for _ in range(200):
+            await peer.replies("Told.", await peer.expect_prompt("result"))
+        await stay(peer)
+
+    def notify_many():
+        return [conversation.notify("result") for _ in range(50) if not time.sleep(0.001)]
+
+    async def main():
+        async with (
+            server(provider, script) as loopback,
+            loopback.connect() as connection,
+            attach(conversation, connection),
+        ):
+            batches = await asyncio.gather(*(asyncio.to_thread(notify_many) for _ in range(4)))
+            return [await notification.outcome() for batch in batches for notification in batch]
+
+    sys.setswitchinterval(1e-5)
+    try:
+        assert run(main()) == ["delivered"] * 200
+    finally:
+        sys.setswitchinterval(interval)
+
+
 def test_the_shell_runs_the_timers(provider):
     conversation = Conversation(provider, reply_timeout=0.02)
 
     async def main():
-        async with server(provider, stay) as loopback, loopback.connect() as connection:
-            async with attach(conversation, connection):
-                return await conversation.notify("Never answered").outcome()
+        async with (
+            server(provider, stay) as loopback,
+            loopback.connect() as connection,
+            attach(conversation, connection),
+        ):
+            return await conversation.notify("Never answered").outcome()
 
     assert run(main()) == "failed"
 
@@ -319,10 +351,13 @@ def test_events_that_nobody_reads_end_in_a_clear_error(monkeypatch):
         await stay(peer)
 
     async def main():
-        async with server("openai", script) as loopback, loopback.connect() as connection:
-            async with attach(conversation, connection):
-                while conversation.notify("x", tool_call_id="probe").waiting_for[0] != "connection":
-                    await asyncio.sleep(0.01)
+        async with (
+            server("openai", script) as loopback,
+            loopback.connect() as connection,
+            attach(conversation, connection),
+        ):
+            while conversation.notify("x", tool_call_id="probe").waiting_for[0] != "connection":
+                await asyncio.sleep(0.01)
 
     with pytest.raises(LimitError, match="5 unread events"):
         run(main())

@@ -7,7 +7,7 @@ from turnkeeper import ToolCall
 
 
 def play(script, **options):
-    """( ) speech signals; < > the application's; ! interrupted; . turn complete; lower case user; upper model."""
+    """Lower case is the user's text, upper case the model's, and the marks are as below."""
     call = Rig("gemini", **options)
     marks = {
         "(": call.speech_starts,

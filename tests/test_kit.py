@@ -87,7 +87,8 @@ def test_the_simulator_catches_an_agent_that_leaves_a_call_unanswered():
 class AppendsOnSeal(ListSink):
     def seal_user_message(self, slot, text=None):
         if text and text.strip():
-            self.messages.append(self.messages.pop(slot)[:1] + (text,))
+            del self.messages[slot]
+            self.messages.append(("user", text))
         return True
 
 

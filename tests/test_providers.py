@@ -11,8 +11,8 @@ import sample_call
 from google.genai import types
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openai.types.beta import realtime as beta
 from openai.types import realtime
+from openai.types.beta import realtime as beta
 from pydantic import TypeAdapter
 from rig import Rig, wire_for
 
@@ -193,7 +193,8 @@ def test_a_provider_is_one_new_file(tmp_path, monkeypatch):
 @pytest.mark.structure
 def test_importing_and_using_turnkeeper_imports_no_extra():
     code = (
-        "import sys, turnkeeper, turnkeeper.cli; [turnkeeper.Conversation(p).notify('x') for p in ('gemini', 'openai')];"
-        "print([name for name in ('graphviz', 'hypothesis', 'google.genai', 'openai') if name in sys.modules])"
+        "import sys, turnkeeper, turnkeeper.cli\n"
+        "for name in ('gemini', 'openai'): turnkeeper.Conversation(name).notify('x')\n"
+        "print(list({'graphviz', 'hypothesis', 'google.genai', 'openai'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -24,11 +24,14 @@ FLAGS += " --disable-component-update --disable-sync --allow-file-access-from-fi
 # The page allows no script, so a parent page measures it from outside.
 PROBE = """<iframe src="call.html" width="1400" onload="
   const page = this.contentDocument, box = e => e.getBoundingClientRect();
-  const bars = entry => [...entry.querySelectorAll('i')].map(i => [i.className, i.textContent, box(i).left, box(i).right]);
+  const bars = entry => [...entry.querySelectorAll('i')]
+    .map(i => [i.className, i.textContent, box(i).left, box(i).right]);
   const lanes = [...page.querySelectorAll('.lane')].slice(1).map(lane => [lane.firstChild.textContent,
-    [...lane.querySelectorAll('.entry')].sort((a, b) => box(a).left - box(b).left).map(e => [e.lastChild.textContent, bars(e)])]);
+    [...lane.querySelectorAll('.entry')].sort((a, b) => box(a).left - box(b).left)
+      .map(e => [e.lastChild.textContent, bars(e)])]);
   const tags = [...new Set([...page.querySelectorAll('*')].map(e => e.localName))];
-  document.body.textContent = JSON.stringify({lanes: Object.fromEntries(lanes), tags, text: page.body.innerText});
+  document.body.textContent = JSON.stringify(
+    {lanes: Object.fromEntries(lanes), tags, text: page.body.innerText});
 "></iframe>"""
 
 

@@ -188,7 +188,8 @@ class Attachment:
 
     def _take(self, event: object) -> None:
         try:
-            self._conversation.receive(event)
+            with self._board.lock:  # other threads may be notifying
+                self._conversation.receive(event)
         except (EventError, LimitError) as error:
             logger.warning("ignored a server event: %s", error)
         if self._reading:

@@ -78,7 +78,8 @@ def _diagrams(arguments: argparse.Namespace) -> int:
     if not rendered:
         _complain(
             "wrote no SVG, because Graphviz's 'dot' program is not installed. "
-            "Install it with 'apt-get install graphviz', 'brew install graphviz' or 'winget install graphviz'."
+            "Install it with 'apt-get install graphviz', 'brew install graphviz' "
+            "or 'winget install graphviz'."
         )
     return 0
 

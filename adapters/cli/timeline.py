@@ -1,4 +1,4 @@
-"""A replayed call as one self-contained page, with a lane each for user, assistant, tools and notifications."""
+"""A replayed call as one self-contained page, with lanes over time."""
 
 import html
 import math
@@ -111,9 +111,8 @@ class _Scale:
             ends[row] = left + width + 4
             bars, text = "".join(self._bar(bar, left) for bar in entry.bars), _escape(entry.caption)
             style = f"left:{left:.0f}px;width:{width:.0f}px"
-            rows[row].append(
-                f'<div class="entry" style="{style}">{bars}<p dir="auto" title="{text}">{text}</p></div>'
-            )
+            bars += f'<p dir="auto" title="{text}">{text}</p>'
+            rows[row].append(f'<div class="entry" style="{style}">{bars}</div>')
         return (f'<div class="row">{"".join(row)}</div>' for row in rows or [[]])
 
 

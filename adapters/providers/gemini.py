@@ -111,14 +111,14 @@ class Gemini(Provider):
         content = event.get("serverContent")
         # Nearly every message is one well-formed field, which needs no ordering and no second look.
         if type(content) is dict and len(content) == 1 == len(event):
-            if type(piece := content.get("modelTurn")) is dict:
+            if type(piece := content.get("outputTranscription")) is dict:
+                if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
+                    return self.to.reply_text(None, text)
+            elif type(piece := content.get("modelTurn")) is dict:
                 parts = piece.get("parts")
                 part = parts[0] if type(parts) is list and len(parts) == 1 else None
                 if type(part) is dict and len(part) == 1 and type(part.get("inlineData")) is dict:
                     return self.to.reply_audio()
-            elif type(piece := content.get("outputTranscription")) is dict:
-                if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
-                    return self.to.reply_text(None, text)
             elif type(piece := content.get("inputTranscription")) is dict:
                 if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
                     return self.to.user_text(None, text)

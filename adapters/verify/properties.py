@@ -22,7 +22,7 @@ OVER_USER = Property(
 )
 BUSY = Property(
     "no-send-while-busy",
-    "No notification is sent while disconnected, or during a reply, an owed reply, a blocking call or playback.",
+    "No notification is sent offline, or during a reply, an owed reply, a blocking call or playback.",
     ("floor", "queue"),
 )
 ONE_IN_FLIGHT = Property("one-in-flight", "At most one notification is in flight.", ("floor", "notification"))

@@ -181,9 +181,7 @@ def turn_table():
 
 
 def seam_table():
-    print(
-        "\n| one word repeated on both sides of a tool call | ms, one delta | µs a delta, word by word | without the call |"
-    )
+    print("\n| one word, repeated around a tool call | ms as one delta | µs a word | µs a word, no call |")
     print("| --- | ---: | ---: | ---: |")
     for words in (10_000, 40_000, 160_000):
         cells = []

@@ -59,7 +59,8 @@ def main():
                 examples.setdefault(kind, seed)
             if done % 5_000 == 0 or done == len(seeds):
                 print(
-                    f"{done:,} of {len(seeds):,} calls, {counts.total()} failed, {time.monotonic() - began:.0f} s",
+                    f"{done:,} of {len(seeds):,} calls, {counts.total()} failed, "
+                    f"{time.monotonic() - began:.0f} s",
                     flush=True,
                 )
     for kind, seed in examples.items():

@@ -133,7 +133,8 @@ def main():
     print(*(f"listed as equivalent, but caught: {change}" for change in sorted(stale)), sep="\n")
     explained = len(campaign.survivors) - len(unexplained)
     print(
-        f"{len(campaign.mutants)} changes: {campaign.summary}, {explained} equivalent, {len(unexplained)} surviving"
+        f"{len(campaign.mutants)} changes: {campaign.summary}, "
+        f"{explained} equivalent, {len(unexplained)} surviving"
     )
     return bool(unexplained or stale)
 
