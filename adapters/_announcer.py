@@ -81,11 +81,7 @@ class Announcer:
             return ()
         if life.is_in("asked") or life.is_in("announcing"):
             return ("announcement",)
-        reasons = self.common_reasons()
+        reasons = ["hold"] * self.backlog.is_in("held") + self._board.floor.reasons()
         if life is not (self.current or self.backlog.front):
             reasons.append("another notification")
-        return tuple(reasons)
-
-    def common_reasons(self) -> list[str]:
-        held = ["hold"] if self.backlog.is_in("held") else []
-        return list(dict.fromkeys([*held, *self._board.floor.reasons()]))
+        return tuple(dict.fromkeys(reasons))

@@ -151,6 +151,7 @@ class Machine:
     start: ClassVar[Row]
 
     def __init_subclass__(cls, chart: type[Chart] | None = None) -> None:
+        super().__init_subclass__()
         table = table_of(chart) if chart else cls.start.table
         cls.start = table.row(cls, table.initial)
 

@@ -131,7 +131,8 @@ def page(call: Call) -> str:
         f"{call.length:.1f} seconds" if call.timed else "The log has no times, so the axis counts its lines"
     )
     lanes = "".join(
-        f'<section class="lane"><h3>{name}</h3><div class="track">{"".join(scale.rows(entries))}</div></section>'
+        f'<section class="lane"><h3>{name}</h3>'
+        f'<div class="track">{"".join(scale.rows(entries))}</div></section>'
         for name, entries in _lanes(call).items()
     )
     legend = "".join(f'<span><i class="{kind}"></i>{meaning}</span>' for kind, meaning in _LEGEND.items())

@@ -26,7 +26,7 @@ def as_wire(event: object) -> Wire:
 
 def malformed(name: str, kind: type, value: object) -> EventError:
     found = "missing" if value is None else type(value).__name__
-    return EventError(f"malformed event: {name} must be {_EXPECTED.get(kind, 'a number')}, not {found}")
+    return EventError(f"malformed event: {name} must be {_EXPECTED.get(kind, 'a whole number')}, not {found}")
 
 
 def required(name: str, value: object, kind: type[T]) -> T:

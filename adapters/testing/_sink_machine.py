@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from hypothesis import currently_in_test_context, note
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
@@ -140,6 +141,8 @@ class SinkMachine(RuleBasedStateMachine):
             arguments = (
                 f"{text[: len(text) - len(text.lstrip())]}[{len(self.contract.output)}]{text.lstrip()}",
             )
+        if currently_in_test_context():
+            note(f"    manager.{method}({', '.join(map(repr, arguments))})")
         if method != "flush":
             due = getattr(self.contract, method)(*arguments)
             assert getattr(self.manager, method)(*arguments) == due, f"{method} must return {due}"

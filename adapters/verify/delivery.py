@@ -29,7 +29,6 @@ class DeliveryModel(ConversationModel):
         self.told = False  # whether the reply under way began for the notification in flight
         self.ending_whole = False
         self.response = False  # whether a response is open on the server, stalled or not
-        self.notification_request: str | None = None
         self.other_request: str | None = None
 
     def name_of(self, callback: Any, key: str) -> str | None:
