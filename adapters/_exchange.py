@@ -98,9 +98,13 @@ class Exchange(Machine, chart=ExchangeChart):
             self.fire("release")
 
     def release_unless_early(self, _: None) -> None:
-        """The application hears speech first, so this interruption may be the question's own."""
+        """With an external STT the application marks utterances, and hears them before the provider does.
+
+        So this interruption may be the question's own, and the text after it must not make a double.
+        """
         assert self.question is not None
-        if self.question.heard or self._board.provider_signals_speech:
+        early = self._history.options.external_stt and not self._board.provider_signals_speech
+        if self.question.heard or not early:
             self.fire("release")
 
     def finish_question(self, _: None) -> None:

@@ -51,13 +51,13 @@ FOUND = {
     ),
     "a reply to speech that only the application heard delivered": (
         "gemini",
-        [(0, "notify"), (0.3, "speak")],
-        OLD_WITH_STT,
+        [(0, "notify"), (1.2, "speak")],
+        ("empty turns", *OLD_WITH_STT),
     ),
-    "an interrupted thought left the announcement in flight": (
+    "an interruption before any speech left the announcement in flight": (
         "gemini",
         [(0, "notify"), (0.7, "speak")],
-        ("slow link", "older protocol"),
+        ("late transcripts", "tool calls", "older protocol"),
     ),
 }
 
@@ -66,7 +66,7 @@ FOUND = {
 def test_shrunk_calls_that_once_failed(fault):
     # Many seeds, so that the case survives changes to the order of the simulator's draws.
     provider, acts, quirks = FOUND[fault]
-    for seed in range(120):
+    for seed in range(400):
         call = simulate(Scenario(provider, tuple(acts), quirks, seed))
         assert call.conversation.history == call.said
 
