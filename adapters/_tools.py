@@ -31,6 +31,8 @@ class ToolCalls:
         board.events.items.append(call)
         if call.name not in board.options.background_tools:
             self.blocking.add(call.call_id)
+            if board.announcer.current is not None:
+                board.announcer.current.calls += 1
             board.timers.start(Alarm(self._unblock, call.call_id), board.options.stall_timeout)
             board.floor.fire("tools_block")
 
@@ -46,10 +48,6 @@ class ToolCalls:
 
     def cancel(self, call_id: str) -> None:
         self._board.outbox.withdraw_answer(call_id)
-        if call_id in self.blocking and self._board.announcer.current is not None:
-            # The announcement was waiting on this call, and the interruption that cancelled it follows.
-            self._board.announcer.overtaken()
-            self._board.floor.fire("prompted")
         if call_id in self.names:
             self._board.events.items.append(ToolCallCancelled(call_id))
             self._finish(call_id)

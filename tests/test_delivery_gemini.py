@@ -240,13 +240,16 @@ def test_a_blocking_call_is_not_yet_the_telling(gemini, extra_turn_end):
     assert notification.state == "delivered"
 
 
-def test_the_cancellation_of_that_call_is_a_miss(gemini):
+@pytest.mark.parametrize("steps", ["cancel", "answer", "answer cancel"])
+def test_an_interruption_after_that_calls_own_turn_end_is_a_miss(gemini, steps):
     notification = gemini.notify("result")
     gemini.calls("c1")
     gemini.turn_completes()
-    gemini.cancels_call("c1")
+    for step in steps.split():
+        gemini.cancels_call("c1") if step == "cancel" else gemini.answer_tool("c1", "fog")
     gemini.reply_is_cut()
     gemini.replies("To the user.")
+    gemini.reply_is_cut()  # the second send's own doing, which the earlier call does not count against
     assert (notification.state, notification.attempts) == ("sent", 2)
 
 

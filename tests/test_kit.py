@@ -28,7 +28,7 @@ def test_seeded_calls_come_out_right(first):
 
 OLD_WITH_STT = ("external stt", "older protocol")
 FOUND = {
-    "an announcement outlived its cancelled call": (
+    "an announcement outlived an interruption around its call": (
         "gemini",
         [(0, "notify"), (1.2, "speak")],
         ("late transcripts", "tool calls", "older protocol"),
