@@ -44,10 +44,8 @@ class Floor(Machine, chart=FloorChart):
     def __init__(self, board: "Switchboard") -> None:
         super().__init__()
         self._board, self._timers, self._stall = board, board.timers, board.options.stall_timeout
-        self._reply_alarm, self._debt_alarm = (
-            self.reply_stalled,
-            self.debt_lapsed,
-        )  # bound once: set on every delta
+        # Bound once, because these two deadlines are set on every delta.
+        self._reply_alarm, self._debt_alarm = self.reply_stalled, self.debt_lapsed
         self.speakers: set[str] = set()
         self.players: set[str] = set()
         self.request: str | None = None  # our latest request for a reply to a tool result or typed text
@@ -164,7 +162,7 @@ class Floor(Machine, chart=FloorChart):
         self.fire("prolong")
 
     def lapse_if_overdue(self, _: None) -> None:
-        if self.debt_lapsed not in self._timers.deadlines:
+        if self._debt_alarm not in self._timers.deadlines:
             self.fire("lapse")
 
     def begin_reply(self, _: None) -> None:
@@ -200,7 +198,7 @@ class Floor(Machine, chart=FloorChart):
         timers.deadlines[self._debt_alarm] = timers.now + self._board.options.reply_timeout
 
     def stop_debt_timer(self, _: None) -> None:
-        self._timers.stop(self.debt_lapsed)
+        self._timers.stop(self._debt_alarm)
 
     def drop_turn(self, _: None) -> None:
         self.fire("reply_lost")

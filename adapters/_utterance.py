@@ -82,9 +82,10 @@ class Utterance(Machine, chart=InputChart):
         return delta.strip()
 
     def extend_display(self, delta: str) -> str:
-        checks.text("text_delta", self.display + delta)
-        self.display += delta
-        return self.display.strip()
+        display = self.display + delta
+        checks.text("text_delta", display)
+        self.display = display
+        return display.strip()
 
     def pad_display(self, space: str) -> None:
         self.extend_display(space)

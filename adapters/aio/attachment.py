@@ -111,12 +111,11 @@ class Attachment:
     async def __anext__(self) -> Any:
         if self._thread is None:
             raise TurnkeeperError("use attach() in an 'async with' block")
-        while not self._inbox:
-            if self._ended or self._conversation.closed:
-                self._raise_failure()
-                raise StopAsyncIteration
-            self._changed.clear()
-            await self._changed.wait()
+        if not self._inbox:
+            await self._until(lambda: bool(self._inbox) or self._ended or self._conversation.closed)
+        if not self._inbox:
+            self._raise_failure()
+            raise StopAsyncIteration
         event, _, self.turn_id = self._inbox.popleft()
         return event
 
