@@ -27,6 +27,10 @@ class Exchange(Machine, chart=ExchangeChart):
         self._history.check_room()
         self.fire("speech_suspected")
 
+    def confirm_early_speech(self) -> None:
+        if self.question is not None and self.question.just_ended and not self.question.heard:
+            self.fire("speech_confirmed")
+
     def speech_stopped(self) -> None:
         self.fire("speech_stopped")
 
@@ -63,6 +67,10 @@ class Exchange(Machine, chart=ExchangeChart):
     def open_question(self, _: object) -> None:
         self.question = self._history.open_utterance()
         self._board.announcer.overtaken()
+
+    def reopen_question(self, _: None) -> None:
+        assert self.question is not None
+        self._history.reopen(self.question)
 
     def open_unsignalled(self, _: str) -> None:
         self.open_question(None)

@@ -111,6 +111,14 @@ class History:
             if slot.turn_id in self.by_turn:
                 self.unanswered[slot] = None
 
+    def reopen(self, slot: UserSlot) -> None:
+        """The utterance is not over after all, so its deadline rests."""
+        slot.ended = None
+        self.unanswered.pop(slot, None)
+        self.answering.pop(slot, None)
+        if slot.is_in("reserved"):
+            slot.fire("resume")
+
     def reply_began(self) -> None:
         for slot in self.unanswered:
             slot.fire("resume")

@@ -29,6 +29,12 @@ class Items:
         if item is not None:
             history.name(slot, item)
 
+    def confirm_early_speech(self) -> None:
+        slot = self.uncommitted
+        if slot is not None and slot.just_ended and slot.item is None:
+            self._history.reopen(slot)
+            self.speaking = slot
+
     def speech_stopped(self) -> None:
         slot, self.speaking = self.speaking, None
         if slot is not None:

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 PROVIDER, EXTERNAL = "provider", "external"
 
+# Seconds by which the provider may signal speech that the application has already heard to its end.
+# Longer would merge an utterance that the provider missed with the next one, and lose that one's text.
+SIGNAL_LAG = 1
+
 
 class Slot(Machine, chart=ReservationChart):
     __slots__ = ("began", "ended", "final", "history", "interrupted", "item", "placed", "sealed_at")
@@ -66,6 +70,10 @@ class UserSlot(Slot):
 
     def draft(self) -> str:
         return self.utterance.text
+
+    @property
+    def just_ended(self) -> bool:
+        return self.ended is not None and self.history.timers.now - self.ended <= SIGNAL_LAG
 
     def add(self, delta: str) -> None:
         if PROVIDER in self.awaited and (line := self.utterance.add_provisional(delta)):

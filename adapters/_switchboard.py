@@ -91,6 +91,8 @@ class Switchboard:
     # From any provider.
 
     def speech_started(self, item: str | None) -> None:
+        if self.options.external_stt and not self.provider_signals_speech:
+            self.placement.confirm_early_speech()
         self._open_speech(item)
         self.stirred = self.provider_signals_speech = True
         self.floor.speech_started(PROVIDER)

@@ -13,6 +13,7 @@ class ExchangeChart(Chart):
     said over. A question whose turn ended before any text came is `late`, and still takes it. Text
     that trails the start of an answer goes before that answer; text after an interruption, after it.
     An interruption with no answer under way makes the following turn end a `stray` one.
+    Speech is confirmed when the provider's first signal trails the application's report of all of it.
     """
 
     class exchange(State.Parallel):
@@ -33,6 +34,7 @@ class ExchangeChart(Chart):
                 | late.to(spoken, on=NEW_QUESTION)
                 | stay(spoken, current, next)
             )
+            speech_confirmed = spoken.from_(current, next, late, on="reopen_question") | never(none, spoken)
             speech_stopped = (
                 spoken.to(current, cond=all_of("silent"), on="await_answer")
                 | spoken.to(next, on="await_answer")

@@ -210,6 +210,62 @@ def test_two_voice_detectors_mark_one_utterance(provider):
         assert call.turn_id == number
 
 
+def speaks_before_the_provider_notices(provider, lag):
+    call = Rig(provider, external_stt=True)
+    call.set_user_speaking(True)
+    call.set_user_speaking(False)
+    call.wait(lag)
+    return call
+
+
+@pytest.mark.parametrize("transcribed_early", [False, True])
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_short_first_utterance_that_the_provider_signals_late_is_one_message(
+    provider, lag, transcribed_early
+):
+    call = speaks_before_the_provider_notices(provider, lag)
+    if transcribed_early:
+        call.transcribed(1, "Hi.")
+    call.speech_starts()
+    call.wait(30)  # its deadline rests while the provider hears speech
+    call.speech_stops()
+    call.transcribes("high")
+    assert call.transcribed(1, "Hi.") is not transcribed_early
+    call.replies("Hello.")
+    assert (call.turn_id, call.committed) == (1, ["u:Hi.", "a:Hello."])
+
+
+@pytest.mark.parametrize("ends_first", [False, True])
+def test_a_greeting_in_between_does_not_time_that_utterance_out(provider, ends_first):
+    call = speaks_before_the_provider_notices(provider, 0.5)
+    call.reply_starts()
+    call.says("Welcome.")
+    steps = [call.reply_ends, call.speech_starts]
+    for step in steps if ends_first else reversed(steps):
+        step()
+    call.wait(30)
+    call.speech_stops()
+    call.transcribed(1, "Hi.")
+    assert call.committed == ["u:Hi.", "a:Welcome."]
+
+
+def test_that_utterance_still_seals_without_a_transcript(provider):
+    call = speaks_before_the_provider_notices(provider, 0.5)
+    call.asks()
+    call.wait(9)
+    assert call.lines == ["u:?"]
+    call.wait(1)
+    assert call.lines == []
+
+
+def test_a_first_signal_that_comes_later_is_of_another_utterance(provider):
+    call = speaks_before_the_provider_notices(provider, 1.5)
+    call.transcribed(1, "Hello?")
+    call.asks()
+    call.transcribed(2, "Hello?")
+    assert call.committed == ["u:Hello?", "u:Hello?"]
+
+
 def test_transcribed_refuses_what_cannot_be_meant(provider):
     with pytest.raises(ValueError, match="external_stt=True"):
         Rig(provider).transcribed(1, "text")

@@ -50,7 +50,7 @@ SCOPES = (
     _history("gemini", 3, "application speech"),
     _history("gemini", 2, "external STT, provider speech, application speech"),
     _history("openai", 3, "provider speech, tools"),
-    _history("openai", 2, "external STT, provider speech"),
+    _history("openai", 2, "external STT, provider speech, early application speech"),
     _history("openai", 2, "external STT, application speech"),
     _delivery("gemini", 1, 1, _WHOLE_FLOOR),
     _delivery("openai", 1, 1, _WHOLE_FLOOR),

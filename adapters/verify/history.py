@@ -90,6 +90,8 @@ class HistoryModel(ConversationModel):
         moves = [*(f"ring {name}" for name in self.alarms()), "close", "drop_and_reconnect"]
         if "application speech" in self.features:
             moves += ["application_stops"] * bool(self.board.floor.speakers) + ["application_starts"] * room
+        if "early application speech" in self.features and not self.board.provider_signals_speech:
+            moves += ["application_hears_all"] * (not self.history.slots)
         for index, slot in enumerate(self.history.slots):
             if isinstance(slot, UserSlot) and slot.turn_id and self.external_stt:
                 moves += [f"external {index} x", f"external {index}"]
@@ -151,6 +153,10 @@ class HistoryModel(ConversationModel):
 
     def application_stops(self) -> None:
         self.conversation.set_user_speaking(False)
+
+    def application_hears_all(self) -> None:
+        self.application_starts()
+        self.application_stops()
 
     def external(self, index: str, text: str = "") -> None:
         slot = self.history.slots[int(index)]
