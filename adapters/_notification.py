@@ -95,7 +95,6 @@ class Life(Machine, chart=NotificationChart):
     __slots__ = (
         "attempts",
         "board",
-        "calls",
         "expires_at",
         "number",
         "priority",
@@ -121,7 +120,6 @@ class Life(Machine, chart=NotificationChart):
         self.expires_at = math.inf if expires_in is None else board.timers.now + expires_in
         self.attempts = 0
         self.request: str | None = None
-        self.calls = 0  # blocking calls that the model has made since this was last sent
         self.waiters: list[Callable[[], None]] = []
         self.public = Notification(self)
 
@@ -157,7 +155,6 @@ class Life(Machine, chart=NotificationChart):
 
     def send_text(self, _: None) -> None:
         self.attempts += 1
-        self.calls = 0
         outbox = self.board.outbox
         outbox.put(self.board.provider.notification_frame(self.text, outbox.new_id()), Kind.PASSING)
 

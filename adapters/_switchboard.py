@@ -190,8 +190,6 @@ class Switchboard:
         self.stirred = True
         self._exchange.fire("interrupted")
         self.floor.fire("interrupted")
-        if self.announcer.current is not None and self.announcer.current.calls:
-            self.announcer.overtaken()  # its reply has begun, though Vertex ends the turn around a call
         self.floor.fire("prompted")
 
     def message_ended(self) -> None:

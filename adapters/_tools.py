@@ -31,8 +31,6 @@ class ToolCalls:
         board.events.items.append(call)
         if call.name not in board.options.background_tools:
             self.blocking.add(call.call_id)
-            if board.announcer.current is not None:
-                board.announcer.current.calls += 1
             board.timers.start(Alarm(self._unblock, call.call_id), board.options.stall_timeout)
             board.floor.fire("tools_block")
 

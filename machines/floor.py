@@ -15,7 +15,8 @@ class FloorChart(Chart):
     and when no reason is left it is offered to the queue. A reply to a tool result or typed text is
     requested first, and does not wait for playback. A debt is settled only by a reply that began, or
     resumed, after it arose and that said something. Every wait on the provider has a timer.
-    An interruption with no reply under way may be our own doing, so it concedes no announcement.
+    An interruption with no reply under way may be our own doing, so it concedes no announcement,
+    unless that is `consulting`: its reply has called a tool, and Vertex ends the turn around a call.
     """
 
     class floor(State.Parallel):
@@ -112,14 +113,17 @@ class FloorChart(Chart):
         class announcement(State.Compound):
             clear = State(initial=True)
             in_flight = State()
+            consulting = State()
 
-            launch = clear.to(in_flight, on="start_flight_timer") | never(in_flight)
-            land = in_flight.to(clear, on="stop_flight_timer") | stay(clear)
-            reply_over = stay(in_flight, on="start_flight_timer") | stay(clear)
-            tools_done = stay(in_flight, on="start_flight_timer") | stay(clear)
+            launch = clear.to(in_flight, on="start_flight_timer") | never(in_flight, consulting)
+            land = clear.from_(in_flight, consulting, on="stop_flight_timer") | stay(clear)
+            call = in_flight.to(consulting) | stay(clear, consulting)
+            interrupted = stay(consulting, on="miss_announcement") | stay(clear, in_flight)
+            reply_over = stay(in_flight, consulting, on="start_flight_timer") | stay(clear)
+            tools_done = stay(in_flight, consulting, on="start_flight_timer") | stay(clear)
             flight_lapse = (
-                stay(in_flight, cond=all_of("idle", "no_tool"), on="miss_announcement")
-                | stay(in_flight)
+                stay(in_flight, consulting, cond=all_of("idle", "no_tool"), on="miss_announcement")
+                | stay(in_flight, consulting)
                 | never(clear)
             )
 

@@ -199,6 +199,25 @@ def test_an_interruption_that_our_text_caused_is_not_a_miss(gemini):
     assert (notification.state, notification.attempts) == ("delivered", 1)
 
 
+@pytest.mark.parametrize("before", ["an interruption", "a turn of long thought", "a background answer"])
+def test_without_a_call_of_its_own_an_interruption_between_turns_is_no_miss(before):
+    call = Rig("gemini", background_tools=["search"])
+    call.calls("c1", "search")
+    call.turn_completes()
+    notification = call.notify("result")
+    if before == "an interruption":
+        call.reply_is_cut()
+    elif before == "a background answer":
+        call.answer_tool("c1", "found")
+    else:
+        call.thinks()
+        call.wait(30)
+        call.turn_completes()
+    call.reply_is_cut()
+    call.announces()
+    assert (notification.state, notification.attempts) == ("delivered", 1)
+
+
 @pytest.mark.parametrize("begun", ["thinks", "calls", "says", "says then thinks", "says then calls"])
 def test_an_interruption_once_its_reply_has_begun_is_a_miss(gemini, begun):
     notification = gemini.notify("result")
@@ -251,6 +270,16 @@ def test_an_interruption_after_that_calls_own_turn_end_is_a_miss(gemini, steps):
     gemini.replies("To the user.")
     gemini.reply_is_cut()  # the second send's own doing, which the earlier call does not count against
     assert (notification.state, notification.attempts) == ("sent", 2)
+
+
+@pytest.mark.parametrize("then", ["a slow tool", "a second call"])
+def test_it_is_still_a_miss_after_more_tool_work(gemini, then):
+    notification = gemini.notify("result")
+    gemini.calls("c1")
+    gemini.wait(30) if then == "a slow tool" else gemini.calls("c2")
+    gemini.turn_completes()
+    gemini.interrupts()
+    assert notification.state == "queued"
 
 
 def test_silence_after_that_call_is_a_miss(gemini):

@@ -56,8 +56,7 @@ class DeliveryModel(ConversationModel):
         return (
             (board.floor.row.configuration, announcer.backlog.row.configuration),
             tuple(map(self._life, announcer.backlog.waiting)),
-            current
-            and (self._life(current), current.request is None, not self.tagged and bool(current.calls)),
+            current and (self._life(current), current.request is None),
             (frozenset(self.alarms()), frozenset(board.floor.speakers), frozenset(board.floor.players)),
             (bool(board.outbox.waiting), self.tool is None, self.other_request is None, len(self.alive)),
             (self.held, self.offline, self.closed, self.speakers, self.players),
