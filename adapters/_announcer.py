@@ -10,6 +10,8 @@ from ._types import Priority
 if TYPE_CHECKING:
     from ._switchboard import Switchboard
 
+ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
+
 
 class Announcer:
     __slots__ = ("_board", "_count", "backlog", "current")
@@ -80,8 +82,8 @@ class Announcer:
         if life.state in ENDED:
             return ()
         if life.is_in("asked") or life.is_in("announcing"):
-            return ("announcement",)
+            return (ANNOUNCEMENT,)
         reasons = ["hold"] * self.backlog.is_in("held") + self._board.floor.reasons()
         if life is not (self.current or self.backlog.front):
-            reasons.append("another notification")
+            reasons.append(BEHIND_ANOTHER)
         return tuple(dict.fromkeys(reasons))

@@ -111,8 +111,7 @@ class Exchange(Machine, chart=ExchangeChart):
         So this interruption may be the question's own, and the text after it must not make a double.
         """
         assert self.question is not None
-        early = self._history.options.external_stt and not self._board.provider_signals_speech
-        if self.question.heard or not early:
+        if self.question.heard or not self._board.application_marks_speech:
             self.fire("release")
 
     def finish_question(self, _: None) -> None:

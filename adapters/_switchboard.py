@@ -42,17 +42,21 @@ class Switchboard:
 
     # From the application.
 
+    @property
+    def application_marks_speech(self) -> bool:
+        """Only an external STT needs its marks, and only until the provider sends its own."""
+        return self.options.external_stt and not self.provider_signals_speech
+
     def set_user_speaking(self, speaking: bool) -> None:
         if not speaking:
             self.speech_over(APPLICATION)
             self.floor.speech_stopped(APPLICATION)
             return
         # The provider's own signals, once seen, mark utterances better: they share its transcripts' clock.
-        if not self.provider_signals_speech:
-            if self.options.external_stt:
-                self._open_speech(None)
-            elif isinstance(self.placement, Exchange):
-                self.placement.speech_suspected()
+        if self.application_marks_speech:
+            self._open_speech(None)
+        elif not self.provider_signals_speech and isinstance(self.placement, Exchange):
+            self.placement.speech_suspected()
         self.floor.speech_started(APPLICATION)
 
     def set_connected(self, connected: bool, unsent: int) -> None:
@@ -91,7 +95,7 @@ class Switchboard:
     # From any provider.
 
     def speech_started(self, item: str | None) -> None:
-        if self.options.external_stt and not self.provider_signals_speech:
+        if self.application_marks_speech:
             self.placement.confirm_early_speech()
         self._open_speech(item)
         self.stirred = self.provider_signals_speech = True

@@ -53,10 +53,14 @@ class Rule(NamedTuple):
     def condition(self) -> str:
         return self.guard.replace("In('", "").replace("')", "")
 
-    def __str__(self) -> str:
+    @property
+    def label(self) -> str:
         guard = f" [{self.condition}]" if self.guard else ""
         actions = f" / {', '.join(self.actions)}" if self.actions else ""
-        return f"{self.source} --{self.event}{guard}{actions}--> {self.target}"
+        return f"{self.event}{guard}{actions}"
+
+    def __str__(self) -> str:
+        return f"{self.source} --{self.label}--> {self.target}"
 
 
 def rule_of(transition: Transition) -> Rule:

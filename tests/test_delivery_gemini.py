@@ -7,6 +7,11 @@ from test_delivery import sent_after
 from turnkeeper import ToolCallCancelled
 
 
+def gives_sign(call, sign):
+    """The model `thinks`, `says` or `calls`."""
+    call.thinks() if sign == "thinks" else getattr(call, sign)("x")
+
+
 def test_text_goes_as_client_content_or_as_realtime_input():
     default, live = Rig("gemini"), Rig("gemini", realtime_text=True)
     for call in (default, live):
@@ -49,7 +54,7 @@ def test_only_idle_ends_a_reply_that_is_in_progress(status, before):
 def test_any_first_sign_of_a_reply_rests_the_slots_deadline_and_can_stall(sign):
     call = Rig("gemini", background_tools=["lookup"])
     call.asks()
-    getattr(call, sign)(*["x"] * (sign != "thinks"))
+    gives_sign(call, sign)
     notification = call.notify("result")
     call.wait(30)
     assert call.lines[0] == "u:?"
@@ -63,7 +68,7 @@ def test_any_first_sign_of_a_reply_rests_the_slots_deadline_and_can_stall(sign):
 def test_a_reply_without_speech_ends_the_questions_turn(sign, ending):
     call = Rig("gemini", background_tools=["lookup"], external_stt=True)
     call.asks("rough")
-    getattr(call, sign)(*["x"] * (sign != "thinks"))
+    gives_sign(call, sign)
     call.turn_completes() if ending == "turn_completes" else call.wait(120)
     call.wait(10)
     assert (call.committed, call.next_deadline) == (["u:rough"], None)
@@ -72,7 +77,7 @@ def test_a_reply_without_speech_ends_the_questions_turn(sign, ending):
 @pytest.mark.parametrize("sign", ["thinks", "calls"])
 def test_a_stall_after_speech_commits_the_speech(gemini, sign):
     gemini.says("Wait")
-    getattr(gemini, sign)(*["x"] * (sign != "thinks"))
+    gives_sign(gemini, sign)
     gemini.wait(120)
     assert gemini.committed == ["a:Wait/"]
 
@@ -134,7 +139,7 @@ def test_an_interruption_leaves_the_reply_as_it_was(before, silence, speech_sett
     calls = [Rig("gemini", background_tools=["lookup"]) for _ in range(3)]
     for call in calls:
         if before != "nothing":
-            getattr(call, before)(*["x"] * (before != "thinks"))
+            gives_sign(call, before)
         call.interrupts()
     assert ("reply" in calls[0].notify("result").waiting_for) == (before != "nothing")
     assert sent_after(calls[1], calls[1].notify("result")) == silence
@@ -222,7 +227,7 @@ def test_without_a_call_of_its_own_an_interruption_between_turns_is_no_miss(befo
 def test_an_interruption_once_its_reply_has_begun_is_a_miss(gemini, begun):
     notification = gemini.notify("result")
     for sign in begun.split(" then "):
-        getattr(gemini, sign)(*["x"] * (sign != "thinks"))
+        gives_sign(gemini, sign)
     gemini.interrupts()
     assert notification.state == "queued"
 

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._announcer import ANNOUNCEMENT, BEHIND_ANOTHER
 from .._conversation import Conversation
 from .._events import Message, NotificationChanged, ToolCall, ToolCallCancelled
 from .._notification import ENDED, Notification
 from .._slots import Slot
-
-BEHIND_ANOTHER = "another notification"
 
 
 @dataclass
@@ -108,7 +107,7 @@ class Watcher:
         if fate is None:
             fate = self._fates[event.notification] = Fate(event.notification, self._call.length)
             self._call.fates.append(fate)
-        label = None if event.state in ENDED else "announcement" if event.state == "sent" else BEHIND_ANOTHER
+        label = None if event.state in ENDED else ANNOUNCEMENT if event.state == "sent" else BEHIND_ANOTHER
         self._switch(fate, label)
 
     def _switch(self, fate: Fate, label: str | None) -> None:
@@ -116,7 +115,7 @@ class Watcher:
         if span is not None:
             if span.label == label:
                 return
-            spans = fate.flights if span.label == "announcement" else fate.waits
+            spans = fate.flights if span.label == ANNOUNCEMENT else fate.waits
             if spans and (spans[-1].label, spans[-1].ended) == (span.label, span.began):
                 spans[-1].ended = now
             elif now > span.began:

@@ -21,44 +21,35 @@ _REGIONS_A_ROW = 3
 _BREAK = '<br align="left"/>'
 
 
-def label_of(rule: Rule) -> str:
-    guard = f" [{rule.condition}]" if rule.guard else ""
-    return f"{rule.event}{guard}" + (f" / {', '.join(rule.actions)}" if rule.actions else "")
-
-
 def _lines(labels: Iterable[str], width: int) -> str:
     wrapped = (line for label in labels for line in textwrap.wrap(label, width, subsequent_indent="    "))
     return "".join(html.escape(line).replace("    ", "&nbsp;" * 4) + _BREAK for line in wrapped)
 
 
-def _state_label(state: State, loops: list[Rule]) -> str:
+def _state_label(state: State, declared: list[Rule]) -> str:
     """Self-loops are folded into the state's box; those that do nothing share one grey line."""
+    loops = [rule for rule in declared if rule.target == state.id]
     rows = f'<tr><td><font point-size="13"><b>{state.id}</b></font></td></tr>'
-    if acting := [label_of(rule) for rule in loops if rule.actions]:
+    if acting := [rule.label for rule in loops if rule.actions]:
         rows += f'<hr/><tr><td align="left">{_lines(acting, 44)}</td></tr>'
-    guarded = {rule.event for rule in rules_from(state) if rule.guard}
+    guarded = {rule.event for rule in declared if rule.guard}
     if ignored := [rule.event for rule in loops if not rule.actions and rule.event not in guarded]:
         grey = _lines([f"ignores {', '.join(ignored)}"], 40)
         rows += f'<tr><td align="left"><font color="#6e7781" point-size="9">{grey}</font></td></tr>'
     return f'<<table border="0" cellspacing="0" cellpadding="3">{rows}</table>>'
 
 
-def rules_from(state: State) -> list[Rule]:
-    return [rule for rule in map(rule_of, state.transitions) if rule.possible]
-
-
 def _draw_region(graph: graphviz.Digraph, name: str, states: list[State]) -> None:
     graph.node(f"start_{name}", label="", shape="point", width="0.12", fillcolor="#1f2328")
     edges: dict[tuple[str, str], list[str]] = defaultdict(list)
     for state in states:
-        declared = rules_from(state)
-        loops = [rule for rule in declared if rule.target == state.id]
-        graph.node(state.id, _state_label(state, loops), peripheries="2" if state.final else "1")
+        declared = [rule for rule in map(rule_of, state.transitions) if rule.possible]
+        graph.node(state.id, _state_label(state, declared), peripheries="2" if state.final else "1")
         if state.initial:
             graph.edge(f"start_{name}", state.id)
         for rule in declared:
             if rule.target != state.id:
-                edges[state.id, rule.target].append(label_of(rule))
+                edges[state.id, rule.target].append(rule.label)
     for (source, target), labels in edges.items():
         graph.edge(source, target, f"<{_lines(labels, 34)}>")
 

@@ -26,7 +26,7 @@ class _Reply:
 
 class GeminiServer:
     def __init__(self, world: World) -> None:
-        self._world, self._wire, self._socket = world, GeminiWire(), world.socket
+        self._world, self._wire = world, GeminiWire()
         self.signals_speech = not world.has("older protocol")
         self._reply: _Reply | None = None
         self._listening = self._unanswered = self._due = False
@@ -34,12 +34,11 @@ class GeminiServer:
         self._held_back: list[partial[None]] = []  # pieces of the latest transcript
         self._after_turn = self._ignored_one = False
 
-    def _start(self, process: Process, reply: _Reply | None = None) -> None:
-        world = self._world
-        world.run(process, lambda: world.socket == self._socket and reply in (None, self._reply))
+    def _start(self, process: Process, reply: _Reply) -> None:
+        self._world.run(process, lambda: reply is self._reply)
 
     def hear(self, said: Said, seconds: float) -> None:
-        self._start(self._utterance(said, seconds))
+        self._world.run(self._utterance(said, seconds))
 
     def _utterance(self, said: Said, seconds: float) -> Process:
         world, wire, signals = self._world, self._wire, self.signals_speech

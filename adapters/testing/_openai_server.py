@@ -20,18 +20,14 @@ class OpenAIServer:
     signals_speech = True
 
     def __init__(self, world: World, wire: OpenAIWire) -> None:
-        self._world, self._wire, self._socket = world, wire, world.socket
+        self._world, self._wire = world, wire
         wire.last_item = None
         self._response: _Response | None = None
         self._listening = self._due = False
         self._added: set[Notification] = set()
 
-    def _start(self, process: Process, response: _Response | None = None) -> None:
-        world = self._world
-        world.run(process, lambda: world.socket == self._socket and response in (None, self._response))
-
     def hear(self, said: Said, seconds: float) -> None:
-        self._start(self._utterance(said, seconds))
+        self._world.run(self._utterance(said, seconds))
 
     def _utterance(self, said: Said, seconds: float) -> Process:
         world, wire = self._world, self._wire
@@ -39,7 +35,7 @@ class OpenAIServer:
         world.emit(wire.speech_starts(), partial(world.begins, said, signalled=True))
         if self._response and not (self._response.last_delta and world.has("talks on", 0.5)):
             self._end("cancelled")
-        self._start(self._transcription(said, wire.utterance, seconds))
+        world.run(self._transcription(said, wire.utterance, seconds))
         yield seconds
         world.emit(wire.speech_stops(), partial(world.speech_ends, said))
         self._listening = False
@@ -87,7 +83,7 @@ class OpenAIServer:
             else:
                 world.emit(wire.refuses(frame, "response_cancel_not_active"))
         elif self._response is not None:
-            self._start(self._refusal(frame))
+            world.run(self._refusal(frame))
         else:
             self._respond(frame, [notification] if notification in self._added else [])
 
@@ -102,9 +98,9 @@ class OpenAIServer:
                 self._respond(None, [])
 
     def _respond(self, request: Wire | None, tells: list[Notification]) -> None:
-        self._response = _Response(tells)
+        self._response = response = _Response(tells)
         self._world.emit(self._wire.reply_starts(request))
-        self._start(self._answer(self._response), self._response)
+        self._world.run(self._answer(response), lambda: response is self._response)
 
     def _answer(self, response: _Response) -> Process:
         world, wire = self._world, self._wire

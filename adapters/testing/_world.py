@@ -60,13 +60,17 @@ class World:
     def after(self, seconds: float, action: Callable[[], object]) -> None:
         heapq.heappush(self.agenda, (self.clock.now + seconds, next(self._order), action))
 
-    def run(self, process: Process, wanted: Callable[[], bool]) -> None:
+    def _unless_dropped(self, seconds: float, action: Callable[[], object]) -> None:
+        socket = self.socket
+        self.after(seconds, lambda: action() if socket == self.socket else None)
+
+    def run(self, process: Process, wanted: Callable[[], bool] = lambda: True) -> None:
+        """Run a server's process while it is wanted, and no longer than its socket lasts."""
         if wanted() and (pause := next(process, None)) is not None:
-            self.after(pause, lambda: self.run(process, wanted))
+            self._unless_dropped(pause, lambda: self.run(process, wanted))
 
     def over_link(self, action: Callable[[], object]) -> None:
-        socket = self.socket
-        self.after(self.latency, lambda: action() if socket == self.socket else None)
+        self._unless_dropped(self.latency, action)
 
     def emit(self, events: list[Wire], arrival: Callable[[], object] | None = None) -> None:
         """Send events to the client. `arrival` updates the truth once they get there."""
