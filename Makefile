@@ -20,6 +20,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict -p turnkeeper
+	$(BIN)/lint-imports --no-cache
 
 verify: $(BASE)
 	$(BIN)/turnkeeper verify

@@ -1,13 +1,35 @@
 """Turn bookkeeping for realtime voice agents. Only the names listed here are public."""
 
-from ._conversation import Conversation
-from ._errors import ConnectionLostError, EventError, LimitError, TurnkeeperError
-from ._events import Event, Message, MessageCommitted, NotificationChanged, ToolCall, ToolCallCancelled
-from ._notification import Notification
-from ._queue import BackgroundNotificationQueue
-from ._transcript import TranscriptManager
-from ._types import ReservingSink, TranscriptFrame, TranscriptSink, Turn
-from .aio.attachment import Attachment, attach
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from .conversation.conversation import Conversation, Event
+from .conversation.delivery.notification import Notification, NotificationChanged
+from .errors import ConnectionLostError, EventError, LimitError, TurnkeeperError
+from .events import Message, MessageCommitted, ToolCall, ToolCallCancelled
+from .shapes import ReservingSink, TranscriptFrame, TranscriptSink, Turn
+
+if TYPE_CHECKING:
+    from .aio.attachment import Attachment, attach
+    from .documented.queue import BackgroundNotificationQueue
+    from .documented.transcript import TranscriptManager
+else:
+    # Declaring a chart takes milliseconds, so these are imported when they are first named.
+    _LATER = {
+        "Attachment": ".aio.attachment",
+        "attach": ".aio.attachment",
+        "BackgroundNotificationQueue": ".documented.queue",
+        "TranscriptManager": ".documented.transcript",
+    }
+
+    def __getattr__(name):
+        if name not in _LATER:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals().setdefault(name, getattr(import_module(_LATER[name], __name__), name))
+
+    def __dir__():
+        return sorted({*globals(), *_LATER})
+
 
 __all__ = [
     "Attachment",

@@ -1,65 +1,111 @@
 from statemachine import State
 
-from .chart import Chart, all_of, never, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay
 
-NEW_QUESTION = ["finish_question", "open_question"]
+SPEECH_STARTED = Event("speech_started")
+SPEECH_SUSPECTED = Event("speech_suspected")
+SPEECH_CONFIRMED = Event("speech_confirmed")
+SPEECH_STOPPED = Event("speech_stopped")
+UNSIGNALLED_SPEECH = Event("unsignalled_speech")  # text has come, and no question is open for it
+USER_TEXT = Event("user_text")
+FIRST_OUTPUT = Event("first_output")
+QUESTION_OVER = Event("question_over")
+INTERRUPTED = Event("interrupted")
+TURN_COMPLETE = Event("turn_complete")
+LET_GO = Event("let_go")
+
+_NEW_QUESTION = ["finish_question", "open_question"]
 
 
 class ExchangeChart(Chart):
     """Which message a piece of text belongs to, when the provider gives no ids.
 
-    One question at a time takes the user's text. It is `spoken` between speech signals, `current`
+    One question at a time takes the user's text. It is `speaking` between speech signals, `current`
     when the coming turn end is its own, and `next` when that end still belongs to the reply it was
     said over. A question whose turn ended before any text came is `late`, and still takes it. Text
     that trails the start of an answer goes before that answer; text after an interruption, after it.
-    An interruption with no answer under way makes the following turn end a `stray` one.
-    Speech is confirmed when the provider's first signal trails the application's report of all of it.
     """
 
     class exchange(State.Parallel):
         class question(State.Compound):
             none = State(initial=True)
-            spoken = State()
+            speaking = State()
             current = State()
             next = State()
             late = State()
 
             speech_started = (
-                none.to(spoken, on="open_question")
-                | spoken.from_(current, next, late, on=NEW_QUESTION)
-                | stay(spoken)
+                none.to(speaking, on="open_question")
+                | speaking.from_(current, next, late, on=_NEW_QUESTION)
+                | stay(speaking)
             )
             speech_suspected = (
-                none.to(spoken, on="open_question")
-                | late.to(spoken, on=NEW_QUESTION)
-                | stay(spoken, current, next)
+                none.to(speaking, on="open_question")
+                | late.to(speaking, on=_NEW_QUESTION)
+                | stay(speaking, current, next)
             )
-            speech_confirmed = spoken.from_(current, next, late, on="reopen_question") | never(none, spoken)
+            speech_confirmed = speaking.from_(
+                current, next, late, cond=all_of("no_text"), on="resume_speech"
+            ) | stay(none, speaking, current, next, late)
             speech_stopped = (
-                spoken.to(current, cond=all_of("silent"), on="await_answer")
-                | spoken.to(next, on="await_answer")
+                speaking.to(current, cond=all_of("no_answer"), on="end_speech")
+                | speaking.to(next, on="end_speech")
                 | stay(none, current, next, late)
             )
+            unsignalled_speech = (
+                none.to(current, cond=all_of("no_answer"), on="open_finished_question")
+                | none.to(current, cond=all_of("answering"), on="open_before_answer")
+                | none.to(next, on="open_finished_question")
+                | never(speaking, current, next, late)
+            )
             user_text = (
-                none.to(current, cond=all_of("silent"), on=["open_unsignalled", "take_text"])
-                | none.to(current, cond=all_of("speaking"), on=["open_before_answer", "take_text"])
-                | none.to(next, on=["open_unsignalled", "take_text"])
-                | stay(current, next, on="take_more_text")
-                | stay(spoken, late, on="take_text")
+                stay(current, next, on="prolong_question") | stay(speaking, late, on="add_text") | never(none)
             )
-            first_output = next.to(current) | stay(none, spoken, current, late)
-            interrupted = next.from_(current, late, on="release_unless_early") | stay(none, spoken, next)
+            first_output = next.to(current) | stay(none, speaking, current, late)
+            question_over = none.from_(current, late, on="finish_question") | stay(none, speaking, next)
+            interrupted = (
+                none.from_(current, late, cond=all_of("has_text"), on="finish_question")
+                | next.from_(current, late)
+                | stay(none, speaking, next)
+            )
             turn_complete = (
-                late.from_(current, late, on="release_if_transcribed") | next.to(current) | stay(none, spoken)
+                none.from_(current, late, cond=all_of("has_text"), on="finish_question")
+                | current.to(late)
+                | next.to(current)
+                | stay(none, speaking, late)
             )
-            release = none.from_(spoken, current, next, late, on="finish_question") | stay(none)
+            let_go = (
+                speaking.to(none, on=["end_speech", "finish_question"])
+                | none.from_(current, next, late, on="finish_question")
+                | stay(none)
+            )
+
+        class transcript(State.Compound):
+            no_text = State(initial=True)
+            has_text = State()
+
+            user_text = no_text.to(has_text) | stay(has_text)
+            speech_started = has_text.to(no_text, cond=all_of("not speaking")) | stay(no_text, has_text)
+            speech_suspected = has_text.to(
+                no_text, cond=all_of("not speaking", "not current", "not next")
+            ) | stay(no_text, has_text)
 
         class answer(State.Compound):
-            silent = State(initial=True)
-            speaking = State()
-            cut = State()
-            stray = State()
+            no_answer = State(initial=True)
+            answering = State()
+            answer_cut = State()
+            silence_cut = State()
 
-            first_output = speaking.from_(silent, stray, on="open_answer") | never(speaking, cut)
-            interrupted = speaking.to(cut, on="flag_answer") | silent.to(stray) | stay(cut, stray)
-            turn_complete = silent.from_(speaking, cut, on="close_answer") | stray.to(silent) | stay(silent)
+            first_output = answering.from_(no_answer, silence_cut, on="open_answer") | never(
+                answering, answer_cut
+            )
+            interrupted = (
+                answering.to(answer_cut, on="flag_answer")
+                | no_answer.to(silence_cut)
+                | stay(answer_cut, silence_cut)
+            )
+            turn_complete = (
+                no_answer.from_(answering, answer_cut, on="close_answer")
+                | silence_cut.to(no_answer)
+                | stay(no_answer)
+            )

@@ -1,23 +1,66 @@
 from statemachine import State
 
-from .chart import Chart, all_of, never, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay, then
 
-NOBODY_IS_DUE = ("connected", "quiet", "idle", "settled", "no_tool", "clear")
-MAY_REQUEST = all_of(*NOBODY_IS_DUE)
-FREE = all_of(*NOBODY_IS_DUE, "silent", "unwanted")
-MAY_CANCEL = all_of("connected", "quiet", "not idle", "no_tool")
+POLL = Event("poll")
+CONNECT = Event("connect")
+DISCONNECT = Event("disconnect")
+CLOSE = Event("close")
+SOCKET_GONE = Event("socket_gone")
+HOLD = Event("hold")
+RELEASE = Event("release")
+PROVIDER_SPEECH = Event("provider_speech")
+PROVIDER_QUIET = Event("provider_quiet")
+APPLICATION_SPEECH = Event("application_speech")
+APPLICATION_QUIET = Event("application_quiet")
+USER_TEXT = Event("user_text")
+MORE_QUESTION = Event("more_question")  # text that prolongs a question with no speech signals
+SPEECH_TIMEOUT = Event("speech_timeout")
+OUTPUT = Event("output")
+THOUGHT = Event("thought")
+TOOL_CALL = Event("tool_call")  # only where a reply goes on after its call is answered
+INTERRUPTED = Event("interrupted")
+REPLY_ENDED = Event("reply_ended")
+REPLY_EMPTY = Event("reply_empty")
+REPLY_LOST = Event("reply_lost")
+REPLY_OVER = Event("reply_over")
+STALL_TIMEOUT = Event("stall_timeout")
+PROMPTED = Event("prompted")
+PROLONG = Event("prolong")
+DUE_TIMEOUT = Event("due_timeout")
+CHECK_OVERDUE = Event("check_overdue")
+TOOLS_BLOCK = Event("tools_block")
+TOOLS_DONE = Event("tools_done")
+PLAYBACK_STARTED = Event("playback_started")
+PLAYBACK_STOPPED = Event("playback_stopped")
+ANNOUNCED = Event("announced")
+ANNOUNCEMENT_OVER = Event("announcement_over")
+FLIGHT_TIMEOUT = Event("flight_timeout")
+WANT_REPLY = Event("want_reply")
+REFUSED = Event("refused")
+URGENT = Event("urgent")
+
+_LOSE_REPLY = ["abandon_reply", "end_reply", then(REPLY_OVER)]
+_NOBODY_IS_DUE = ("connected", "quiet", "idle", "settled", "no_tool", "clear")
+GUARDS = {
+    "the floor is free": all_of(*_NOBODY_IS_DUE, "released", "silent", "unwanted"),
+    "a reply may be requested": all_of(*_NOBODY_IS_DUE),
+    "a reply may be cancelled": all_of("connected", "released", "quiet", "not idle", "no_tool"),
+}
+"""The central rules. The pictures give them by name, and spell them out in a table of their own."""
 
 
 class FloorChart(Chart):
     """Who may speak.
 
-    Each region is one reason to keep a notification back. After every input the floor is polled,
-    and when no reason is left it is offered to the queue. A reply to a tool result or typed text is
-    requested first, and does not wait for playback. A debt is settled only by a reply that began, or
-    resumed, after it arose and that said something. Every wait on the provider has a timer.
-    An interruption with no reply under way may be our own doing, so it concedes no announcement,
-    unless that is `consulting`: its reply has called a tool, and Vertex ends the turn around a call.
+    Each region is one reason to keep a notification back. After every input the floor is polled, and
+    when no reason is left it is offered. A reply to a tool result or typed text is requested first,
+    and waits for neither playback nor a hold. A reply that is due is settled only by one that began,
+    or resumed, after that and said something. Every wait on the provider has a timer. A request that
+    is refused twice with no reply in between is left to time out, rather than repeated for ever.
     """
+
+    named_guards = GUARDS
 
     class floor(State.Parallel):
         class link(State.Compound):
@@ -26,66 +69,136 @@ class FloorChart(Chart):
             closed = State()
 
             connect = disconnected.to(connected, on="resume_sending") | stay(connected, closed)
-            disconnect = connected.to(disconnected, on="drop_connection") | stay(disconnected, closed)
-            close = closed.from_(connected, disconnected, on="hang_up") | stay(closed)
+            disconnect = connected.to(disconnected, on=["leave_socket", then(SOCKET_GONE)]) | stay(
+                disconnected, closed
+            )
+            close = closed.from_(connected, disconnected, on=["hang_up", then(SOCKET_GONE)]) | stay(closed)
             poll = (
-                stay(connected, cond=FREE, on="offer_floor")
+                stay(connected, cond=GUARDS["the floor is free"], on="offer_floor")
                 | stay(connected, disconnected)
                 | stay(closed, on="fail_waiting")
             )
 
+        class gate(State.Compound):
+            released = State(initial=True)
+            held = State()
+
+            hold = released.to(held) | stay(held)
+            release = held.to(released) | stay(released)
+
         class user(State.Compound):
             quiet = State(initial=True)
-            user_speaking = State()
+            provider_hears = State()
+            application_hears = State()
+            both_hear = State()
 
-            speech_started = quiet.to(user_speaking, on="expect_reply") | stay(user_speaking)
-            speech_stopped = user_speaking.to(quiet, on="prolong_debt") | never(quiet)
-            speech_lapsed = user_speaking.to(quiet, on="lapse_if_overdue") | never(quiet)
+            provider_speech = (
+                quiet.to(provider_hears, on=["watch_speech", then(PROMPTED)])
+                | application_hears.to(both_hear, on="watch_speech")
+                | stay(provider_hears, both_hear, on="watch_speech")
+            )
+            application_speech = (
+                quiet.to(application_hears, on=["watch_speech", then(PROMPTED)])
+                | provider_hears.to(both_hear, on="watch_speech")
+                | stay(application_hears, both_hear, on="watch_speech")
+            )
+            provider_quiet = (
+                provider_hears.to(quiet, on="unwatch_speech")
+                | both_hear.to(application_hears)
+                | stay(quiet, application_hears)
+            )
+            application_quiet = (
+                application_hears.to(quiet, on=["unwatch_speech", then(PROLONG)])
+                | both_hear.to(provider_hears)
+                | stay(quiet, provider_hears)
+            )
+            user_text = stay(provider_hears, application_hears, both_hear, on="watch_speech") | stay(quiet)
+            more_question = stay(application_hears, on="watch_speech") | stay(
+                quiet, provider_hears, both_hear
+            )
+            speech_timeout = (
+                quiet.from_(provider_hears, both_hear, on=["end_provider_speech", then(CHECK_OVERDUE)])
+                | application_hears.to(quiet, on=["end_application_speech", then(CHECK_OVERDUE)])
+                | never(quiet)
+            )
+            socket_gone = (
+                provider_hears.to(quiet, on="unwatch_speech")
+                | both_hear.to(application_hears)
+                | stay(quiet, application_hears)
+            )
 
         class reply(State.Compound):
             idle = State(initial=True)
             speaking = State()
             thinking = State()
-            calling = State()
+            awaiting_tool = State()
 
             output = (
-                idle.to(speaking, on=["begin_reply", "claim_reply", "watch_reply"])
-                | speaking.from_(thinking, calling, on=["claim_reply", "watch_reply"])
-                | stay(speaking, on="watch_reply")
+                idle.to(speaking, on=["begin_reply", "begin_speaking", "watch_reply"])
+                | speaking.from_(thinking, awaiting_tool, on=["begin_speaking", "watch_reply"])
+                | stay(speaking, on="put_off_stall")
             )
-            think = idle.to(thinking, on=["begin_reply", "watch_reply"]) | thinking.from_(
-                speaking, thinking, calling, on="watch_reply"
+            thought = idle.to(thinking, on=["begin_reply", "watch_reply"]) | thinking.from_(
+                speaking, thinking, awaiting_tool, on="watch_reply"
             )
-            call = speaking.to(calling) | never(idle, thinking, calling)
-            interrupted = stay(speaking, thinking, calling, on="concede") | stay(idle)
-            reply_ended = idle.from_(speaking, thinking, calling, on="end_reply") | stay(idle)
-            reply_lost = idle.from_(speaking, thinking, calling, on=["abandon_reply", "end_reply"]) | stay(
-                idle
+            tool_call = idle.to(awaiting_tool, on=["begin_reply", "watch_reply"]) | awaiting_tool.from_(
+                speaking, thinking, awaiting_tool, on="watch_reply"
             )
+            interrupted = stay(speaking, thinking, awaiting_tool, on="cut_reply") | stay(idle)
+            stall_timeout = idle.from_(
+                speaking, thinking, awaiting_tool, on=[*_LOSE_REPLY, then(CHECK_OVERDUE)]
+            ) | never(idle)
+            reply_ended = idle.from_(
+                speaking, thinking, awaiting_tool, on=["end_reply", then(REPLY_OVER)]
+            ) | stay(idle)
+            reply_lost = awaiting_tool.to(idle, on=_LOSE_REPLY) | never(idle, speaking, thinking)
+            socket_gone = idle.from_(speaking, thinking, awaiting_tool, on=_LOSE_REPLY) | stay(idle)
 
-        class debt(State.Compound):
+        class reply_due(State.Compound):
             settled = State(initial=True)
-            owed = State()
+            due = State()
+            overdue = State()
             answering = State()
 
-            prompted = owed.from_(settled, owed, answering, on="start_debt_timer")
-            prolong = stay(owed, on="start_debt_timer") | stay(settled, answering)
-            output = owed.to(answering, cond=all_of("not speaking"), on="stop_debt_timer") | stay(
-                settled, owed, answering
+            prompted = due.from_(settled, due, overdue, answering, on="start_due_timer")
+            provider_quiet = due.from_(settled, due, overdue, answering, on="start_due_timer")
+            prolong = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
+            more_question = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
+            output = answering.from_(due, overdue, cond=all_of("not speaking"), on="stop_due_timer") | stay(
+                settled, due, overdue, answering
             )
-            reply_empty = answering.to(owed, cond=all_of("uncancelled")) | stay(settled, owed, answering)
+            tool_call = answering.from_(
+                due, overdue, cond=all_of("not speaking"), on="stop_due_timer"
+            ) | stay(settled, due, overdue, answering)
+            reply_empty = answering.to(due, cond=all_of("uncancelled")) | stay(
+                settled, due, overdue, answering
+            )
             reply_ended = (
                 answering.to(settled)
-                | stay(owed, cond=all_of("not idle"), on="start_debt_timer")
-                | stay(settled, owed)
+                | due.from_(due, overdue, cond=all_of("not idle"), on="start_due_timer")
+                | stay(settled, due, overdue)
             )
-            reply_lost = answering.to(settled) | stay(settled, owed)
-            lapse = (
-                owed.to(settled, cond=all_of("quiet", "idle"), on="drop_turn")
-                | owed.to(settled, cond=all_of("quiet", "calling", "no_tool"), on="drop_turn")
-                | stay(settled, owed, answering)
+            stall_timeout = answering.to(settled) | stay(settled, due, overdue)
+            due_timeout = (
+                due.to(settled, cond=all_of("quiet", "idle"), on="drop_turn")
+                | due.to(
+                    settled,
+                    cond=all_of("quiet", "awaiting_tool", "no_tool"),
+                    on=["drop_turn", then(REPLY_LOST)],
+                )
+                | due.to(overdue)
+                | never(settled, overdue, answering)
             )
-            forgive = owed.to(settled, on="stop_debt_timer") | stay(settled) | never(answering)
+            check_overdue = (
+                overdue.to(settled, cond=all_of("quiet", "idle"), on="drop_turn")
+                | overdue.to(
+                    settled,
+                    cond=all_of("quiet", "awaiting_tool", "no_tool"),
+                    on=["drop_turn", then(REPLY_LOST)],
+                )
+                | stay(settled, due, overdue, answering)
+            )
+            socket_gone = settled.from_(due, overdue, answering, on="stop_due_timer") | stay(settled)
 
         class tools(State.Compound):
             no_tool = State(initial=True)
@@ -101,37 +214,42 @@ class FloorChart(Chart):
             playback_started = silent.to(playing) | stay(playing)
             playback_stopped = playing.to(silent) | stay(silent)
 
+        class flight(State.Compound):
+            clear = State(initial=True)
+            in_flight = State()
+
+            announced = clear.to(in_flight, on="start_flight_timer") | never(in_flight)
+            announcement_over = in_flight.to(clear, on="stop_flight_timer") | stay(clear)
+            reply_over = stay(in_flight, on="start_flight_timer") | stay(clear)
+            tools_done = stay(in_flight, on="start_flight_timer") | stay(clear)
+            flight_timeout = (
+                stay(in_flight, cond=all_of("idle", "no_tool"), on="give_up_waiting")
+                | stay(in_flight)
+                | never(clear)
+            )
+
         class request(State.Compound):
             unwanted = State(initial=True)
             wanted = State()
 
             want_reply = unwanted.to(wanted) | stay(wanted)
-            poll = wanted.to(unwanted, cond=MAY_REQUEST, on=["request_reply", "expect_reply"]) | stay(
-                unwanted, wanted
-            )
+            poll = wanted.to(
+                unwanted, cond=GUARDS["a reply may be requested"], on=["request_reply", then(PROMPTED)]
+            ) | stay(unwanted, wanted)
 
-        class announcement(State.Compound):
-            clear = State(initial=True)
-            in_flight = State()
-            consulting = State()
+        class refusal(State.Compound):
+            unrefused = State(initial=True)
+            refused_once = State()
 
-            launch = clear.to(in_flight, on="start_flight_timer") | never(in_flight, consulting)
-            land = clear.from_(in_flight, consulting, on="stop_flight_timer") | stay(clear)
-            call = in_flight.to(consulting) | stay(clear, consulting)
-            interrupted = stay(consulting, on="miss_announcement") | stay(clear, in_flight)
-            reply_over = stay(in_flight, consulting, on="start_flight_timer") | stay(clear)
-            tools_done = stay(in_flight, consulting, on="start_flight_timer") | stay(clear)
-            flight_lapse = (
-                stay(in_flight, consulting, cond=all_of("idle", "no_tool"), on="miss_announcement")
-                | stay(in_flight, consulting)
-                | never(clear)
-            )
+            refused = unrefused.to(refused_once, on="allow_repeat") | stay(refused_once)
+            output = refused_once.to(unrefused, cond=all_of("idle")) | stay(unrefused, refused_once)
+            socket_gone = refused_once.to(unrefused) | stay(unrefused)
 
         class cancellation(State.Compound):
             uncancelled = State(initial=True)
             cancelling = State()
 
-            urgent = uncancelled.to(cancelling, cond=MAY_CANCEL, on="cancel_reply") | stay(
-                uncancelled, cancelling
-            )
+            urgent = uncancelled.to(
+                cancelling, cond=GUARDS["a reply may be cancelled"], on="cancel_reply"
+            ) | stay(uncancelled, cancelling)
             reply_over = cancelling.to(uncancelled) | stay(uncancelled)

@@ -1,59 +1,32 @@
 from statemachine import State
 
-from .chart import Chart, never, stay
+from .runtime.declaring import Chart, Event, never
+
+DISPATCH = Event("dispatch")
+TOLD = Event("told")
+MISSED = Event("missed")
+MISSED_LAST = Event("missed_last")  # on its last attempt
+TAKEN_BACK = Event("taken_back")
+EXPIRE = Event("expire")
+CLOSE = Event("close")
 
 
 class NotificationChart(Chart):
-    """The life of one background result.
+    """The life of one background result, as the application sees it.
 
-    It is `asked` once sent, `announcing` once the reply that it drew has begun, and delivered when
-    that reply ends whole. A miss uses up an attempt; a lost connection does not. A refused request
-    is repeated without the text, which the provider kept. Callers see `asked`, `announcing` and
-    `refused` as "sent".
+    A miss uses up an attempt, and a lost connection does not. Only a queued one expires.
     """
 
     queued = State(initial=True)
-    asked = State()
-    announcing = State()
-    refused = State()
-    missed = State()
+    sent = State()
     delivered = State(final=True)
     expired = State(final=True)
     failed = State(final=True)
 
-    dispatch = (
-        queued.to(asked, on=["leave_queue", "send_text", "ask", "report"])
-        | refused.to(asked, on="ask")
-        | never(asked, announcing, missed)
-    )
-    claim = asked.to(announcing) | stay(announcing) | never(queued, refused, missed)
-    refuse = asked.to(refused, on="pause") | never(queued, announcing, refused, missed)
-    finish = (
-        announcing.to(delivered, on=["leave_flight", "report"]) | stay(asked, refused) | never(queued, missed)
-    )
-    cut_off = (
-        announcing.to(missed, on=["leave_flight", "count_attempts"])
-        | stay(asked, refused)
-        | never(queued, missed)
-    )
-    said_nothing = (
-        announcing.to(missed, on=["leave_flight", "back_off", "count_attempts"])
-        | stay(asked, refused)
-        | never(queued, missed)
-    )
-    unanswered = (
-        asked.to(missed, on=["leave_flight", "count_attempts"])
-        | stay(announcing)
-        | never(queued, refused, missed)
-    )
-    retry = missed.to(queued, on="requeue") | never(queued, asked, announcing, refused)
-    give_up = missed.to(failed, on="report") | never(queued, asked, announcing, refused)
-    lose = queued.from_(asked, announcing, refused, on=["leave_flight", "refund", "requeue"]) | never(
-        queued, missed
-    )
-    expire = queued.to(expired, on=["leave_queue", "report"]) | never(asked, announcing, refused, missed)
-    close = (
-        queued.to(failed, on=["leave_queue", "report"])
-        | failed.from_(asked, announcing, refused, on=["leave_flight", "report"])
-        | never(missed)
-    )
+    dispatch = queued.to(sent, on=["leave_queue", "count_attempt", "report"]) | never(sent)
+    told = sent.to(delivered, on="report") | never(queued)
+    missed = sent.to(queued, on="requeue") | never(queued)
+    missed_last = sent.to(failed, on="report") | never(queued)
+    taken_back = sent.to(queued, on=["uncount_attempt", "requeue"]) | never(queued)
+    expire = queued.to(expired, on=["leave_queue", "report"]) | never(sent)
+    close = queued.to(failed, on=["leave_queue", "report"]) | sent.to(failed, on="report")

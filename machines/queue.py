@@ -1,14 +1,25 @@
 from statemachine import State
 
-from .chart import Chart, all_of, stay
+from .runtime.declaring import Chart, Event, all_of, stay
+
+HOLD = Event("hold")
+RELEASE = Event("release")
+OFFER = Event("offer")
+OFFER_HIGH = Event("offer_high")
+OFFER_CUTTING_IN = Event("offer_cutting_in")
+NEXT_DUE = Event("next_due")
+AUDIO_RECEIVED = Event("audio_received")
+RESET_AUDIO = Event("reset_audio")
+INTERRUPT = Event("interrupt")
+TURN_COMPLETE = Event("turn_complete")
 
 
 class QueueChart(Chart):
-    """Whether a notification goes now or waits, and when a waiting one is let out.
+    """Whether a `BackgroundNotificationQueue` sends now or later, and when it lets one out.
 
     While held, everything waits. Otherwise a notification goes at once unless the model is audible,
-    and one that may cut in goes even then. Each turn that completes uninterrupted lets one out.
-    `proceed` is the hold's one gate for anything else that would speak for a waiting notification.
+    and one that may cut in goes even then. Each turn that completes uninterrupted makes one due, and
+    the hold is asked again when its moment comes, since the send before it may have set one.
     """
 
     class queue(State.Parallel):
@@ -23,7 +34,7 @@ class QueueChart(Chart):
                 released, held, on="push_front"
             )
             offer_cutting_in = stay(released, on="send_now") | stay(held, on="push_front")
-            proceed = stay(released, on="go_ahead") | stay(held)
+            next_due = stay(released, on="send_now") | stay(held)
 
         class audio(State.Compound):
             quiet = State(initial=True)
@@ -39,5 +50,7 @@ class QueueChart(Chart):
 
             interrupt = intact.to(interrupted) | stay(interrupted)
             turn_complete = (
-                stay(intact, cond=all_of("released"), on="flush_one") | stay(intact) | interrupted.to(intact)
+                stay(intact, cond=all_of("released"), on="make_one_due")
+                | stay(intact)
+                | interrupted.to(intact)
             )

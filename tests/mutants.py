@@ -5,51 +5,61 @@ import runpy
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from turnkeeper.machines import CHARTS
-from turnkeeper.machines.chart import name_of, regions, rule_of, rules, transitions
-from turnkeeper.machines.table import table_of
+from turnkeeper.machines.runtime import declaring
+from turnkeeper.machines.runtime.declaring import name_of, regions, rule_of, rules, transitions
+from turnkeeper.machines.runtime.table import table_of
+from turnkeeper.verify.catalog import CHARTS
 
 BY_NAME = {name_of(chart): chart for chart in CHARTS}
 
 
 class Mutant(NamedTuple):
+    """`rule` is the start of one transition's text. `dropped` is an action, and `unguarded` a condition."""
+
     chart: str
     rule: str
     target: str = ""
     dropped: str = ""
+    unguarded: str = ""
 
     def __str__(self):
-        return f"{self.chart}: {self.rule}: " + (
-            f"to {self.target}" if self.target else f"without {self.dropped}"
-        )
+        change = f"to {self.target}" if self.target else f"without {self.dropped or f'[{self.unguarded}]'}"
+        return f"{self.chart}: {self.rule}: {change}"
 
 
 def all_mutants():
-    """Each transition with each other state of its region as the target, and without each action."""
+    """Each transition with each other target in its region, and without each action or condition."""
     for name, chart in BY_NAME.items():
-        for rule in rules(chart):
-            if rule.possible:
-                (region,) = [
-                    states for states in regions(chart).values() if rule.source in [s.id for s in states]
-                ]
-                yield from (
-                    Mutant(name, str(rule), target=state.id) for state in region if state.id != rule.target
-                )
-                yield from (Mutant(name, str(rule), dropped=action) for action in rule.actions)
+        for states in regions(chart).values():
+            ids = [state.id for state in states]
+            for rule in rules(chart):
+                if rule.possible and rule.source in ids:
+                    yield from (Mutant(name, str(rule), target=each) for each in ids if each != rule.target)
+                    yield from (Mutant(name, str(rule), dropped=action) for action in rule.actions)
+                    conditions = rule.condition.split(" and ") if rule.guard else []
+                    yield from (Mutant(name, str(rule), unguarded=each) for each in conditions)
+
+
+def _declared_again(original):
+    return runpy.run_path(inspect.getfile(original), run_name=f"{original.__module__}_copy")[
+        original.__name__
+    ]
 
 
 @contextmanager
 def running(mutant):
     original = BY_NAME[mutant.chart]
-    chart = runpy.run_path(inspect.getfile(original), run_name=f"{original.__module__}_copy")[
-        original.__name__
-    ]
-    (transition,) = [each for each in transitions(chart) if str(rule_of(each)) == mutant.rule]
+    chart = _declared_again(original)
+    (transition,) = [each for each in transitions(chart) if str(rule_of(each)).startswith(mutant.rule)]
     # python-statemachine has no public way to edit a transition.
     if mutant.target:
         transition._targets = [chart.states_map[mutant.target]]
-    else:
+    elif mutant.dropped:
         transition._specs.items = [spec for spec in transition._specs if spec.func != mutant.dropped]
+    else:
+        kept = [each for each in rule_of(transition).condition.split(" and ") if each != mutant.unguarded]
+        transition._specs.items = [spec for spec in transition._specs if spec not in list(transition.cond)]
+        transition.cond.add(declaring.all_of(*kept) or None, expected_value=True)
     table_of(original).load(chart)
     try:
         yield

@@ -4,7 +4,7 @@ import json
 
 from turnkeeper import Conversation, MessageCommitted
 from turnkeeper.testing import FakeClock
-from turnkeeper.testing._wire import GeminiWire, OpenAIWire
+from turnkeeper.wire import GeminiWire, OpenAIWire
 
 
 def wire_for(provider):

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 from loopback import run, server
+from rig import Rig
 
 import turnkeeper
 import turnkeeper.testing
-from turnkeeper import Conversation, MessageCommitted, _limits
+from turnkeeper import Conversation, MessageCommitted, limits
 from turnkeeper.cli import main
-from turnkeeper.testing._scenario import ACTS, QUIRKS
+from turnkeeper.testing.scenario import ACTS, QUIRKS
 
 pytestmark = pytest.mark.structure
 ROOT = Path(__file__).parents[1]
@@ -108,7 +109,7 @@ def test_every_public_name_is_documented():
 
 def test_the_limits_page_has_each_limit():
     stated = [int(value.replace(",", "")) for value in re.findall(r"\| ([\d,]+) \|", text_of("limits"))]
-    declared = [value for name, value in vars(_limits).items() if name.isupper() and isinstance(value, int)]
+    declared = [value for name, value in vars(limits).items() if name.isupper() and isinstance(value, int)]
     assert sorted(stated) == sorted(declared)
 
 
@@ -120,3 +121,14 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_trace_in_the_theory_of_operation_is_what_replay_prints(tmp_path, capsys):
+    with (tmp_path / "call.jsonl").open("w") as log:
+        call = Rig("gemini", record=log)
+        call.hears("Open?")
+        call.says("Until nine.")
+        call.notify("A table is free.")
+        call.turn_completes()
+    assert main(["replay", log.name, "--trace"]) == 0
+    assert re.search(r"```text\n(.*?)```", text_of("machines"), re.S)[1] in capsys.readouterr().out

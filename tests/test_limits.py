@@ -89,7 +89,7 @@ def test_undrained_events_drop_only_superseded_frames_then_refuse(gemini, monkey
     frames = gemini.events()
     assert sum(len(frame["text"]) for frame in frames) < 5_000_000
     assert frames[-1]["text"].endswith("x" + "y" * 100)
-    monkeypatch.setattr("turnkeeper._limits.UNDRAINED_EVENTS", 2)
+    monkeypatch.setattr("turnkeeper.limits.UNDRAINED_EVENTS", 2)
     gemini.reply_ends()
     with pytest.raises(LimitError, match="undrained events"):
         gemini.says("Refused")

@@ -7,10 +7,9 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from .. import _checks as checks
-from .. import _limits as limits
-from .._conversation import Conversation
-from .._notification import Notification
+from .. import checks, limits
+from ..conversation.conversation import Conversation, core_of
+from ..conversation.delivery.notification import Notification
 
 logger = logging.getLogger("turnkeeper")
 
@@ -27,11 +26,11 @@ class Jobs:
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Jobs":
-        for watcher in conversation._watchers:
+        for watcher in core_of(conversation).watchers:
             if isinstance(watcher, cls):
                 return watcher
         jobs = cls(conversation)
-        conversation._watchers.append(jobs)
+        core_of(conversation).watchers.append(jobs)
         return jobs
 
     def __call__(self) -> None:

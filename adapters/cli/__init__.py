@@ -7,14 +7,16 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import BinaryIO
 
 from .. import providers
-from .._errors import TurnkeeperError
+from ..errors import TurnkeeperError
 from . import terminal, timeline
 from .replay import replay
+from .trace import NO_TRACE, PrintedTrace
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -27,9 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     replaying.add_argument(
         "file", metavar="FILE", help="a call log, or JSON Lines of server events; - for stdin"
     )
-    replaying.add_argument(
-        "--provider", choices=providers.names(), help="default: recognised from the events"
-    )
+    replaying.add_argument("--provider", choices=providers.NAMES, help="default: recognised from the events")
     demo = commands.add_parser("demo", help="replay a sample call")
     demo.set_defaults(file=None, provider=None)
     for command in (replaying, demo):
@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--html", type=Path, metavar="OUT", help="also write the call's timeline as one page"
         )
+        command.add_argument("--trace", action="store_true", help="first print each transition and signal")
         command.set_defaults(run=_replay)
 
     diagrams = commands.add_parser("diagrams", help="draw the charts")
@@ -55,7 +56,9 @@ def _open(file: str | None) -> AbstractContextManager[BinaryIO]:
 
 def _replay(arguments: argparse.Namespace) -> int:
     with _open(arguments.file) as file:
-        call = replay(file, arguments.provider)
+        # With --json, standard output stays one JSON value.
+        write = partial(print, file=sys.stderr if arguments.json else sys.stdout)
+        call = replay(file, arguments.provider, PrintedTrace(write) if arguments.trace else NO_TRACE)
     for warning in call.warnings:
         _complain(f"warning: {warning}")
     if arguments.html is not None:

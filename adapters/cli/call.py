@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._announcer import ANNOUNCEMENT, BEHIND_ANOTHER
-from .._conversation import Conversation
-from .._events import Message, NotificationChanged, ToolCall, ToolCallCancelled
-from .._notification import ENDED, Notification
-from .._slots import Slot
+from ..conversation.conversation import Conversation, core_of
+from ..conversation.delivery.delivery import ANNOUNCEMENT, BEHIND_ANOTHER
+from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
+from ..conversation.history.slots import Slot
+from ..events import Message, ToolCall, ToolCallCancelled
 
 
 @dataclass
@@ -64,14 +64,14 @@ class Call:
 class Watcher:
     def __init__(self, conversation: Conversation, call: Call, start: float) -> None:
         self._conversation, self._call, self._start = conversation, call, start
-        self._board = conversation._board
-        self._board.history.on_commit = self._note_slot
+        self._core = core_of(conversation)
+        self._core.history.on_commit.append(self._note_slot)
         self._tools: dict[str, Tool] = {}
         self._fates: dict[Notification, Fate] = {}
         self._head: Notification | None = None
 
     def _note_slot(self, slot: Slot) -> None:
-        sealed = self._board.timers.now if slot.sealed_at is None else slot.sealed_at
+        sealed = self._core.timers.now if slot.sealed_at is None else slot.sealed_at
         ended = sealed if slot.ended is None else min(slot.ended, sealed)
         times = (slot.began - self._start, ended - self._start, sealed - self._start)
         self._call.speech.append(Speech(slot.message(), *times))
@@ -89,9 +89,9 @@ class Watcher:
             elif isinstance(event, NotificationChanged):
                 self._note_change(event)
         # Only the first in line waits for the floor itself; looking at no other keeps this linear.
-        announcer = self._board.announcer
-        life = announcer.current or announcer.backlog.front
-        head = life.public if life else None
+        announcer = self._core.router.announcer
+        first = announcer.current or announcer.backlog.front
+        head = first.public if first else None
         if self._head is not None and self._head is not head and self._head.state == "queued":
             self._switch(self._fates[self._head], BEHIND_ANOTHER)
         if head is not None:
@@ -124,7 +124,7 @@ class Watcher:
 
     def finish(self) -> None:
         """The log has ended, whether or not the call had."""
-        for slot in self._board.history.slots:
+        for slot in self._core.history.slots:
             self._note_slot(slot)
         for tool in self._tools.values():
             tool.ended = self._call.length

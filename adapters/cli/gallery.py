@@ -7,9 +7,10 @@ from pathlib import Path
 
 from statemachine import State
 
-from ..machines import CHARTS
-from ..machines.chart import Chart, name_of, regions, rule_of
+from ..machines.runtime.declaring import RAISE, name_of, regions, rule_of
+from ..machines.runtime.machine import Machine
 from ..verify import properties
+from ..verify.catalog import DRIVERS
 from . import diagrams
 
 _INTRODUCTION = """\
@@ -17,14 +18,19 @@ _INTRODUCTION = """\
 
 Generated from the declarations in `machines/` by `turnkeeper diagrams`; do not edit.
 
-An edge reads `event [guard] / actions`. Self-loops are folded into their state's box, and events that
-a state ignores are listed there in grey. Dashed boxes are parallel regions. In the tables, the first
-line of a cell whose guard holds is taken; `·` ignores the event, and `never` marks an event that the
-adapters cannot send in that state.
+A blue box is a state, with a thick border if it is the first and a double one if it is final. A white
+box is the label of the arrows that run through it: **event**, [guard], / actions, and in red what it
+raises. That is an event of the same chart, taken once this transition is over, or in CamelCase a signal
+to the router. Self-loops are folded into their state, and events that it ignores are there in grey.
+Dashed boxes are parallel regions.
+
+In the tables, the first line of a cell whose guard holds is taken; `·` ignores the event, and `never`
+marks an event that the adapters cannot send in that state.
 
 ## Overview
 
-Yellow boxes are the public classes. An arrow is an event that one part fires at another.
+Each blue box is a chart, inside the part that runs it. A black arrow between charts means that one's
+actions fire events at the other. Red arrows are the router's calls, and the signals that come back.
 
 ![overview](overview.svg)
 
@@ -32,32 +38,34 @@ Yellow boxes are the public classes. An arrow is an event that one part fires at
 """
 
 
-def _cell(state: State, event: str) -> str:
+def _cell(driver: type[Machine], state: State, event: str) -> str:
     lines = []
     for rule in map(rule_of, state.transitions):
         if rule.event == event:
-            guard = f"[{rule.condition}]" if rule.guard else ""
+            guard = f"[{diagrams.condition_of(driver, rule)}]" if rule.guard else ""
             target = f"→ **{rule.target}**" if rule.target != state.id else ""
-            actions = f"/ {', '.join(rule.actions)}" if rule.actions else ""
+            actions = f"/ {', '.join(rule.actions)}".replace(RAISE, "raise ") if rule.actions else ""
             lines.append(
                 " ".join(filter(None, (guard, target, actions))) or "·" if rule.possible else "never"
             )
     return "<br>".join(lines) or "final"
 
 
-def _table(name: str, states: list[State]) -> Iterator[str]:
+def _table(driver: type[Machine], name: str, states: list[State]) -> Iterator[str]:
     yield f"| {name} | {' | '.join(state.id for state in states)} |"
     yield "| --- " * (len(states) + 1) + "|"
     for event in dict.fromkeys(str(each.event) for state in states for each in state.transitions):
-        yield f"| `{event}` | {' | '.join(_cell(state, event) for state in states)} |"
+        yield f"| `{event}` | {' | '.join(_cell(driver, state, event) for state in states)} |"
     yield ""
 
 
-def _section(chart: type[Chart]) -> Iterator[str]:
-    name = name_of(chart)
-    yield from (f"## {name}", "", inspect.cleandoc(chart.__doc__ or ""), "", f"![{name}]({name}.svg)", "")
+def _section(driver: type[Machine]) -> Iterator[str]:
+    chart, name = driver.chart, name_of(driver.chart)
+    yield from (f"## {name}", "", inspect.cleandoc(chart.__doc__ or ""), "")
+    for picture in diagrams.pictures(driver):
+        yield from (f"![{picture.name}]({picture.name}.svg)", "")
     for region, states in regions(chart).items():
-        yield from _table(region, states)
+        yield from _table(driver, region, states)
     yield from (f"- `{each.name}`: {each.statement}" for each in properties.ALL if name in each.charts)
     yield ""
 
@@ -65,8 +73,8 @@ def _section(chart: type[Chart]) -> Iterator[str]:
 def sources() -> dict[str, str]:
     """The text of each file that does not need `dot`."""
     general = [f"- `{each.name}`: {each.statement}" for each in properties.ALL if not each.charts]
-    page = [_INTRODUCTION, *general, "", *(line for chart in CHARTS for line in _section(chart))]
-    graphs = [diagrams.overview(), *map(diagrams.draw, CHARTS)]
+    page = [_INTRODUCTION, *general, "", *(line for driver in DRIVERS for line in _section(driver))]
+    graphs = [diagrams.overview(), *(picture for driver in DRIVERS for picture in diagrams.pictures(driver))]
     return {"README.md": "\n".join(page)} | {f"{graph.name}.dot": graph.source for graph in graphs}
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
-from .. import _limits as limits
-from .._errors import LimitError, TurnkeeperError
+from .. import limits
+from ..errors import LimitError, TurnkeeperError
 
 # Room for a tool's arguments at their own limit, inside an event, inside a log entry.
 _LINE_NESTING = limits.NESTING_LEVELS + 10

@@ -8,12 +8,13 @@ from itertools import chain
 from typing import Any, BinaryIO
 
 from .. import providers
-from .._conversation import Conversation
-from .._errors import LimitError, TurnkeeperError
-from .._options import Options
-from .._recorder import FORMAT_KEY, VERSION
+from ..conversation.conversation import Conversation
+from ..conversation.recorder import FORMAT_KEY, VERSION
+from ..errors import LimitError, TurnkeeperError
+from ..options import Options
 from .call import Call, Watcher
 from .log_reader import CutOffError, LogError, read_lines
+from .trace import NO_TRACE, Trace
 
 Lines = Iterator[tuple[int, dict[str, Any]]]
 
@@ -51,14 +52,14 @@ def _at_line(number: int) -> Iterator[None]:
         raise LogError(number, error) from error
 
 
-def replay(file: BinaryIO, provider: str | None = None) -> Call:
+def replay(file: BinaryIO, provider: str | None = None, trace: Trace = NO_TRACE) -> Call:
     lines = read_lines(file)
     first = next(lines, None)
     if first is None:
         raise TurnkeeperError("the log is empty")
     if FORMAT_KEY in first[1]:
-        return _replay_call_log(*first, lines, provider)
-    return _replay_events(chain([first], lines), provider)
+        return _replay_call_log(*first, lines, provider, trace)
+    return _replay_events(chain([first], lines), provider, trace)
 
 
 def _recognise(lines: Lines, provider: str | None) -> tuple[str, Lines]:
@@ -66,19 +67,17 @@ def _recognise(lines: Lines, provider: str | None) -> tuple[str, Lines]:
     for number, event in lines:
         if "call" in event and "t" in event:
             raise LogError(number, "this is part of a call log, whose first line is missing")
-        for name in providers.names():
+        for name in providers.NAMES:
             if providers.load(name).recognises(event):
                 if provider not in (None, name):
                     raise LogError(number, f"this event is from {name}, but --provider says {provider}")
                 return name, chain([(number, event)], lines)
     if provider is None:
-        raise TurnkeeperError(
-            f"no line is a server event of {' or '.join(providers.names())}; see --provider"
-        )
+        raise TurnkeeperError(f"no line is a server event of {' or '.join(providers.NAMES)}; see --provider")
     return provider, lines
 
 
-def _replay_events(lines: Lines, provider: str | None) -> Call:
+def _replay_events(lines: Lines, provider: str | None, trace: Trace) -> Call:
     provider, lines = _recognise(lines, provider)
     clock, call = _Clock(), Call(provider, timed=False)
     conversation = Conversation(
@@ -90,15 +89,18 @@ def _replay_events(lines: Lines, provider: str | None) -> Call:
         max_history=0,
     )
     watcher, next_tick = Watcher(conversation, call, 0), _SEAL_AFTER_LINES
+    trace.watch(conversation)
     for number, event in lines:
         clock.now = number
-        with _at_line(number):
+        with _at_line(number), trace.input(number, "receive", {"event": event}):
             conversation.receive(event)
         if number >= next_tick:
-            conversation.tick()
+            with trace.input(number, "tick", {}):
+                conversation.tick()
             next_tick = number + 100
         watcher.after_input(number)
-    conversation.close()
+    with trace.input(None, "close", {}):
+        conversation.close()
     watcher.finish()
     return call
 
@@ -138,7 +140,9 @@ def _arguments_of(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return name, {argument: entry[argument] for argument in _CALLS[name]}
 
 
-def _replay_call_log(number: int, header: dict[str, Any], lines: Lines, provider: str | None) -> Call:
+def _replay_call_log(
+    number: int, header: dict[str, Any], lines: Lines, provider: str | None, trace: Trace
+) -> Call:
     clock = _Clock()
     with _at_line(number):
         conversation = _conversation_of(header, clock)
@@ -146,12 +150,16 @@ def _replay_call_log(number: int, header: dict[str, Any], lines: Lines, provider
             raise TurnkeeperError(f"this call was on {header['provider']}, but --provider says {provider}")
         call = Call(header["provider"], timed=True)
         watcher = Watcher(conversation, call, _time_of(header))
+    trace.watch(conversation)
     try:
         for number, entry in lines:
             with _at_line(number):
                 name, arguments = _arguments_of(entry)
                 clock.now, result = _time_of(entry), None
-                with suppress(*[LimitError] if entry.get("over_limit") else []):
+                with (
+                    suppress(*[LimitError] if entry.get("over_limit") else []),
+                    trace.input(number, name, arguments),
+                ):
                     result = getattr(conversation, name)(**arguments)
             if name == "data_to_send":
                 call.sent += result or []

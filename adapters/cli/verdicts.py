@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable
 
-from ..machines.explorer import Counterexample
+from ..machines.runtime.explorer import Counterexample
 from ..verify import Result, verdicts
 
 

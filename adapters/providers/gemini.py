@@ -1,16 +1,16 @@
 """Gemini Live. Messages have no type tag and may hold several fields; turns have no ids."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 from typing import Any
 
-from .. import _checks as checks
-from .._errors import ArgumentTypeError, ArgumentValueError, EventError, LimitError, OversizeEventError
-from .._events import ToolCall
-from .._limits import MESSAGE_CHARACTERS
-from .._options import Options
-from . import _fields as fields
-from ._base import Provider, Signals, Wire
+from .. import checks
+from ..errors import ArgumentTypeError, ArgumentValueError, EventError, LimitError, OversizeEventError
+from ..events import ToolCall
+from ..limits import MESSAGE_CHARACTERS
+from ..signals import Signal
+from . import fields, signals
+from .base import Provider, Signals, Wire
 
 _TEXT = {"text": None}
 _LOGGED = {
@@ -37,7 +37,6 @@ _SNAKE_CASE = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", name) for n
 _STARTED = ("ACTIVITY_START", "VAD_SIGNAL_TYPE_SOS")
 _STOPPED = ("ACTIVITY_END", "VAD_SIGNAL_TYPE_EOS")
 _UNNAMED_CALL = "turnkeeper_call_"
-_CLEAN_CLOSES = (1000, 1001)
 
 
 def _camel_case(value: object, shape: object) -> Any:
@@ -55,34 +54,34 @@ def _as_sent(event: Wire) -> Wire:
     return wire
 
 
-def _read_content(content: Wire, to: Signals) -> None:
+def _read_content(content: Wire) -> Iterator[Signal]:
     if interim := fields.optional(content, "interimInputTranscription", dict):
-        to.user_preview(fields.text(interim, "text"))
+        yield signals.UserPreview(fields.text(interim, "text"))
     if text := fields.text(fields.optional(content, "inputTranscription", dict) or {}, "text"):
-        to.user_text(None, text)
+        yield signals.UserText(None, text)
     for part in fields.objects(fields.optional(content, "modelTurn", dict) or {}, "parts"):
         text, audio = fields.text(part, "text"), fields.optional(part, "inlineData", dict)
         if fields.optional(part, "thought", bool):
-            to.reply_thinking()
+            yield signals.Thinking()
         elif text:
-            to.reply_text(None, text)
+            yield signals.ReplyText(text)
         elif audio is not None:
-            to.reply_audio()
+            yield signals.ReplyAudio()
     if text := fields.text(fields.optional(content, "outputTranscription", dict) or {}, "text"):
-        to.reply_text(None, text)
+        yield signals.ReplyText(text)
 
 
-def _read_turn_end(content: Wire, to: Signals) -> None:
+def _read_turn_end(content: Wire) -> Iterator[Signal]:
     complete = fields.optional(content, "turnComplete", bool)
     status = fields.optional(content, "interactionStatus", str)
     if fields.optional(content, "interrupted", bool):
-        to.interrupted()
+        yield signals.Interrupted()
     if status in ("IN_PROGRESS", "REQUIRES_ACTION"):
         if complete:
-            to.message_ended()
-        to.reply_thinking()
+            yield signals.MessageEnded()
+        yield signals.Thinking()
     elif complete or status == "IDLE":
-        to.reply_ended("completed", False)
+        yield signals.TurnEnded("completed")
 
 
 def _speech_signals(event: Wire) -> set[str | None]:
@@ -96,59 +95,59 @@ def _speech_signals(event: Wire) -> set[str | None]:
 
 
 class Gemini(Provider):
-    names_items = False
-    takes_requests = False
-
-    def __init__(self, to: Signals, options: Options) -> None:
-        super().__init__(to, options)
-        self._unnamed_calls = 0
+    name, routing = "gemini", "by order"
+    _unnamed_calls = 0
 
     @staticmethod
     def recognises(event: Wire) -> bool:
         return not _as_sent(event).keys().isdisjoint(_LOGGED)
 
-    def read(self, event: Wire) -> None:
+    def read(self, event: Wire) -> Signals:
         content = event.get("serverContent")
         # Nearly every message is one well-formed field, which needs no ordering and no second look.
         if type(content) is dict and len(content) == 1 == len(event):
-            if type(piece := content.get("outputTranscription")) is dict:
-                if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
-                    return self.to.reply_text(None, text)
-            elif type(piece := content.get("modelTurn")) is dict:
-                parts = piece.get("parts")
+            if "outputTranscription" in content:
+                text = piece.get("text") if type(piece := content["outputTranscription"]) is dict else None
+                if text and type(text) is str and len(text) <= MESSAGE_CHARACTERS:
+                    self.to.reply_text(None, None, text)
+                    return None
+            elif "modelTurn" in content:
+                parts = piece.get("parts") if type(piece := content["modelTurn"]) is dict else None
                 part = parts[0] if type(parts) is list and len(parts) == 1 else None
                 if type(part) is dict and len(part) == 1 and type(part.get("inlineData")) is dict:
-                    return self.to.reply_audio()
-            elif type(piece := content.get("inputTranscription")) is dict:
-                if type(text := piece.get("text")) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
-                    return self.to.user_text(None, text)
+                    self.to.reply_audio(None)
+                    return None
+            elif "inputTranscription" in content:
+                text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
+                if text and type(text) is str and len(text) <= MESSAGE_CHARACTERS:
+                    self.to.user_text(None, text)
+                    return None
             elif content.get("turnComplete") is True:
-                return self.to.reply_ended("completed", False)
+                return [signals.TurnEnded("completed")]
         return self._read_whole(event)
 
-    def _read_whole(self, event: Wire) -> None:
+    def _read_whole(self, event: Wire) -> Signals:
         unnamed = self._unnamed_calls
         try:
-            with fields.Deferred(self.to) as later:
-                self._read_in_order(_as_sent(event), later)
+            return list(self._read_in_order(_as_sent(event)))
         except EventError:
             self._unnamed_calls = unnamed
             raise
 
-    def _read_in_order(self, event: Wire, to: Signals) -> None:
+    def _read_in_order(self, event: Wire) -> Iterator[Signal]:
         content = fields.optional(event, "serverContent", dict) or {}
         speech = _speech_signals(event)
         if not speech.isdisjoint(_STARTED):
-            to.speech_started(None)
-        _read_content(content, to)
+            yield signals.SpeechStarted(None)
+        yield from _read_content(content)
         if not speech.isdisjoint(_STOPPED):
-            to.speech_stopped()
+            yield signals.SpeechStopped()
         for call in fields.objects(fields.optional(event, "toolCall", dict) or {}, "functionCalls"):
-            to.tool_called(self._tool_call(call))
+            yield signals.ToolCalled(self._tool_call(call))
         cancellation = fields.optional(event, "toolCallCancellation", dict) or {}
         for call_id in fields.optional(cancellation, "ids", list) or ():
-            to.tool_cancelled(fields.required("each of ids", call_id, str))
-        _read_turn_end(content, to)
+            yield signals.ToolCancelled(fields.required("each of ids", call_id, str))
+        yield from _read_turn_end(content)
 
     def _tool_call(self, call: Wire) -> ToolCall:
         call_id = fields.optional_identifier(call, "id")
@@ -185,33 +184,6 @@ class Gemini(Provider):
         if not call_id.startswith(_UNNAMED_CALL):
             response["id"] = call_id
         return {"toolResponse": {"functionResponses": [response]}}
-
-    @staticmethod
-    def check_connection(connection: object) -> None:
-        if not hasattr(connection, "send_client_content"):
-            raise checks.wrong_type("connection", "an open google-genai live session", connection)
-
-    @staticmethod
-    async def stream(connection: Any) -> AsyncIterator[object]:
-        try:
-            while True:  # `receive` ends after each turn
-                async for message in connection.receive():
-                    yield message
-        except Exception as error:
-            # The SDK raises APIError for every close, with the websocket's code.
-            if getattr(error, "code", None) not in _CLEAN_CLOSES:
-                raise
-
-    @staticmethod
-    async def send(connection: Any, frame: Wire) -> None:
-        if content := frame.get("clientContent"):
-            await connection.send_client_content(
-                turns=content["turns"], turn_complete=content["turnComplete"]
-            )
-        elif live := frame.get("realtimeInput"):
-            await connection.send_realtime_input(text=live["text"])
-        else:
-            await connection.send_tool_response(function_responses=frame["toolResponse"]["functionResponses"])
 
 
 PROVIDER = Gemini

@@ -6,11 +6,11 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-from ..machines import CHARTS
-from ..machines.chart import Chart, Rule, name_of, regions, rules
-from ..machines.explorer import Counterexample, Exploration, explore
-from ..machines.table import table_of
+from ..machines.runtime.declaring import Chart, Rule, name_of, regions, rules
+from ..machines.runtime.explorer import Counterexample, Exploration, explore
+from ..machines.runtime.table import table_of
 from . import properties
+from .catalog import EXPLORED
 from .delivery import DeliveryModel
 from .documented import ManagerModel, QueueModel
 from .history import HistoryModel
@@ -34,32 +34,34 @@ def _delivery(provider: str, notifications: int, attempts: int, features: str) -
 
 
 def _history(provider: str, slots: int, features: str) -> Scope:
-    given = frozenset(features.split(", "))
-    build = partial(HistoryModel, provider, slots, "external STT" in given, given)
+    build = partial(HistoryModel, provider, slots, frozenset(features.split(", ")))
     return Scope(f"history, {provider}", f"{slots} uncommitted; {features}", build)
 
 
-_WHOLE_FLOOR = "normal, high, hold, link, close, tools, provider speech, application playback"
-_SOURCES = "normal, provider speech, application speech, provider playback, application playback"
+_WHOLE_FLOOR = "normal, high, hold, link, tools, provider speech"
+_SOURCES = "normal, provider speech, application speech, provider playback, application playback, repeats"
 
 SCOPES = (
     Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
     Scope("queue", "3 queued", partial(QueueModel, False)),
     Scope("queue", "3 queued; message_truncation", partial(QueueModel, True)),
-    _history("gemini", 3, "provider speech, tools"),
-    _history("gemini", 3, "application speech"),
+    _history("gemini", 3, "provider speech, close"),
+    _history("gemini", 2, "provider speech, tools, slow stalls"),
+    _history("gemini", 2, "application speech, slow stalls"),
     _history("gemini", 2, "external STT, provider speech, application speech"),
-    _history("openai", 3, "provider speech, tools"),
-    _history("openai", 2, "external STT, provider speech, early application speech"),
+    _history("openai", 2, "provider speech, tools, close"),
+    _history("openai", 2, "provider speech, repeats"),
+    _history("openai", 1, "external STT, provider speech, application speech, early deltas"),
+    _history("openai", 2, "provider speech, early deltas"),
     _history("openai", 2, "external STT, application speech"),
-    _delivery("gemini", 1, 1, _WHOLE_FLOOR),
+    _delivery("gemini", 1, 1, _WHOLE_FLOOR + ", thoughts"),
     _delivery("openai", 1, 1, _WHOLE_FLOOR),
-    _delivery("gemini", 3, 2, "normal, high, hold, provider speech"),
-    _delivery("openai", 3, 2, "normal, high, hold, link"),
-    _delivery("openai", 2, 2, "normal, expiring, hold"),
+    _delivery("gemini", 3, 2, "normal, high, provider speech, close"),
+    _delivery("openai", 3, 2, "normal, high, link"),
+    _delivery("openai", 2, 2, "normal, expiring, hold, close"),
     _delivery("openai", 1, 1, _SOURCES),
-    _delivery("openai", 1, 1, "normal, tools, provider speech, refused tool replies"),
-    _delivery("gemini", 1, 1, "normal, tools, quick tools"),
+    _delivery("openai", 1, 1, "normal, typing, provider speech, refused tool replies, slow stalls"),
+    _delivery("gemini", 1, 1, "normal, tools, quick tools, typing, thoughts, link, close, slow stalls"),
 )
 
 
@@ -72,7 +74,7 @@ class Result:
 
 
 def check(scope: Scope) -> Result:
-    tables = {name_of(chart): table_of(chart) for chart in CHARTS}
+    tables = {name_of(chart): table_of(chart) for chart in EXPLORED}
     for table in tables.values():
         table.load(table.chart)  # emptied, so that afterwards it holds only what was reached
     exploration = explore(scope.build)
@@ -92,7 +94,7 @@ def unused(chart: type[Chart], taken: set[Rule]) -> Iterator[Counterexample]:
             if not state.initial and state.id not in reached:
                 yield Counterexample(properties.REACHABLE.name, f"{name}: {state.id}", ())
     for rule in rules(chart):
-        if rule.possible and rule not in taken:
+        if rule.does_something and rule not in taken:
             yield Counterexample(properties.LIVE.name, f"{name}: {rule}", ())
 
 
@@ -101,7 +103,7 @@ def verdicts(results: Sequence[Result]) -> dict[properties.Property, Counterexam
     failed = [result for result in results if result.exploration.counterexample]
     found = [result.exploration.counterexample for result in failed if result.exploration.counterexample]
     if not failed:
-        for chart in CHARTS:
+        for chart in EXPLORED:
             found += unused(
                 table_of(chart).chart, set().union(*(each.taken[name_of(chart)] for each in results))
             )

@@ -1,67 +1,62 @@
 """A model of delivery. It keeps its own account of the floor, from the inputs alone."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
-from .._events import NotificationChanged, ToolCall
-from .._notification import ENDED, Life, Notification
-from .._slots import UserSlot
-from .model import ConversationModel
-from .properties import BUSY, HELD, HONEST, NOTIFICATIONS_END, ONE_IN_FLIGHT, OVER_USER, PROMPT
+from ..conversation.by_id import IdRouter
+from ..conversation.by_order import OrderRouter
+from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
+from ..providers.base import Wire
+from .model import STEP, ConversationModel
+from .properties import BUSY, CANCEL, HELD, HONEST, NOTIFICATIONS_END, ONE_IN_FLIGHT, OVER_USER, PROMPT
+
+_IN_FLIGHT = ("announcement",)
 
 
 class DeliveryModel(ConversationModel):
-    checks = (HELD, OVER_USER, BUSY, ONE_IN_FLIGHT, PROMPT, HONEST, NOTIFICATIONS_END)
-    quiet = ("ring", "release", "reconnect", "playback_ends application")
+    checks = (HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, NOTIFICATIONS_END)
+    quiet = ("wait", "release", "reconnect", "playback_ends application")
 
     def __init__(
         self, provider: str, notifications: int, max_attempts: int, features: frozenset[str]
     ) -> None:
-        super().__init__(provider, max_attempts=max_attempts, background_tools=["background"])
-        self.bound, self.max_attempts, self.features = notifications, max_attempts, features
+        options = {"max_attempts": max_attempts, "background_tools": ["background"], "seal_timeout": math.inf}
+        super().__init__(provider, features, **options)
+        self.bound, self.max_attempts = notifications, max_attempts
         self.alive: dict[Notification, int] = {}  # with the sends that count
         self.held = self.offline = self.closed = False
         self.speakers: frozenset[str] = frozenset()
         self.players: frozenset[str] = frozenset()
-        self.replying = False
-        self.owed = False  # for certain: it is given up at the first doubt
+        self.signs: dict[str, int] = {}  # steps until "speech", "reply", "tool" or "playback" has stalled
+        self.replying = False  # for certain. Like `owed` and `wanted`, it is given up at the first doubt.
+        self.after_call = self.owed = self.wanted = False
         self.tool: str | None = None
         self.told = False  # whether the reply under way began for the notification in flight
         self.ending_whole = False
         self.response = False  # whether a response is open on the server, stalled or not
-        self.other_request: str | None = None
-
-    def name_of(self, callback: Any, key: str) -> str | None:
-        owner = callback.__self__
-        if isinstance(owner, UserSlot):
-            return None  # delivery does not depend on the history
-        if isinstance(owner, Life):
-            return f"expiry_{list(self.board.announcer.backlog.waiting).index(owner)}"
-        return "tool_stalled" if owner is self.board.tools else f"{callback.__name__}_{key}".rstrip("_")
-
-    def _life(self, life: Life) -> Hashable:
-        return (
-            life.row.configuration,
-            life.priority,
-            life.attempts,
-            life.expires_at,
-            self.alive.get(life.public),
-        )
+        self.requests: dict[str, Wire] = {}  # "ours", for a notification, and the "other"
 
     def key(self) -> Hashable:
-        board, announcer = self.board, self.board.announcer
-        current = announcer.current
+        core, timers = self.core, self.timers()
+        router, announcer = core.router, core.router.announcer
         if self.closed:  # the chart's closed state is all that later moves meet
-            return board.floor.row.configuration[0], len(self.alive), bool(board.timers.deadlines)
+            return core.floor.configuration[0], len(self.alive), bool(timers)
+        machines: list[Any] = [core.floor, announcer, router.playback, *core.delivery.tools.open.values()]
+        if isinstance(router, IdRouter):
+            machines.append(router.response)
+        elif isinstance(router, OrderRouter) and "application speech" in self.features:
+            machines += [router.placement, router.detector]
+        results = [
+            each and (each.state, each.priority, each.attempts, max(each.expires_at - self.now, -1))
+            for each in (announcer.current, *announcer.backlog.waiting)
+        ]
         return (
-            (board.floor.row.configuration, announcer.backlog.row.configuration),
-            tuple(map(self._life, announcer.backlog.waiting)),
-            current and (self._life(current), current.request is None),
-            (frozenset(self.alarms()), frozenset(board.floor.speakers), frozenset(board.floor.players)),
-            (bool(board.outbox.waiting), self.tool is None, self.other_request is None, len(self.alive)),
-            (self.held, self.offline, self.closed, self.speakers, self.players),
-            (self.replying, self.owed, self.told, self.response),
-            min(board.floor.refusals, 1),
+            tuple((machine.configuration, timers.get(machine)) for machine in machines),
+            (tuple(results), tuple(sorted(self.alive.values())), bool(core.outbox.waiting)),
+            (self.held, self.offline, self.speakers, self.players, frozenset(self.signs.items())),
+            (self.replying, self.after_call, self.owed, self.wanted, self.told, self.response),
+            (self.tool is None, frozenset(self.requests)),
         )
 
     def unfinished(self) -> str | None:
@@ -73,37 +68,40 @@ class DeliveryModel(ConversationModel):
         if len(self.alive) < self.bound:
             moves += [f"notify {kind}" for kind in ("normal", "high", "expiring") if kind in features]
         if "link" in features:
-            moves += ["disconnect", "reconnect" if self.offline else "stay_connected"]
+            moves.append("reconnect" if self.offline else "disconnect")
         if self.closed:
             return moves
-        moves += [f"ring {name}" for name in self.alarms()]
+        moves.append("linger" if self.held or self.offline or "application" in self.players else "wait")
         if "hold" in features:
             moves.append("release" if self.held else "hold")
         for source in ("application",) if self.offline else ("application", "provider"):
             if f"{source} speech" in features:
                 moves.append(f"speech_{'stops' if source in self.speakers else 'starts'} {source}")
+                moves += [f"speech_starts {source}"] * ("repeats" in features and source in self.speakers)
             if f"{source} playback" in features:
                 moves.append(f"playback_{'ends' if source in self.players else 'starts'} {source}")
+                moves += [f"playback_starts {source}"] * ("repeats" in features and source in self.players)
         if "tools" in features:
-            moves += ["answer", "type"] if self.tool else ["type"]
+            moves += ["answer"] * bool(self.tool)
+        moves += ["type"] * ("typing" in features)
         return moves if self.offline else moves + self._provider_moves()
 
     def _provider_moves(self) -> list[str]:
         calls = ["call"] * ("tools" in self.features and not self.tool)
         if "quick tools" in self.features:
             calls += ["quick_call tool", "quick_call background"]
-        if not self.tagged:
+        if not self.has_ids:
             cancels = ["cancel_call"] * bool(self.tool)
-            return ["output", "think", "interrupt", "end completed", *calls, *cancels]
-        current = self.board.announcer.current
-        asked = bool(current and current.request)
-        moves = ["refuse notification"] * asked + ["refuse other"] * bool(self.other_request)
+            thoughts = ["think"] * ("thoughts" in self.features)
+            return ["output", *thoughts, "interrupt", "end completed", *calls, *cancels]
+        moves = [f"refuse {whose}" for whose in self.requests]
         if self.response:
-            return [*moves, "output", "end completed", "end cancelled", "end empty", *calls]
-        return [*moves, "start other", *["start ours"] * asked]
+            return [*moves, "output", "end completed", "end cancelled", "end failed", *calls]
+        return [*moves, "start other", *["start ours"] * ("ours" in self.requests)]
+
+    # The checks.
 
     def observe(self) -> None:
-        self.settle_signals()
         for event in self.conversation.events():
             if type(event) is NotificationChanged:
                 self._follow(event)
@@ -115,8 +113,8 @@ class DeliveryModel(ConversationModel):
             "hold": self.held,
             "connection": self.offline,
             "user": self.speakers,
-            "reply": self.replying,
-            "tool call": self.tool,
+            "reply": "reply" in self.signs,
+            "tool call": "tool" in self.signs,
             "playback": self.players,
             "another notification": len(self.alive) > 1,
         }
@@ -128,17 +126,22 @@ class DeliveryModel(ConversationModel):
 
     def _follow(self, event: NotificationChanged) -> None:
         notification = event.notification
-        sends = self.alive.setdefault(notification, 0)
-        if event.state == "sent":
+        sends = self.alive.get(notification)
+        if sends is None:
+            self.alive[notification] = 0
+        elif event.state == "sent":
             self.alive[notification] = sends + 1
             HONEST.require(sends < self.max_attempts, "sent too often")
             self._check_free()
             self.told = False
-        elif event.state == "queued" and self.offline and sends > notification.attempts:
-            self.alive[notification] = sends - 1
+        elif event.state == "queued":
+            self.alive[notification] = sends - self.offline
+            self.requests.pop("ours", None)
         elif event.state in ENDED:
             HONEST.require(event.state != "delivered" or self.ending_whole, "no reply of its own ended whole")
             del self.alive[notification]
+            if event.state != "expired":
+                self.requests.pop("ours", None)
 
     def _check_free(self) -> None:
         HELD.require(not self.held, "sent while held")
@@ -146,27 +149,42 @@ class DeliveryModel(ConversationModel):
         BUSY.require(not self.offline, "sent while disconnected")
         BUSY.require(not self.replying, "sent during a reply")
         BUSY.require(not self.owed, "sent while a reply is owed")
-        BUSY.require(not self.tool, "sent while a blocking call is open")
+        BUSY.require(not self.wanted, "sent before a reply to a tool result or typed text was requested")
+        BUSY.require("tool" not in self.signs, "sent while a blocking call is open")
         BUSY.require(not self.players, "sent during playback")
 
-    def _check_frame(self, frame: dict[str, Any]) -> None:
-        kind, current = frame.get("type"), self.board.announcer.current
+    def _check_frame(self, frame: Wire) -> None:
+        kind = frame.get("type")
         if kind == "response.cancel":
             HELD.require(not self.held, "cancelled a reply while held")
             OVER_USER.require(not self.speakers, "cancelled a reply while the user speaks")
-        elif kind == "response.create" and current and frame["event_id"] == current.request:
+            CANCEL.require("tool" not in self.signs, "cancelled a reply whose blocking call is open")
+            CANCEL.require(any(each.priority == "high" for each in self.alive), "nothing is urgent")
+        elif kind == "response.create" and any(each.waiting_for == _IN_FLIGHT for each in self.alive):
             self._check_free()
+            self.requests["ours"] = frame
         elif kind == "response.create":
             OVER_USER.require(not self.speakers, "requested a reply while the user speaks")
-            self.owed = True
+            self.owed, self.wanted = True, False
             if "refused tool replies" in self.features:
-                self.other_request = frame["event_id"]
+                self.requests["other"] = frame
 
     # The application's moves.
 
+    def wait(self) -> None:
+        self.signs = {what: steps - 1 for what, steps in self.signs.items() if steps > 1}
+        self.speakers = self.speakers if "speech" in self.signs else frozenset()
+        self.players = self.players if "playback" in self.signs else self.players - {"provider"}
+        self.replying &= "reply" in self.signs and not self.after_call
+        self.told &= "reply" in self.signs
+        self.owed = False
+        super().wait()
+
+    linger = wait  # while the application keeps the floor, so time alone need not finish anything
+
     def notify(self, kind: str) -> None:
         priority: Any = "high" if kind == "high" else "normal"
-        self.conversation.notify("result", priority=priority, expires_in=0 if kind == "expiring" else None)
+        self.conversation.notify("result", priority=priority, expires_in=STEP if kind == "expiring" else None)
 
     def hold(self) -> None:
         self.held = True
@@ -177,121 +195,130 @@ class DeliveryModel(ConversationModel):
         self.conversation.set_held(False)
 
     def disconnect(self) -> None:
-        if not self.offline:
-            self.replying = self.owed = self.response = self.told = False
-            self.speakers, self.players = self.speakers - {"provider"}, self.players - {"provider"}
-            self.offline, self.other_request = True, None
+        self._end_reply()
+        self.speakers, self.players = self.speakers - {"provider"}, self.players - {"provider"}
+        self.offline, self.owed, self.requests = True, False, {}
         self.conversation.set_connected(False)
 
     def reconnect(self) -> None:
         self.offline = False
         self.conversation.set_connected(True)
 
-    stay_connected = reconnect
-
     def close(self) -> None:
         self.closed = True
         self.conversation.close()
 
+    def _prompted(self) -> None:
+        self.owed |= not self.has_ids and not self.offline
+        self.wanted |= self.has_ids
+
     def answer(self) -> None:
         call_id, self.tool = self.tool, None
-        self.owed |= not self.tagged
+        self.signs.pop("tool", None)
+        self._prompted()
         self.conversation.answer_tool(call_id or "", "result")
 
     def type(self) -> None:
-        self.owed |= not self.tagged
+        self._prompted()
         self.conversation.send_text("typed")
 
     # Moves of either side.
 
     def speech_starts(self, source: str) -> None:
         self.speakers |= {source}
+        self.signs["speech"] = self.stall_steps
         if source == "application":
             self.conversation.set_user_speaking(True)
         else:
-            self.board.speech_started(self.new_id() if self.tagged else None)
+            self.feed(self.wire.speech_starts())
 
     def speech_stops(self, source: str) -> None:
         self.speakers -= {source}
+        if not self.speakers:
+            del self.signs["speech"]
         if source == "application":
             self.conversation.set_user_speaking(False)
         else:
             self.owed = True
-            self.board.speech_stopped()
+            self.feed(self.wire.speech_stops()[:1])
 
     def playback_starts(self, source: str) -> None:
         self.players |= {source}
-        (self.conversation.set_playing if source == "application" else self.board.playback)(True)
+        if source == "application":
+            self.conversation.set_playing(True)
+        else:
+            self.signs["playback"] = self.stall_steps
+            self.feed(self.wire.event("output_audio_buffer.started"))
 
     def playback_ends(self, source: str) -> None:
         self.players -= {source}
-        (self.conversation.set_playing if source == "application" else self.board.playback)(False)
-
-    def ring(self, name: str) -> None:
-        kind, _, source = name.rpartition("_")
-        if kind == "speech_stalled":
-            self.speakers -= {source}
-        elif kind == "playback_stalled":
-            self.players -= {source}
-        elif name == "tool_stalled":
-            self.tool = None
-        elif name == "debt_lapsed":
-            self.owed = False
-        super().ring(name)
-        if name == "reply_stalled" or (name != "flight_lapsed" and self.board.floor.is_in("idle")):
-            self.replying = self.told = (
-                False  # a lapse also ends a reply that only waited for a tool's answer
-            )
+        if source == "application":
+            self.conversation.set_playing(False)
+        else:
+            del self.signs["playback"]
+            self.feed(self.wire.event("output_audio_buffer.stopped"))
 
     # The provider's moves.
 
+    def _sign_of_reply(self) -> None:
+        self.replying, self.after_call, self.signs["reply"] = True, False, self.stall_steps
+
+    def _end_reply(self) -> None:
+        self.response = self.replying = self.told = self.after_call = False
+        self.signs.pop("reply", None)
+
     def start(self, whose: str) -> None:
-        current = self.board.announcer.current
-        self.response = self.replying = True
-        self.owed, self.told = False, whose == "ours"
-        self.board.reply_started(current.request if current and self.told else None)
+        self._sign_of_reply()
+        self.response, self.owed, self.told = True, False, whose == "ours"
+        self.feed(self.wire.reply_starts(self.requests.pop("ours") if self.told else None))
 
     def _produce(self) -> None:
-        self.replying, self.owed = True, False
-        self.told |= not self.tagged and any(each.state == "sent" for each in self.alive)
+        self._sign_of_reply()
+        self.owed = False
+        self.told |= not self.has_ids and any(each.state == "sent" for each in self.alive)
 
     def output(self) -> None:
         self._produce()
-        self.board.reply_audio()
+        self.feed(self.wire.audio()[-1:])
+
+    def _call(self, name: str) -> str:
+        self._produce()
+        self.after_call = not self.has_ids
+        self.feed(self.wire.calls(call_id := f"call_{self.new_number()}", name)[-1:])
+        return call_id
 
     def call(self) -> None:
-        self._produce()
-        self.tool = self.new_id()
-        self.board.tool_called(ToolCall(self.tool, "tool", {}))
+        self.signs["tool"] = self.stall_steps
+        self.tool = self._call("tool")
 
     def quick_call(self, name: str) -> None:
         """A further call, answered at once."""
-        self._produce()
-        self.board.tool_called(ToolCall(call_id := self.new_id(), name, {}))
-        self.owed |= not self.tagged
+        call_id = self._call(name)
+        self._prompted()
         self.conversation.answer_tool(call_id, "result")
 
     def cancel_call(self) -> None:
         call_id, self.tool = self.tool, None
-        self.board.tool_cancelled(call_id or "")
+        self.signs.pop("tool", None)
+        self.feed(self.wire.cancels_call(call_id))
 
     def think(self) -> None:
-        self.replying = True
-        self.board.reply_thinking()
+        self._sign_of_reply()
+        self.feed(self.wire.thinks())
 
     def interrupt(self) -> None:
         self.owed, self.told = True, False
-        self.board.interrupted()
+        self.feed(self.wire.interrupts())
 
     def end(self, how: str) -> None:
         self.ending_whole = self.told and how == "completed"
-        self.response = self.replying = self.told = False
-        self.board.reply_ended("cancelled" if how == "cancelled" else "completed", how == "empty")
+        self._end_reply()
+        if self.has_ids:
+            self.feed(
+                self.wire.event("response.done", response={"id": self.wire.response["id"], "status": how})
+            )
+        else:
+            self.feed(self.wire.turn_completes())
 
     def refuse(self, whose: str) -> None:
-        current, request = self.board.announcer.current, self.other_request
-        if whose == "other":
-            self.other_request = None
-        elif current:
-            request = current.request
-        self.board.request_refused(request or "")
+        self.feed(self.wire.refuses(self.requests.pop(whose)))

@@ -1,10 +1,10 @@
 """Models of the two documented classes, driven through their public methods."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
-from .._queue import BackgroundNotificationQueue
-from .._transcript import TranscriptManager
-from .._types import TranscriptFrame, Turn
+from ..documented.queue import BackgroundNotificationQueue, waiting_of
+from ..documented.transcript import TranscriptManager, turn_of
+from ..shapes import TranscriptFrame, Turn
 from .model import BaseModel
 from .properties import BUSY, HELD, KEPT, LOCK, NOTIFICATIONS_END, RANK, SEALED_ONCE, SLOTS_SEAL
 
@@ -16,7 +16,7 @@ class RefusedError(Exception):
 
 
 class ManagerModel(BaseModel):
-    """Its own sink. Text is one letter a source: authoritative, provisional, displayed or output."""
+    """Its own sink. User text is one letter a source: authoritative, provisional or displayed."""
 
     checks = (RANK, LOCK, KEPT, SEALED_ONCE, SLOTS_SEAL)
     quiet = ("seal_pending",)
@@ -27,7 +27,8 @@ class ManagerModel(BaseModel):
             self, expects_authoritative_input=True, current_turn_id=lambda: self.turn
         )
         self.best = ""  # the highest source that the open utterance has had
-        self.said = False
+        self.said: list[str] = []  # numbered, so that it must come out exactly
+        self.on_seal: Callable[[], None] | None = None
         self.utterance: int | None = None
         self.locked = False
         self.locked_ids: frozenset[int | None] = frozenset()
@@ -45,7 +46,7 @@ class ManagerModel(BaseModel):
         self.written.append(text[0])
 
     def add_assistant_message(self, text: str) -> None:
-        self.written.append(text[0])
+        self.written += text.split()
 
     def reserve_user_message(self, text: str) -> object:
         self.add_user_message(text)
@@ -55,6 +56,9 @@ class ManagerModel(BaseModel):
     def seal_user_message(self, slot: object, text: str | None = None) -> bool:
         if self.refusing:
             raise RefusedError
+        if (call_back := self.on_seal) is not None:
+            self.on_seal = None
+            call_back()
         self.sealed_again |= self.unsealed.pop(slot, None) is None
         return True
 
@@ -65,17 +69,11 @@ class ManagerModel(BaseModel):
             SEALED_ONCE.require(not self.sealed_again, "the sink was asked to seal a slot again")
 
     def key(self) -> Hashable:
-        manager, utterance = self.manager, self.manager._utterance
-        rows = (
-            utterance.row.configuration,
-            manager._reply.row.configuration,
-            manager._turn.row.configuration,
-        )
-        ids = (utterance.id, frozenset(utterance.locked_ids or ()), self.utterance, self.locked_ids)
+        turn = turn_of(self.manager)
+        ids = (turn.utterance_id, frozenset(turn.locked_ids or ()), self.utterance, self.locked_ids)
         # Turn ids go round, so only their distance from the current one matters.
-        reserved = frozenset((turn - self.turn) % TURNS for turn in manager._reservations.by_turn)
         unsealed = tuple(sorted((turn - self.turn) % TURNS for turn in self.unsealed.values()))
-        return rows, ids, reserved, unsealed, self.best, self.said, self.locked
+        return turn.configuration, ids, unsealed, self.best, min(len(self.said), 2), self.locked
 
     def moves(self) -> list[str]:
         return [
@@ -116,8 +114,8 @@ class ManagerModel(BaseModel):
         self._expect(due)
 
     def output(self) -> None:
-        self.said = True
-        self.manager.handle_output("o")
+        self.said.append(f"o{len(self.said)}")
+        self.manager.handle_output(f" {self.said[-1]}")
 
     def spaces(self) -> None:
         manager = self.manager
@@ -144,8 +142,8 @@ class ManagerModel(BaseModel):
 
     def flush(self) -> None:
         self.manager.flush()
-        self._expect(self.best.strip("d") + "o" * self.said)
-        self.best, self.said, self.utterance = "", False, None
+        self._expect(self.best.strip("d") + "".join(self.said))
+        self.best, self.said, self.utterance = "", [], None
         self.locked, self.locked_ids, self.turn = False, frozenset(), (self.turn + 1) % TURNS
 
     def flush_twice(self) -> None:
@@ -166,15 +164,16 @@ class ManagerModel(BaseModel):
             self.refusing = False
 
     def seal_twice(self, age: str) -> None:
-        """Three callers race for a slot while the sink is busy with a frame."""
+        """Three callers race for a slot while the sink is busy sealing it."""
 
         def race() -> None:
             self.seal(age)
             self.seal(age)
             self.manager.seal_pending_input((self.turn - int(age)) % TURNS)
 
-        self.manager._effects.pending.append(race)
-        self.manager._effects.run()
+        self.on_seal = race
+        self.seal(age)
+        self.on_seal = None
 
     def seal_pending(self) -> None:
         self.manager.seal_pending_input()
@@ -199,9 +198,7 @@ class QueueModel(BaseModel):
             self.hold()
 
     def key(self) -> Hashable:
-        backlog = self.queue._backlog
-        waiting = tuple(content.turn_complete for content in backlog.waiting)
-        return backlog.row.configuration, waiting, self.held, self.audible, self.unsent
+        return waiting_of(self.queue), self.held, self.audible, self.unsent
 
     def moves(self) -> list[str]:
         offers = ["offer normal", "offer high"] * (self.unsent < NOTIFICATIONS)

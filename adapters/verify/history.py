@@ -1,228 +1,279 @@
-"""A model of a conversation's history. Text is one letter a source: provider, external or output."""
+"""A model of a conversation's history. Each piece of text is numbered, and must come out exactly."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
-from .._events import Message, MessageCommitted, ToolCall
-from .._exchange import Exchange
-from .._items import Items
-from .._slots import ReplySlot, Slot, UserSlot
+from ..conversation.by_id import IdRouter
+from ..conversation.history.detector import SIGNAL_LAG
+from ..conversation.history.slots import Slot, UserSlot
+from ..events import Message, MessageCommitted
 from .model import ConversationModel
-from .properties import KEPT, RANK, SEALED_ONCE, SLOTS_SEAL
+from .properties import KEPT, ORDER, RANK, SEALED_ONCE, SLOTS_SEAL
 
 
 class HistoryModel(ConversationModel):
-    checks = (SEALED_ONCE, RANK, KEPT, SLOTS_SEAL)
-    quiet = ("ring",)
+    checks = (SEALED_ONCE, RANK, KEPT, ORDER, SLOTS_SEAL)
+    quiet = ("wait",)
 
-    def __init__(self, provider: str, slots: int, external_stt: bool, features: frozenset[str]) -> None:
-        super().__init__(provider, external_stt=external_stt, background_tools=["tool"])
-        self.bound, self.external_stt, self.features = slots, external_stt, features
-        self.history = self.board.history
-        self.before: dict[Slot, Message] = {}
-        self.retired: list[Slot] = []
-        self.history.on_commit = self.retired.append
+    def __init__(self, provider: str, slots: int, features: frozenset[str]) -> None:
+        self.external_stt = "external STT" in features
+        # Where items have ids, the history does not depend on whether a reply is due.
+        options = {} if provider == "gemini" else {"reply_timeout": math.inf}
+        super().__init__(
+            provider, features, external_stt=self.external_stt, background_tools=["tool"], **options
+        )
+        self.bound, self.slots = slots, self.core.history.slots
+        self.before: list[Message] = []  # the uncommitted messages, as of the last move
+        self.began: dict[str, float] = {}  # for each piece, the number at which its speech or reply began
+        self.piece, self.due, self.replaces = "", False, False  # what this move adds
         self.speaking: str | None = None  # the item that the server is hearing
-        self.response = False
+        self.began_at: dict[str | None, int] = {}  # by item
+        self.reply: int | None = None  # the number at which the reply under way began
+        self.signalled: int | None = None  # speech that must take the next text without an id
+        self.undisturbed = False  # whether the reply under way has met no speech or interruption
 
-    def name_of(self, callback: Any, key: str) -> str | None:
-        owner = callback.__self__
-        if self.tagged and callback.__name__ == "debt_lapsed":
-            return None  # where items have ids, the history does not depend on who owes a reply
-        if isinstance(owner, Slot):
-            return f"seal_timeout_{self.history.slots.index(owner)}"
-        return f"{callback.__name__}_{key}".rstrip("_")
+    def _slot(self, slot: Slot, timers: dict[object, Any]) -> Hashable:
+        if slot.is_in("sealed"):
+            return slot.role, bool(slot.text), slot.item is None
+        return slot.configuration, timers.get(slot), bool(slot.text), slot.item is None
 
-    def _slot(self, slot: Slot) -> Hashable:
-        if isinstance(slot, UserSlot) and slot.sealed_at is None:
-            waits = (slot in self.history.unanswered, slot in self.history.answering, slot.ended is None)
-            sources = (frozenset(slot.awaited), slot.item is None)
-            return slot.row.configuration, slot.utterance.row.configuration, waits, sources
-        if isinstance(slot, ReplySlot) and slot.sealed_at is None:
-            return slot.row.configuration, slot.reply.row.configuration
-        awaited = frozenset(slot.awaited) if isinstance(slot, UserSlot) and self.external_stt else None
-        return slot.row.configuration, slot.role, slot.item is None, awaited
-
-    def _place(self, slot: UserSlot | None) -> Hashable:
+    def _place(self, slot: Slot | None) -> Hashable:
         if slot is None:
             return None
-        index = self.history.slots.index(slot) if slot in self.history.slots else None
-        return (
-            index,
-            slot.heard,
-            slot.item is None,
-            slot.ended is None,
-            slot.sealed_at is None,
-            bool(slot.final),
-        )
-
-    def _hearing(self) -> Hashable:
-        if self.speaking is None:
-            return None
-        slot = self.history.by_item.get(self.speaking)
-        return self.history.knows(self.speaking), slot and self.history.slots.index(slot)
+        place = self.slots.index(slot) if slot in self.slots else ("committed", bool(slot.text))
+        return place, slot.item == self.speaking
 
     def key(self) -> Hashable:
-        board, placement, floor = self.board, self.board.placement, self.board.floor.row.configuration
-        if isinstance(placement, Exchange):
-            places: Hashable = (placement.row.configuration, self._place(placement.question))
-        else:
-            places = tuple(
-                map(self._place, (placement.speaking, placement.uncommitted, placement.overlapping))
-            )
+        router, timers = self.core.router, self.timers()
+        placement: Any = router.placement
+        latest = None if placement.is_in("none") and not self.has_ids else placement.latest
+        ended = latest.ended if latest and router.detector.is_in("application") else None
+        hearing, floor = None, self.core.floor.configuration
+        if isinstance(router, IdRouter):
+            known = self.speaking and (placement.knows(self.speaking), placement.open.get(self.speaking))
+            hearing = router.response.configuration, known and (known[0], self._place(known[1]))
+            latest = None if placement.is_in("none") and not placement.is_in("spoken_over") else latest
         return (
-            (places, tuple(map(self._slot, self.history.slots)), frozenset(self.alarms())),
-            (
-                floor[:3] if self.tagged else floor,
-                board.provider_signals_speech,
-                self._hearing(),
-                self.response,
-            ),
+            (placement.configuration, router.detector.configuration, self._place(latest), hearing),
+            (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:4] if self.has_ids else floor),
+            (tuple(self._slot(slot, timers) for slot in self.slots), timers.get(self.core.floor)),
+            (self.reply is None, self.undisturbed, self.signalled and (self.reply or 0) > self.signalled),
         )
 
     def unfinished(self) -> str | None:
-        return SLOTS_SEAL.name if self.history.slots else None
+        return SLOTS_SEAL.name if self.slots else None
 
     def moves(self) -> list[str]:
         if self.conversation.closed:
             return []
-        placement, room = self.board.placement, len(self.history.slots) < self.bound
-        moves = [*(f"ring {name}" for name in self.alarms()), "close", "drop_and_reconnect"]
-        if "application speech" in self.features:
-            moves += ["application_stops"] * bool(self.board.floor.speakers) + ["application_starts"] * room
-        if "early application speech" in self.features and not self.board.provider_signals_speech:
-            moves += ["application_hears_all"] * (not self.history.slots)
-        for index, slot in enumerate(self.history.slots):
+        router, features, room = self.core.router, self.features, len(self.slots) < self.bound
+        moves = ["wait", "drop_and_reconnect", *["close"] * ("close" in features)]
+        if "application speech" in features:
+            moves += ["application_stops", *["application_starts"] * room]
+        for index, slot in enumerate(self.slots):
             if isinstance(slot, UserSlot) and slot.turn_id and self.external_stt:
-                moves += [f"external {index} x", f"external {index}"]
+                moves += [f"external {index} text", f"external {index}"]
             if isinstance(slot, UserSlot) and slot.item:
-                moves += [f"delta {index}", f"transcript {index} p", f"transcript {index}"]
-        signals = "provider speech" in self.features
-        if isinstance(placement, Exchange):
+                moves += [f"delta {index}", f"transcript {index} text", f"transcript {index}"]
+        signals, may_reply = "provider speech" in features, room or bool(self.core.history.replies)
+        if not self.has_ids:
             moves += ["speech_starts"] * (signals and room) + ["speech_stops"] * signals
-            moves += ["text"] * (room or placement.question is not None)
-            moves += ["output"] * (room or bool(self.history.replies))
-            return [
-                *moves,
-                "interrupted",
-                "turn_complete",
-                *["call", "in_progress"] * ("tools" in self.features),
-            ]
+            moves += ["text"] * (room or router.placement.latest is not None) + ["output"] * may_reply
+            return [*moves, "interrupted", "turn_complete", *["call", "in_progress"] * ("tools" in features)]
         if self.speaking:
-            moves += ["speech_stops"] * (room or self.history.knows(self.speaking))
-        else:
-            moves += ["speech_starts" if signals else "commit"] * room
-        if not self.response:
-            return [*moves, "reply_starts", *["seed"] * (room and "tools" in self.features)]
-        return [*moves, "turn_complete", *["output", "restate"] * (room or bool(self.history.replies))]
+            moves += ["speech_stops", "commit"] * (room or self._slot_of(self.speaking) is not None)
+        moves += ["speech_starts" if signals else "commit"] * (
+            room and (not self.speaking or "repeats" in features)
+        )
+        moves += ["early_delta"] * (room and "early deltas" in features)
+        if "repeats" in features:
+            moves += ["reply_starts", "start_again"] * (self.reply is not None) + ["other_output"] * room
+        if self.reply is None:
+            moves += ["unseen_end"] * ("repeats" in features)
+            return [*moves, "reply_starts", *["seed"] * (room and "tools" in features)]
+        return [*moves, "turn_complete", *["output", "restate"] * may_reply]
+
+    def _slot_of(self, item: str) -> Slot | None:
+        return next((slot for slot in self.slots if slot.item == item), None)
+
+    # The checks.
 
     def observe(self) -> None:
-        self.settle_signals()
-        events = self.conversation.events()
-        before, retired = self.before, list(self.retired)
-        self.retired.clear()
-        now = {slot: slot.message() for slot in (*retired, *self.history.slots)}
-        SEALED_ONCE.require([slot for slot in now if slot in before] == list(before), "slots changed places")
-        sealed = 0
-        for slot, message in now.items():
-            earlier = before.get(slot, Message(slot.role, "", pending=True))
-            SEALED_ONCE.require(earlier.pending or earlier == message, "a sealed message changed")
-            KEPT.require(message.text or not earlier.text, "a message lost its text")
-            sealed += earlier.pending and not message.pending and bool(message.text)
-        finals = sum(isinstance(event, dict) and not event["partial"] for event in events)
-        SEALED_ONCE.require(finals == sealed, f"{finals} final frames for {sealed} messages")
+        events, history, before = self.conversation.events(), self.conversation.history, self.before
         commits = [event.message for event in events if type(event) is MessageCommitted]
-        SEALED_ONCE.require(commits == [now[slot] for slot in retired if now[slot].text], "commits differ")
-        SEALED_ONCE.require(not any(now[slot].pending for slot in retired), "an open slot was committed")
-        self.before = {slot: now[slot] for slot in self.history.slots}
+        now = [*commits, *history]
+        self._check_text(now)
+        sealed = [message.text for message in now if not message.pending]
+        earlier = [message.text for message in before if not message.pending]
+        SEALED_ONCE.require(set(earlier) <= set(sealed), "a sealed message changed")
+        SEALED_ONCE.require(not any(each.pending for each in commits), "an open slot was committed")
+        SEALED_ONCE.require(not history or history[0].pending, "a sealed message was not committed")
+        finals = [event["text"] for event in events if type(event) is dict and not event["partial"]]
+        SEALED_ONCE.require(
+            sorted(finals + earlier) == sorted(sealed), "final frames differ from the messages"
+        )
+        self.before, self.piece, self.due, self.replaces = history, "", False, False
 
-    def _letters(self, letter: str) -> int:
-        return sum(slot.message().text.count(letter) for slot in (*self.retired, *self.history.slots))
+    def _check_text(self, now: list[Message]) -> None:
+        had = [piece for message in self.before for piece in message.text.split()]
+        pieces = [piece for message in now for piece in message.text.split()]
+        kept = [piece for piece in pieces if piece != self.piece]
+        KEPT.require(not self.due or self.piece in pieces, f"{self.piece} went nowhere")
+        KEPT.require(len(pieces) - len(kept) <= 1, f"{self.piece} is doubled")
+        if self.replaces and self.piece in pieces:
+            gone = (
+                each.text.split() for each in self.before if each.text and each.text.split()[0] not in kept
+            )
+            replaced = next(gone, [])
+            had = [piece for piece in had if piece not in replaced]
+        KEPT.require(sorted(kept) == sorted(had), f"{had} became {pieces}")
+        ORDER.require(kept == had, f"{had} became {pieces}")
+        if self.piece in pieces:
+            ORDER.require(
+                any(each.text.split()[-1:] == [self.piece] for each in now), "text joined out of order"
+            )
+            latest_reply = 0.0
+            for piece in pieces:
+                if piece[0] == "a":
+                    latest_reply = max(latest_reply, self.began[piece])
+                else:
+                    began = self.began[piece]
+                    ORDER.require(latest_reply <= began, "a question is after a reply that began later")
+
+    def _new(self, role: str, began: float | None, *, due: bool = False, replaces: bool = False) -> str:
+        self.piece, self.due, self.replaces = f"{role}{self.new_number()}", due, replaces
+        self.began[self.piece] = math.inf if began is None else began
+        return f" {self.piece}"
+
+    # The application's moves.
+
+    def wait(self) -> None:
+        self.signalled, self.undisturbed = None, False
+        self.began_at.pop(self.speaking, None)  # speech that outlasts its slot takes a new place
+        super().wait()
 
     def close(self) -> None:
         self.conversation.close()
-        SLOTS_SEAL.require(not self.history.slots, "a slot is open after close")
+        SLOTS_SEAL.require(not any(each.pending for each in self.conversation.history), "open after close")
 
     def drop_and_reconnect(self) -> None:
-        self.speaking, self.response = None, False
+        self.speaking = self.reply = self.signalled = None
+        self.undisturbed = False
         self.conversation.set_connected(False)
         self.conversation.set_connected(True)
 
     def application_starts(self) -> None:
+        self.undisturbed = False
         self.conversation.set_user_speaking(True)
 
     def application_stops(self) -> None:
         self.conversation.set_user_speaking(False)
 
-    def application_hears_all(self) -> None:
-        self.application_starts()
-        self.application_stops()
-
     def external(self, index: str, text: str = "") -> None:
-        slot = self.history.slots[int(index)]
+        slot = self.slots[int(index)]
         assert isinstance(slot, UserSlot)
-        due = text and slot.message().pending and "external" in slot.awaited
-        self.conversation.transcribed(slot.turn_id or 0, text)
-        RANK.require(not due or slot.message() == Message("user", text), "the transcript was not used")
+        due = text and (slot.is_in("awaiting_both") or slot.is_in("awaiting_external"))
+        used = self.conversation.transcribed(slot.turn_id or 0, text and self._new("x", None, replaces=True))
+        RANK.require(not due or (used and slot.message().text == self.piece), "the transcript was not used")
+
+    # The provider's moves.
+
+    def _new_item(self) -> str:
+        number = self.new_number()
+        self.began_at[f"item_{number}_user"] = number
+        return f"item_{number}_user"
 
     def speech_starts(self) -> None:
-        self.speaking = self.new_id() if self.tagged else None
-        self.board.speech_started(self.speaking)
+        if self.has_ids:
+            self.speaking = self._new_item()
+            self.feed(self.wire.event("input_audio_buffer.speech_started", item_id=self.speaking))
+        else:
+            self.signalled, self.undisturbed = self.new_number(), False
+            self.feed(self.wire.speech_starts())
 
     def speech_stops(self) -> None:
-        item, self.speaking = self.speaking, None
-        self.board.speech_stopped()
-        if item:
-            self.board.speech_committed(item)
+        self.feed(self.wire.speech_stops()[:1])
 
     def commit(self) -> None:
-        self.board.speech_committed(self.new_id())
+        item, self.speaking = self.speaking or self._new_item(), None
+        self.feed(self.wire.event("input_audio_buffer.committed", item_id=item))
 
     def text(self) -> None:
-        known = self._letters("p")
-        for delta in ("p", " "):
-            self.board.user_text(None, delta)
-        KEPT.require(self.external_stt or self._letters("p") == known + 1, "the user's text went nowhere")
+        began = self.reply - 1 if self.undisturbed and self.reply else self.signalled
+        self.signalled = None
+        self.feed(self.wire.hears(self._new("u", began, due=not self.external_stt)) + self.wire.hears(" "))
+
+    def early_delta(self) -> None:
+        """A streaming transcriber names the item before it is committed."""
+        self.speaking = self._new_item()
+        self.feed(self.wire.hears(self._new("u", self.began_at[self.speaking]), self.speaking))
 
     def delta(self, index: str) -> None:
-        self.board.user_text(self.history.slots[int(index)].item, "p")
+        slot = self.slots[int(index)]
+        piece = self._new("u", self.began_at.get(slot.item), due=slot.is_in("awaiting_provider"))
+        self.feed(self.wire.hears(piece, slot.item))
 
     def transcript(self, index: str, text: str = "") -> None:
-        self.board.user_transcript(self.history.slots[int(index)].item or "", text)
-
-    def _reply_item(self) -> str | None:
-        return (
-            next(iter(self.history.replies), self.new_id())
-            if isinstance(self.board.placement, Items)
-            else None
+        item = self.slots[int(index)].item
+        self.feed(
+            self.wire.transcribes(text and self._new("u", self.began_at.get(item), replaces=True), item)
         )
 
+    def _reply_event(self, stage: str, **fields: str) -> None:
+        item = next(iter(self.core.history.replies), None) or f"item_{self.new_number()}"
+        where = {"response_id": self.wire.response["id"], "item_id": item}
+        self.feed(self.wire.event(f"response.output_text.{stage}", **where, **fields))
+
     def output(self) -> None:
-        item = self._reply_item()
-        for delta in (" ", "o", " "):
-            self.board.reply_text(item, delta)
-        KEPT.require("o" in self.history.replies[item].draft(), "the reply's text went nowhere")
+        if self.has_ids:
+            restated = any(slot.is_in("restated") for slot in self.core.history.replies.values())
+            for delta in (" ", self._new("a", self.reply, due=not restated), " "):
+                self._reply_event("delta", delta=delta)
+            return
+        if not self.core.history.replies:
+            self.reply, self.undisturbed = self.new_number(), True
+        for delta in (" ", self._new("a", self.reply, due=True), " "):
+            self.feed(self.wire.says(delta))
 
     def restate(self) -> None:
-        self.board.reply_transcript(self._reply_item() or "", "o")
+        self._reply_event("done", text=self._new("a", self.reply, due=True, replaces=True))
 
     def seed(self) -> None:
-        self.board.message_added(self.new_id(), "assistant", "o")
+        content = [{"type": "output_text", "text": self._new("a", self.new_number(), due=True)}]
+        item = {"id": f"item_{self.new_number()}", "role": "assistant", "content": content}
+        self.feed(self.wire.event("conversation.item.added", item=item))
 
     def reply_starts(self) -> None:
-        self.response = True
-        self.board.reply_started(None)
+        self.reply = self.new_number()
+        self.feed(self.wire.reply_starts())
+
+    def start_again(self) -> None:
+        self.feed(self.wire.event("response.created", response=self.wire.response))
+
+    def other_output(self) -> None:
+        """Of a response whose start we never saw."""
+        self.reply = self.reply or self.new_number()
+        self.wire.reply_starts()
+        self.output()
+
+    def unseen_end(self) -> None:
+        self.feed(self.wire.event("response.done", response={"id": f"resp_{self.new_number()}_unseen"}))
 
     def call(self) -> None:
-        self.board.tool_called(ToolCall(self.new_id(), "tool", {}))
+        self.feed(self.wire.calls(f"call_{self.new_number()}", "tool"))
 
     def in_progress(self) -> None:
-        self.board.message_ended()
-        self.board.reply_thinking()
+        self.reply, self.undisturbed = None, False
+        self.feed(self.wire.turn_completes("IN_PROGRESS"))
 
     def interrupted(self) -> None:
-        self.board.interrupted()
+        self.signalled, self.undisturbed = None, False
+        self.feed(self.wire.interrupts())
 
     def turn_complete(self) -> None:
-        self.response = False
-        self.board.reply_ended("completed", False)
+        self.reply, self.undisturbed = None, False
+        if self.has_ids:
+            self.feed(self.wire.event("response.done", response={"id": self.wire.response["id"]}))
+        else:
+            self.feed(self.wire.turn_completes())

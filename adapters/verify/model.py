@@ -1,12 +1,16 @@
-"""What the models share. Each drives the real adapters, so the charts are composed as they run."""
+"""What the models share. Each drives the public methods, so the charts are composed as they run."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any, ClassVar
 
-from .._conversation import Conversation
-from .._timers import Alarm
-from ..machines.explorer import ViolationError
+from ..conversation.conversation import Conversation, core_of
+from ..machines.runtime.explorer import ViolationError
+from ..providers.base import Wire
+from ..wire import GeminiWire, OpenAIWire
 from .properties import EXPECTED, Property
+
+STEP = 2
+"""The seconds that the move `wait` lets pass. Every timeout is one or two steps."""
 
 
 class BaseModel:
@@ -42,39 +46,43 @@ class BaseModel:
 
 
 class ConversationModel(BaseModel):
-    """The clock stands still, and any armed timer may ring next: that covers every choice of timeouts."""
+    """Moves are server events, public methods and the passing of time. Only keys look inside."""
 
-    def __init__(self, provider: str, **options: Any) -> None:
+    def __init__(self, provider: str, features: frozenset[str], **options: Any) -> None:
+        self.features, self.now, self._numbers = features, 0, 0
+        self.stall_steps = 2 if "slow stalls" in features else 1
+        timeouts: dict[str, Any] = {
+            "seal_timeout": STEP,
+            "reply_timeout": STEP,
+            "stall_timeout": STEP * self.stall_steps,
+        }
         self.conversation = Conversation(
-            provider, clock=float, seal_timeout=0, reply_timeout=0, stall_timeout=0, max_history=0, **options
+            provider, clock=lambda: self.now, max_history=0, **timeouts | options
         )
-        self.board = self.conversation._board
-        self.tagged = self.board.provider.takes_requests
-        self._ids = 0
+        self.core = core_of(self.conversation)
+        self.has_ids = provider != "gemini"
+        self.wire: Any = OpenAIWire() if self.has_ids else GeminiWire()
 
-    def new_id(self) -> str:
-        self._ids += 1
-        return str(self._ids)
+    def new_number(self) -> int:
+        self._numbers += 1
+        return self._numbers
 
-    def name_of(self, callback: Any, key: str) -> str | None:
-        """What to call this timer in a move, or None to leave it out of the model."""
-        raise NotImplementedError
+    def feed(self, events: list[Wire]) -> None:
+        for event in events:
+            self.conversation.receive(event)
 
-    def alarms(self) -> dict[str, Callable[[], object]]:
-        named = {}
-        for alarm in self.board.timers.deadlines:
-            name = (
-                self.name_of(alarm.callback, alarm.key) if type(alarm) is Alarm else self.name_of(alarm, "")
-            )
-            if name is not None:
-                named[name] = alarm
-        return named
+    def wait(self) -> None:
+        end = self.now + STEP
+        while (due := self.conversation.next_deadline) is not None and due <= end:
+            self.now = max(self.now, int(due))
+            self.conversation.tick()
+        self.now = end
 
-    def ring(self, name: str) -> None:
-        self.board.timers.ring(self.alarms()[name])
-        self.board.settle()
-
-    def settle_signals(self) -> None:
-        """What `Conversation.receive` does once the provider has signalled."""
-        if self.board.stirred:
-            self.board.settle()
+    def timers(self) -> dict[object, frozenset[tuple[str, float]]]:
+        """For each machine, the events that it will get and how soon."""
+        found: dict[object, frozenset[tuple[str, float]]] = {}
+        for timer in self.core.timers.running():
+            found[timer.machine] = found.get(timer.machine, frozenset()) | {
+                (timer.event, timer.due - self.now)
+            }
+        return found

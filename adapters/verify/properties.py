@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..machines.explorer import ViolationError
+from ..machines.runtime.explorer import ViolationError
 
 
 class Property(NamedTuple):
@@ -17,6 +17,11 @@ class Property(NamedTuple):
 
 
 HELD = Property("no-send-while-held", "No notification is sent while held.", ("queue", "floor"))
+CANCEL = Property(
+    "no-needless-cancel",
+    "A reply is cancelled only for high priority, and never with a blocking call open.",
+    ("floor",),
+)
 OVER_USER = Property(
     "no-send-over-the-user", "No notification, request or cancel is sent while the user speaks.", ("floor",)
 )
@@ -25,37 +30,48 @@ BUSY = Property(
     "No notification is sent offline, or during a reply, an owed reply, a blocking call or playback.",
     ("floor", "queue"),
 )
-ONE_IN_FLIGHT = Property("one-in-flight", "At most one notification is in flight.", ("floor", "notification"))
-PROMPT = Property("no-idle-wait", "A notification waits only for a reason that is true.", ("floor", "queue"))
+ONE_IN_FLIGHT = Property("one-in-flight", "At most one notification is in flight.", ("floor", "announcement"))
+PROMPT = Property(
+    "no-idle-wait", "A notification waits only for a reason that is true.", ("floor", "tool_call", "playback")
+)
 HONEST = Property(
     "delivered-means-told",
     "A notification is delivered only when its own reply ends whole, and is sent at most max_attempts times.",
-    ("notification",),
+    ("announcement", "notification", "response"),
 )
 SEALED_ONCE = Property(
     "sealed-once",
     "A slot is sealed once, and committed once, in order.",
-    ("reservation", "exchange", "reply"),
+    ("reservation", "utterance", "reply"),
 )
-RANK = Property("authoritative-wins", "Provisional text never replaces authoritative text.", ("input",))
-LOCK = Property("locked-stays-final", "A locked utterance is not finalized again.", ("input",))
+RANK = Property(
+    "authoritative-wins", "Provisional text never replaces authoritative text.", ("turn", "utterance")
+)
+LOCK = Property("locked-stays-final", "A locked utterance is not finalized again.", ("turn",))
 KEPT = Property(
-    "no-text-lost", "Text that is taken reaches the history.", ("input", "reply", "exchange", "turn")
+    "no-text-lost",
+    "Each piece of text reaches the history exactly once.",
+    ("turn", "utterance", "reply", "exchange", "items"),
+)
+ORDER = Property(
+    "spoken-order",
+    "Text keeps its order, and a question comes before a reply that began after it.",
+    ("exchange", "items", "detector"),
 )
 SLOTS_SEAL = Property(
-    "every-slot-seals", "Given time, every slot seals.", ("reservation", "exchange", "floor")
+    "every-slot-seals", "Given time, every slot seals.", ("reservation", "utterance", "exchange", "floor")
 )
 NOTIFICATIONS_END = Property(
     "every-notification-ends",
     "Given time, and that the application lets go, every notification ends.",
-    ("floor", "notification", "queue"),
+    ("floor", "announcement", "notification", "queue"),
 )
 EXPECTED = Property("no-unexpected-event", "No event comes in a state that declares it impossible.", ())
 BOUNDED = Property("bounded", "Bounded input reaches finitely many states.", ())
 REACHABLE = Property("no-unreachable-state", "Every declared state is reached.", ())
-LIVE = Property("no-dead-transition", "Every declared transition is taken.", ())
+LIVE = Property("no-dead-transition", "Every transition that changes state or has an action is taken.", ())
 
 ALL = (
-    *(HELD, OVER_USER, BUSY, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT),
+    *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
     *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

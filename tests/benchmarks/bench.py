@@ -15,8 +15,8 @@ from itertools import count
 from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager
 from turnkeeper.machines.floor import FloorChart
 from turnkeeper.machines.reply import ReplyChart
-from turnkeeper.machines.table import Interpreter
-from turnkeeper.testing._wire import GeminiWire, OpenAIWire
+from turnkeeper.machines.runtime.table import Interpreter
+from turnkeeper.wire import GeminiWire, OpenAIWire
 
 HEARD = [f" heard{number}" for number in range(10)]
 SAID = [f" said{number}" for number in range(40)]
@@ -112,7 +112,7 @@ def interpreted():
 
     def turn(_):
         for _ in range(50):
-            reply.send("text")
+            reply.send("delta")
             floor.send("output")
 
     return lambda: (turn, range(2))

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from turnkeeper import Conversation, NotificationChanged, ToolCall, attach
 from turnkeeper.testing import FakeClock
-from turnkeeper.testing._wire import GeminiWire, OpenAIWire
+from turnkeeper.wire import GeminiWire, OpenAIWire
 
 SECONDS, TICK = 20, 0.02
 

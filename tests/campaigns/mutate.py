@@ -24,8 +24,8 @@ sys.path.insert(0, str(TESTS))
 
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
-from turnkeeper.machines.explorer import explore  # noqa: E402
-from turnkeeper.machines.table import table_of  # noqa: E402
+from turnkeeper.machines.runtime.explorer import explore  # noqa: E402
+from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
 HANG_SECONDS, QUICK_SECONDS = 120, 0.5

@@ -1,0 +1,89 @@
+"""Checks on the arguments of public methods. Each names the argument it refuses."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from . import limits
+from .errors import ArgumentTypeError, ArgumentValueError
+
+
+def wrong_type(name: str, expected: str, value: object) -> ArgumentTypeError:
+    return ArgumentTypeError(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+def text(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a str", value)
+    if len(value) > limits.MESSAGE_CHARACTERS:
+        raise limits.too_long()
+
+
+def words(name: str, value: str) -> None:
+    text(name, value)
+    if not value.strip():
+        raise ArgumentValueError(f"{name} must not be blank")
+
+
+def identifier(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a str", value)
+    if len(value) > limits.ID_CHARACTERS:
+        raise limits.exceeded(limits.ID_CHARACTERS, f"characters in {name}")
+
+
+def flag(name: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise wrong_type(name, "a bool", value)
+
+
+def integer(name: str, value: object, minimum: int | None = None) -> None:
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise wrong_type(name, "an int", value)
+    if minimum is not None and value < minimum:
+        raise ArgumentValueError(f"{name} must be at least {minimum}, not {value}")
+
+
+def seconds(name: str, value: object) -> None:
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        raise wrong_type(name, "a number of seconds", value)
+    if not value >= 0:  # also true of NaN
+        raise ArgumentValueError(f"{name} must be zero or more seconds, not {value}")
+
+
+def function(name: str, value: object, *, optional: bool = False) -> None:
+    if not (callable(value) or (optional and value is None)):
+        raise wrong_type(name, "callable", value)
+
+
+def json_copy(name: str, value: object) -> Any:
+    """The value as JSON would carry it, so that the caller's later changes do not reach the wire."""
+    limits.check_nesting(value)
+    try:
+        encoded = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except TypeError as error:
+        raise ArgumentTypeError(f"{name} must be JSON data: {error}") from error
+    except ValueError as error:
+        raise ArgumentValueError(f"{name} must be JSON data: {error}") from error
+    text(name, encoded)
+    return json.loads(encoded)
+
+
+def names(name: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise wrong_type(name, "a collection of names", value)
+    given = list(value)
+    for each in given:
+        identifier(f"each of {name}", each)
+    return tuple(sorted(given))
+
+
+def notification(priority: object, tool_call_id: object, expires_in: object = None) -> None:
+    if not isinstance(priority, str):
+        raise wrong_type("priority", "a str", priority)
+    if priority not in ("normal", "high"):
+        raise ArgumentValueError(f"priority must be 'normal' or 'high', not {priority!r}")
+    if tool_call_id is not None:
+        identifier("tool_call_id", tool_call_id)
+    if expires_in is not None:
+        seconds("expires_in", expires_in)

@@ -1,0 +1,60 @@
+"""`replay --trace`: for each input, the transitions taken and the signals raised."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from ..conversation.conversation import Conversation, core_of
+from ..machines.runtime.declaring import name_of
+from ..machines.runtime.machine import Machine
+from ..machines.runtime.table import Step, observing
+from .terminal import printable
+
+_WIDTH = 110
+
+
+class Trace:
+    """Shows nothing."""
+
+    def watch(self, conversation: Conversation) -> None: ...
+
+    @contextmanager
+    def input(self, line: int | None, call: str, arguments: dict[str, Any]) -> Iterator[None]:
+        yield
+
+
+NO_TRACE = Trace()
+
+
+def _brief(text: str) -> str:
+    return printable(text if len(text) <= _WIDTH else text[: _WIDTH - 3] + "...")
+
+
+class PrintedTrace(Trace):
+    def __init__(self, write: Callable[[str], object]) -> None:
+        self._write, self._depth = write, 1
+
+    def watch(self, conversation: Conversation) -> None:
+        core_of(conversation).router.on_signal = lambda signal: self._write(
+            f"  signal {_brief(repr(signal))}"
+        )
+
+    @contextmanager
+    def input(self, line: int | None, call: str, arguments: dict[str, Any]) -> Iterator[None]:
+        given = json.dumps(arguments.get("event", arguments), ensure_ascii=False) if arguments else ""
+        self._write(_brief(f"{'end' if line is None else f'line {line}'}: {call} {given}".rstrip()))
+        with observing(self._step):
+            yield
+
+    def _step(self, machine: Machine, step: Step, act: Callable[[], Any]) -> Any:
+        self._depth += 1
+        names = {guard: name for name, guard in machine.chart.named_guards.items()}
+        for rule in step.rules:
+            if rule.does_something:
+                rule = rule._replace(guard=names.get(rule.guard, rule.guard))
+                self._write(f"{'  ' * self._depth}{name_of(machine.chart)}: {rule}")
+        try:
+            return act()
+        finally:
+            self._depth -= 1

@@ -1,0 +1,1 @@
+"""`Conversation`: a router, and three parts that know neither it nor each other."""

@@ -1,0 +1,27 @@
+"""Events until the application drains them."""
+
+from typing import Any
+
+from ..limits import UNDRAINED_PARTIAL_CHARACTERS
+from ..shapes import Role
+
+_FRAME_OVERHEAD = 200
+
+
+class EventBuffer:
+    """Partial frames that are left to pile up give way to the newest."""
+
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+        self._room = UNDRAINED_PARTIAL_CHARACTERS
+
+    def show(self, role: Role, line: str) -> None:
+        self._room -= len(line) + _FRAME_OVERHEAD
+        if self._room < 0:
+            self.items[:] = [item for item in self.items if not (isinstance(item, dict) and item["partial"])]
+            self._room = UNDRAINED_PARTIAL_CHARACTERS
+        self.items.append({"type": "transcript", "role": role, "text": line, "partial": True})
+
+    def drain(self) -> list[Any]:
+        items, self.items, self._room = self.items, [], UNDRAINED_PARTIAL_CHARACTERS
+        return items

@@ -1,0 +1,85 @@
+"""A conversation's insides, as its public methods and turnkeeper's own shells reach them."""
+
+import importlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from .. import limits
+from ..errors import EventError, LimitError
+from ..machines import floor
+from ..options import Options
+from ..providers.base import Provider, Signals, Wire
+from .context import Context
+from .delivery.delivery import Delivery
+from .delivery.floor import Floor
+from .delivery.outbox import Outbox
+from .history.history import History
+from .recorder import Recorder, TextFile
+from .router import Router
+
+# Imported on first use, because declaring a chart takes milliseconds.
+_ROUTERS = {"by order": (".by_order", "OrderRouter"), "by id": (".by_id", "IdRouter")}
+
+
+class Core:
+    def __init__(
+        self, provider: type[Provider], options: Options, clock: Callable[[], float], record: TextFile | None
+    ) -> None:
+        self.options, self.clock = options, clock
+        context = Context(options)
+        self.lock, self.timers = context.lock, context.timers
+        self.events, self.signals = context.events, context.signals
+        module, name = _ROUTERS[provider.routing]
+        self.router: Router = getattr(importlib.import_module(module, __package__), name)(context, provider)
+        self.provider: Provider = self.router.provider
+        self.history: History = self.router.history
+        self.delivery: Delivery = self.router.delivery
+        self.floor: Floor = self.delivery.floor
+        self.outbox: Outbox = self.delivery.outbox
+        self._recorder = None if record is None else Recorder(record, provider.name, options, clock())
+        self.read: Callable[[Wire], Signals] = self.provider.read if record is None else self._read_and_record
+        self.watchers: list[Callable[[], object]] = []
+        """Told of every input but a server event."""
+
+    @contextmanager
+    def input(self, call: str, **arguments: object) -> Iterator[None]:
+        """Wraps every input but a server event: takes the lock and the time, then settles and records."""
+        with self.lock:
+            self.timers.now = self.clock()
+            yield
+            self.router.settle()
+            self._note(call, arguments)
+            for watcher in list(self.watchers):
+                watcher()
+
+    def _note(self, call: str, arguments: dict[str, object]) -> None:
+        if self._recorder is not None:
+            self._recorder.note(self.timers.now, call, arguments)
+
+    def _read_and_record(self, wire: Wire) -> None:
+        try:
+            if (signals := self.provider.read(wire)) or self.signals:
+                self.router.run(signals or ())
+        except EventError:
+            raise
+        except LimitError:  # any parts of the event before the refused one have been applied
+            self._note("receive", {"event": self.provider.for_log(wire), "over_limit": True})
+            raise
+        self._note("receive", {"event": self.provider.for_log(wire)})
+
+    def check_room(self) -> None:
+        if len(self.events.items) >= limits.UNDRAINED_EVENTS:
+            raise limits.exceeded(limits.UNDRAINED_EVENTS, "undrained events; call events()")
+        self.outbox.check_room()
+
+    def close(self) -> None:
+        self.read = lambda event: None
+        self.floor.fire(floor.CLOSE)
+
+    def data_to_send(self) -> list[Wire]:
+        with self.lock:
+            if not self.outbox.waiting or self.floor.is_in("disconnected"):
+                return []
+            self.timers.now = self.clock()
+            self._note("data_to_send", {})
+            return self.outbox.drain()

@@ -1,0 +1,1 @@
+"""The messages in spoken order, and which of them a piece of text belongs to."""

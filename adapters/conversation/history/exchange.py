@@ -1,0 +1,106 @@
+"""Places text by order, for a provider that names no messages."""
+
+from ...machines import exchange, reply, utterance
+from ...machines.runtime.machine import Machine
+from ..signals import UserAsked, UserGotIn
+from .history import History
+from .slots import ReplySlot, UserSlot
+
+
+class Exchange(Machine, chart=exchange.ExchangeChart):
+    def __init__(self, history: History) -> None:
+        super().__init__()
+        self._history, self._context = history, history.context
+        self.latest: UserSlot | None = None  # the question, while there is one
+
+    def speech_started(self, item: str | None) -> None:
+        self._history.check_room()
+        self.fire(exchange.SPEECH_STARTED)
+
+    def speech_suspected(self) -> None:
+        self._history.check_room()
+        self.fire(exchange.SPEECH_SUSPECTED)
+
+    def speech_confirmed(self) -> None:
+        self.fire(exchange.SPEECH_CONFIRMED)
+
+    def speech_stopped(self) -> None:
+        self.fire(exchange.SPEECH_STOPPED)
+
+    def question_over(self) -> None:
+        self.fire(exchange.QUESTION_OVER)
+
+    def open_reply(self) -> ReplySlot:
+        self.fire(exchange.FIRST_OUTPUT)
+        return self._history.replies[None]
+
+    def tool_called(self) -> None:
+        if slot := self._history.replies.get(None):
+            slot.fire(reply.TOOL_CALL)
+
+    def turn_complete(self) -> None:
+        self.fire(exchange.TURN_COMPLETE)
+
+    def turn_dropped(self) -> None:
+        # A question that the external STT has sealed has no deadline left that would let it go.
+        if self.latest is not None and self.latest.is_in("sealed") and self.is_in("has_text"):
+            self.fire(exchange.LET_GO)
+
+    def timed_out(self, slot: object) -> None:
+        if slot is self.latest:
+            self.fire(exchange.LET_GO)
+
+    def disconnected(self) -> None:
+        self.fire(exchange.TURN_COMPLETE)
+        self.fire(exchange.LET_GO)
+
+    @property
+    def _question(self) -> UserSlot:
+        assert self.latest is not None
+        return self.latest
+
+    # Actions.
+
+    def open_question(self, _: None) -> None:
+        self.latest = self._history.open_utterance()
+        self._context.signals.append(UserGotIn())
+
+    def open_finished_question(self, _: None) -> None:
+        self.latest = self._history.open_utterance()
+        self._history.end_speech(self.latest)
+        self._context.signals += (UserGotIn(), UserAsked())
+
+    def open_before_answer(self, _: None) -> None:
+        self.latest = self._history.open_utterance(before=self._history.replies[None])
+        self._history.end_speech(self.latest)
+        self._history.reply_began()
+
+    def resume_speech(self, _: None) -> None:
+        self._history.resume_speech(self._question)
+
+    def end_speech(self, _: None) -> None:
+        self._history.end_speech(self._question)
+
+    def add_text(self, delta: str) -> None:
+        self._question.fire(utterance.DELTA, delta)
+
+    def prolong_question(self, delta: str) -> bool:
+        question = self.latest
+        assert question is not None
+        question.ended = self._context.timers.now
+        question.fire(utterance.LATE_DELTA, delta)
+        return True
+
+    def finish_question(self, _: None) -> None:
+        question, self.latest = self._question, None
+        question.fire(utterance.NO_TRANSCRIPT)
+
+    def open_answer(self, _: None) -> None:
+        self._history.open_reply(None)
+        self._history.reply_began()
+
+    def flag_answer(self, _: None) -> None:
+        self._history.flag_replies()
+
+    def close_answer(self, _: None) -> None:
+        self._history.close_replies()

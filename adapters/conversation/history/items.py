@@ -1,0 +1,163 @@
+"""Places text by id, for a provider that names every item."""
+
+from ... import limits
+from ...machines import items, reply, utterance
+from ...machines.runtime.machine import Machine
+from ...shapes import Role
+from .history import History
+from .slots import ReplySlot, Slot, UserSlot
+
+
+class Items(Machine, chart=items.ItemsChart):
+    def __init__(self, history: History) -> None:
+        super().__init__()
+        self._history = history
+        self.latest: UserSlot | None = None  # the latest speech
+        self.open: dict[str, Slot] = {}
+        self._committed: limits.Recent[str, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        self._last_item: str | None = None
+        history.on_commit.append(self._file)
+
+    def knows(self, item: str) -> bool:
+        return item in self.open or item in self._committed
+
+    def name(self, slot: Slot, item: str) -> None:
+        if slot.item is not None:
+            self.open.pop(slot.item, None)
+        slot.item = item
+        if slot.committed_at is None:
+            self.open[item] = slot
+        else:
+            self._file(slot)
+
+    def _file(self, slot: Slot) -> None:
+        if slot.item is not None:
+            self.open.pop(slot.item, None)
+            self._committed.remember(slot.item, slot.number)
+
+    # The user.
+
+    def speech_started(self, item: str | None) -> None:
+        if item is None or not self.knows(item):
+            event = items.SPEECH_MARKED if item is None else items.SPEECH_STARTED
+            if self.would(event, Items.open_speech):
+                self._history.check_room()
+            self.fire(event, item)
+
+    def speech_suspected(self) -> None:
+        """Ids place the text, so a hint adds nothing."""
+
+    question_over = speech_suspected
+
+    def speech_confirmed(self) -> None:
+        self.fire(items.SPEECH_CONFIRMED)
+
+    def speech_stopped(self) -> None:
+        self.fire(items.SPEECH_STOPPED)
+
+    def speech_committed(self, item: str) -> None:
+        # A commit by hand may give the speech another id.
+        if not self.knows(item) or (self.latest is not None and self.latest.item == item):
+            self.fire(items.COMMITTED, item)
+        self.utterance(item)
+
+    def utterance(self, item: str) -> UserSlot | None:
+        """The uncommitted slot of this user item, which is opened if the item is new."""
+        if not self.knows(item):
+            self.fire(items.NEW_USER_ITEM, item)
+        slot = self.open.get(item)
+        return slot if isinstance(slot, UserSlot) else None
+
+    def user_text(self, item: str, delta: str) -> None:
+        if slot := self.utterance(item):
+            slot.fire(utterance.DELTA, delta)
+
+    def user_transcript(self, item: str, text: str) -> None:
+        if slot := self.utterance(item):
+            slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, text)
+
+    def timed_out(self, slot: object) -> None:
+        if slot is self.latest:
+            self.fire(items.TIMED_OUT)
+
+    def disconnected(self) -> None:
+        self.turn_complete()
+        self.fire(items.DISCONNECTED)
+
+    # Whole messages, and their order.
+
+    def message_added(self, item: str, role: Role, text: str) -> None:
+        if not self.knows(item):
+            add = self._history.add_typed if role == "user" else self._history.add_whole_reply
+            self.name(add(text), item)
+
+    def item_placed(self, item: str, previous: str | None) -> None:
+        slot = self.open.get(item)
+        movable = slot is not None and slot.fix_place()
+        predecessor = (
+            None if previous is None or previous in (self._last_item, item) else self.open.get(previous)
+        )
+        if predecessor is None:
+            self._last_item = item
+        elif slot is not None and movable:
+            self._history.move_after(slot, predecessor)
+
+    # The reply.
+
+    def open_reply(self, item: str) -> ReplySlot | None:
+        if not self.knows(item):
+            self.fire(items.NEW_REPLY_ITEM, item)
+        return self._history.replies.get(item)
+
+    def reply_transcript(self, item: str, text: str) -> None:
+        if (slot := self.open_reply(item)) and text.strip() and (line := slot.fire(reply.WHOLE_TEXT, text)):
+            self._history.context.events.show("assistant", line)
+
+    def message_cut(self, item: str) -> None:
+        if isinstance(slot := self.open.get(item), ReplySlot):
+            slot.interrupted = True
+        elif (number := self._committed.get(item)) is not None:
+            self._history.flag_committed(number)
+
+    def turn_complete(self) -> None:
+        self._history.close_replies()
+
+    @property
+    def _speech(self) -> UserSlot:
+        assert self.latest is not None
+        return self.latest
+
+    # Actions.
+
+    def open_speech(self, item: str | None) -> None:
+        self.latest = self._history.open_utterance()
+        self.latest.fix_place()
+        if item is not None:
+            self.name(self.latest, item)
+
+    def name_speech(self, item: str) -> None:
+        self.name(self._speech, item)
+
+    def end_speech(self, _: object) -> None:
+        self._history.end_speech(self._speech)
+
+    def resume_speech(self, _: None) -> None:
+        self._history.resume_speech(self._speech)
+
+    def open_finished_speech(self, item: str) -> None:
+        self.name(slot := self._history.open_utterance(), item)
+        self._history.end_speech(slot)
+
+    def forget_if_blank(self, _: None) -> None:
+        """Speech that outlasted the stall timeout may yet be committed and transcribed."""
+        slot = self._speech
+        if slot.item is not None and not slot.text:
+            self.open.pop(slot.item, None)
+            self._committed.pop(slot.item, None)
+            slot.item = None
+
+    def open_reply_last(self, item: str) -> None:
+        self.name(self._history.open_reply(item), item)
+
+    def open_reply_before_speech(self, item: str) -> None:
+        self.name(self._history.open_reply(item, before=self.latest), item)

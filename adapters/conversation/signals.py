@@ -1,0 +1,110 @@
+"""What one part of a conversation has to tell another. The router passes each on."""
+
+from ..signals import Signal
+
+# From the history.
+
+
+class UserGotIn(Signal):
+    """A new question began, so the next reply may be to that."""
+
+
+class UserAsked(Signal):
+    """Text showed that the user has spoken, though no speech signal did."""
+
+
+class SlotTimedOut(Signal):
+    slot: object
+
+
+# From delivery.
+
+
+class Connected(Signal): ...
+
+
+class Disconnected(Signal): ...
+
+
+class Closed(Signal): ...
+
+
+class FloorFree(Signal): ...
+
+
+class FloorClosed(Signal):
+    """Nothing that waits for the floor will get it."""
+
+
+class ProviderSpeechStalled(Signal): ...
+
+
+class ApplicationSpeechStalled(Signal): ...
+
+
+class ReplyBegan(Signal): ...
+
+
+class ReplySpoke(Signal):
+    """The reply has begun to produce output, or has gone on after a pause."""
+
+
+class ReplyCut(Signal): ...
+
+
+class ReplyLost(Signal):
+    """The reply stalled, or its socket went."""
+
+
+class ReplyOver(Signal): ...
+
+
+class TurnDropped(Signal):
+    """The reply that was due never came."""
+
+
+class RequestDue(Signal): ...
+
+
+class CancelDue(Signal): ...
+
+
+class Announced(Signal): ...
+
+
+class AnnouncementOver(Signal): ...
+
+
+class AnnouncementUnanswered(Signal): ...
+
+
+class BackOff(Signal):
+    """The model had nothing to say, so the next attempt waits as if a reply were due."""
+
+
+class ToolsChanged(Signal): ...
+
+
+class ToolAnswered(Signal):
+    call_id: str
+    name: str
+    result: object
+
+
+# From the response chart.
+
+
+class ResponseBegan(Signal):
+    request: str | None
+
+
+class ResponseEnded(Signal):
+    outcome: str
+    empty: bool
+
+
+# From playback.
+
+
+class Playing(Signal):
+    playing: bool

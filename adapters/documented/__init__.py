@@ -1,0 +1,1 @@
+"""`TranscriptManager`, `BackgroundNotificationQueue`, and what only they use."""

@@ -1,0 +1,57 @@
+"""What a provider module implements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Protocol
+
+from ..options import Options
+from ..signals import Signal
+
+Wire = dict[str, Any]
+Signals = Sequence[Signal] | None
+
+
+class Deltas(Protocol):
+    """Deltas and audio are nearly all the traffic, so they go straight on as calls."""
+
+    def user_text(self, item: str | None, delta: str) -> None: ...
+    def reply_text(self, response: str | None, item: str | None, delta: str) -> None: ...
+    def reply_audio(self, response: str | None) -> None: ...
+
+
+class Provider(ABC):
+    """Translates the wire to signals, and frames to the wire. It has no rules and no socket."""
+
+    name: ClassVar[str]
+    routing: ClassVar[Literal["by order", "by id"]]
+    """Whether content draws a reply and order says whose it is, or items and requests have ids."""
+
+    def __init__(self, to: Deltas, options: Options) -> None:
+        self.to, self.options = to, options
+
+    @staticmethod
+    @abstractmethod
+    def recognises(event: Wire) -> bool: ...
+
+    @abstractmethod
+    def read(self, event: Wire) -> Signals:
+        """Return what the event means, or pass on its one delta. Raises `EventError` if it is malformed."""
+
+    @abstractmethod
+    def for_log(self, event: Wire) -> Wire:
+        """What `read` needs of the event, and no audio, key or handle."""
+
+    @abstractmethod
+    def notification_frame(self, text: str, item: str) -> Wire: ...
+
+    @abstractmethod
+    def text_frame(self, text: str, item: str) -> Wire: ...
+
+    @abstractmethod
+    def tool_frame(self, call_id: str, name: str, result: object) -> Wire: ...
+
+    def request_frame(self, request: str) -> Wire:
+        raise NotImplementedError("a provider that is routed by id defines this")
+
+    def cancel_frame(self, response: str | None) -> Wire:
+        raise NotImplementedError("a provider that is routed by id defines this")

@@ -1,0 +1,80 @@
+"""Reads fields of server events. An absent field and a null one are alike; a wrong type is an error."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from .. import checks, limits
+from ..errors import EventError, OversizeEventError
+from .base import Wire
+
+T = TypeVar("T")
+
+_EXPECTED: dict[type, str] = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
+
+
+def as_wire(event: object) -> Wire:
+    """Both SDKs' events are pydantic models. Unset fields stay out: an explicit null can mean something."""
+    if isinstance(event, Mapping):
+        return dict(event)
+    if isinstance(event, type) or not hasattr(event, "model_dump"):
+        raise checks.wrong_type("event", "a dict or an SDK's server event", event)
+    wire: Wire = event.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    return wire
+
+
+def malformed(name: str, kind: type, value: object) -> EventError:
+    found = "missing" if value is None else type(value).__name__
+    return EventError(f"malformed event: {name} must be {_EXPECTED.get(kind, 'a whole number')}, not {found}")
+
+
+def required(name: str, value: object, kind: type[T]) -> T:
+    if not isinstance(value, kind):
+        raise malformed(name, kind, value)
+    return value
+
+
+def optional(parent: Wire, name: str, kind: type[T]) -> T | None:
+    value = parent.get(name)
+    return None if value is None else required(name, value, kind)
+
+
+def text(parent: Wire, name: str) -> str:
+    value = parent.get(name)
+    if not isinstance(value, str):
+        if value is None:
+            return ""
+        raise malformed(name, str, value)
+    if len(value) > limits.MESSAGE_CHARACTERS:
+        raise OversizeEventError(limits.too_long())
+    return value
+
+
+def identifier(parent: Wire, name: str) -> str:
+    value = parent.get(name)
+    if not isinstance(value, str):
+        raise malformed(name, str, value)
+    if len(value) > limits.ID_CHARACTERS:
+        raise OversizeEventError(limits.exceeded(limits.ID_CHARACTERS, f"characters in {name}"))
+    return value
+
+
+def optional_identifier(parent: Wire, name: str) -> str | None:
+    return None if parent.get(name) is None else identifier(parent, name)
+
+
+def objects(parent: Wire, name: str) -> list[Wire]:
+    return [required(f"each of {name}", each, dict) for each in optional(parent, name, list) or ()]
+
+
+WHOLE = object()
+
+
+def prune(value: object, shape: object) -> Any:
+    """Keep what `shape` lists: a dict names fields, a list its items, None a plain value, WHOLE any JSON."""
+    if isinstance(shape, dict) and isinstance(value, dict):
+        return {name: prune(value[name], shape[name]) for name in value if name in shape}
+    if isinstance(shape, list) and isinstance(value, list):
+        return [prune(each, shape[0]) for each in value]
+    if shape is WHOLE or (shape is None and isinstance(value, str | int)):
+        return value
+    return None

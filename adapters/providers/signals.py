@@ -1,0 +1,132 @@
+"""What server events mean, in terms that name no provider. `item` is the provider's id for a message."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ..events import ToolCall
+from ..shapes import Role
+from ..signals import Signal
+
+Outcome = Literal["completed", "cancelled", "failed"]
+
+
+class SpeechStarted(Signal):
+    item: str | None
+
+
+class SpeechStopped(Signal): ...
+
+
+class UserText(Signal):
+    item: str | None
+    delta: str
+
+
+class ToolCalled(Signal):
+    call: ToolCall
+
+
+class ServerPlaying(Signal):
+    playing: bool
+
+
+# Only from a provider without ids.
+
+
+class UserPreview(Signal):
+    """A whole interim line, for display only."""
+
+    text: str
+
+
+class ReplyText(Signal):
+    delta: str
+
+
+class ReplyAudio(Signal): ...
+
+
+class Thinking(Signal):
+    """The model is busy, without saying anything."""
+
+
+class ToolCancelled(Signal):
+    call_id: str
+
+
+class Interrupted(Signal): ...
+
+
+class MessageEnded(Signal):
+    """The turn's messages are complete, though the reply goes on."""
+
+
+class TurnEnded(Signal):
+    outcome: Outcome
+
+
+# Only from a provider with ids.
+
+
+class SpeechCommitted(Signal):
+    item: str
+
+
+class AudioAdded(Signal):
+    item: str
+
+
+class UserTranscript(Signal):
+    """The whole text, or none if transcription failed."""
+
+    item: str
+    text: str
+
+
+class MessageAdded(Signal):
+    item: str
+    role: Role
+    text: str
+
+
+class ItemPlaced(Signal):
+    item: str
+    previous: str | None
+
+
+class ResponseCreated(Signal):
+    id: str
+    out_of_band: bool
+    request: str | None
+
+
+class Output(Signal):
+    """Signals that count only if this response is the conversation's."""
+
+    response: str | None
+    parts: Sequence[Signal]
+
+
+class ReplyTranscript(Signal):
+    """Opens the message if it is new. Any text is the whole of it."""
+
+    item: str
+    text: str
+
+
+class MessageCut(Signal):
+    item: str
+
+
+class ResponseDone(Signal):
+    id: str
+    out_of_band: bool
+    outcome: Outcome
+    has_output: bool
+    parts: Sequence[Signal]
+
+
+class RequestRefused(Signal):
+    """Another reply was under way."""
+
+    request: str

@@ -1,0 +1,186 @@
+"""A Gemini Live server that reacts to the caller and to our frames.
+
+Its transcripts come in every order that a client can tell apart. Without ids, text that comes after
+the next utterance has begun cannot be told from that utterance's, so it never sends that.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from ..conversation.delivery.notification import Notification
+from ..providers.base import Wire
+from ..wire import GeminiWire
+from .world import Process, Said, World
+
+
+@dataclass(eq=False)
+class _Reply:
+    tells: list[Notification]
+    only_for_them: bool
+    said: Said = field(default_factory=lambda: Said("assistant", interrupted=True))
+    began: bool = False
+    spoken: str = ""
+    call: str | None = None
+
+
+class GeminiServer:
+    def __init__(self, world: World) -> None:
+        self._world, self._wire = world, GeminiWire()
+        self.signals_speech = not world.has("older protocol")
+        self._reply: _Reply | None = None
+        self._listening = self._unanswered = self._due = False
+        self._untold: list[Notification] = []
+        self._held_back: list[partial[None]] = []  # pieces of the latest transcript
+        self._after_turn = self._ignored_one = False
+
+    def _start(self, process: Process, reply: _Reply) -> None:
+        self._world.run(process, lambda: reply is self._reply)
+
+    def hear(self, said: Said, seconds: float) -> None:
+        self._world.run(self._utterance(said, seconds))
+
+    def _utterance(self, said: Said, seconds: float) -> Process:
+        world, wire, signals = self._world, self._wire, self.signals_speech
+        self._release_transcript()
+        self._listening = True
+        world.emit(wire.speech_starts() * signals, partial(world.begins, said, signalled=signals))
+        talks_on = signals and self._reply and self._reply.spoken and world.has("talks on", 0.5)
+        if not talks_on:
+            self._interrupt(always=self._unanswered and not signals)
+        traceless = not (signals or world.external_stt)  # then only its text tells of the speech
+        pieces = [] if not traceless and world.has("missing transcripts", 0.3) else world.pieces()
+        # A reply that comes before any trace of its question would pass for the ignored announcement's.
+        late = not (talks_on or (traceless and self._ignored_one)) and world.has("late transcripts", 0.6)
+        self._after_turn = late and signals and world.chance.random() < 0.5
+        prompt = 0 if self._after_turn else world.chance.randint(0, len(pieces)) if late else len(pieces)
+        sends = [partial(world.emit, wire.hears(piece), partial(world.adds, said, piece)) for piece in pieces]
+        for send in sends[:prompt]:
+            yield seconds / (prompt + 1)
+            send()
+        yield seconds / (prompt + 1)
+        world.emit(wire.speech_stops() * signals, partial(world.speech_ends, said) if signals else None)
+        self._listening, self._unanswered, self._due = False, True, True
+        self._held_back = held_back = [*sends[prompt:]]
+        self._answer_if_due()
+        yield 6
+        if self._held_back is held_back:
+            self._release_transcript()
+
+    def _release_transcript(self) -> None:
+        while self._held_back:
+            self._held_back.pop(0)()
+
+    def _interrupt(self, *, always: bool = False) -> None:
+        reply, self._reply = self._reply, None
+        if always or (reply and (reply.began or self._world.chance.random() < 0.5)):
+            self._release_transcript()
+            cancels = self._wire.cancels_call(reply.call) if reply and reply.call else []
+            ends = partial(self._world.reply_ends, reply.said if reply else None, whole=False)
+            self._world.emit(cancels + self._wire.reply_is_cut(), ends)
+            self._unanswered = False
+        if reply and not reply.began:
+            self._untold[:0] = reply.tells
+
+    def volunteer(self) -> None:
+        if self._reply is None and not (self._listening or self._ignored_one):
+            self._due = True
+            self._answer_if_due()
+
+    def take(self, frame: Wire, notification: Notification | None) -> None:
+        if "toolResponse" in frame:
+            call_id = frame["toolResponse"]["functionResponses"][0]["id"]
+            self._world.answers[call_id] += 1
+            if self._reply is not None and self._reply.call == call_id:
+                self._reply.call = None
+                self._start(self._after_tool(self._reply), self._reply)
+                return
+        else:
+            self._due |= self._reply is not None
+            self._interrupt()
+        if notification is None:
+            self._due = True
+        else:
+            self._untold.append(notification)
+        self._answer_if_due()
+
+    def _answer_if_due(self) -> None:
+        if self._reply is None and not self._listening and (self._due or self._untold):
+            self._reply = _Reply(self._untold, only_for_them=not self._due)
+            self._untold, self._due = [], False
+            self._start(self._answer(self._reply), self._reply)
+
+    def _answer(self, reply: _Reply) -> Process:
+        world, wire = self._world, self._wire
+        yield world.chance.uniform(0.1, 0.9)
+        if world.has("empty turns", 0.2):
+            self._reply, self._ignored_one = None, self._ignored_one or bool(reply.tells)
+            if world.chance.random() < 0.5:
+                self._end_turn(wire.turn_completes(), None)
+            self._answer_if_due()
+            return
+        reply.began = True
+        if world.chance.random() < 0.2:
+            world.emit(wire.thinks())
+            yield 0.2
+        calls = world.has("tool calls", 0.4)
+        if not calls or world.chance.random() < 0.5:
+            yield from self._speak(reply, world.pieces())
+        if calls:
+            reply.call, name, arguments = world.tool_call()
+            world.emit(wire.calls(reply.call, name, arguments), partial(world.reply_ends, None, whole=False))
+            if not self._after_turn:
+                self._release_transcript()
+            if not reply.spoken and world.chance.random() < 0.3:  # as Vertex does
+                yield 0.05
+                self._end_turn(wire.turn_completes(), None)
+        else:
+            yield from self._finish(reply)
+
+    def _after_tool(self, reply: _Reply) -> Process:
+        world = self._world
+        yield world.latency + world.chance.uniform(0.1, 0.6)
+        if last_words := reply.spoken.split()[-2:]:
+            repeat = self._wire.says(" ".join(last_words) + " ") * (world.chance.random() < 0.5)
+            # The repeat is no part of the truth; one space at the seam is.
+            world.emit(repeat, lambda: setattr(reply.said, "text", reply.said.text.rstrip() + " "))
+        yield from self._speak(reply, ["Found:", *world.pieces()])
+        yield from self._finish(reply)
+
+    def _speak(self, reply: _Reply, pieces: list[str]) -> Process:
+        world, wire = self._world, self._wire
+
+        def first_words_arrive() -> None:
+            # If the caller got in first, the client cannot know whom this reply answers.
+            reply.only_for_them &= all(notification.state == "sent" for notification in reply.tells)
+
+        if not reply.spoken:
+            world.emit([], first_words_arrive)
+        for piece in pieces:
+            reply.spoken += piece
+            world.emit(wire.audio() + wire.says(piece), partial(world.adds, reply.said, piece))
+            yield world.chance.uniform(0.1, 0.6)
+            if not self._after_turn and world.chance.random() < 0.5:
+                self._release_transcript()
+
+    def _finish(self, reply: _Reply) -> Process:
+        world = self._world
+        if world.has("stalls", 0.15):
+            return
+        world.emit(self._wire.content(generationComplete=True))
+        yield 2 * world.latency + world.chance.uniform(0, 1)  # the turn's end waits for playback
+
+        def arrives() -> None:
+            world.reply_ends(reply.said, whole=True)
+            world.told.update(reply.tells)
+            world.told_on_request.update(reply.tells * reply.only_for_them)
+
+        self._reply = None
+        self._end_turn(self._wire.turn_completes(), arrives)
+        self._answer_if_due()
+
+    def _end_turn(self, events: list[Wire], arrival: Callable[[], None] | None) -> None:
+        if not self._after_turn:
+            self._release_transcript()
+        self._unanswered = False
+        self._world.emit(events, arrival)

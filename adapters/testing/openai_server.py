@@ -1,0 +1,134 @@
+"""An OpenAI Realtime server with voice detection, which reacts to the caller and to our frames."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+from ..conversation.delivery.notification import Notification
+from ..providers.base import Wire
+from ..wire import OpenAIWire
+from .world import Process, Said, World
+
+
+@dataclass(eq=False)
+class _Response:
+    tells: list[Notification]
+    said: Said = field(default_factory=lambda: Said("assistant", interrupted=True))
+    last_delta: list[Wire] = field(default_factory=list)
+
+
+class OpenAIServer:
+    signals_speech = True
+
+    def __init__(self, world: World, wire: OpenAIWire) -> None:
+        self._world, self._wire = world, wire
+        wire.last_item = None
+        self._response: _Response | None = None
+        self._listening = self._due = False
+        self._added: set[Notification] = set()
+
+    def hear(self, said: Said, seconds: float) -> None:
+        self._world.run(self._utterance(said, seconds))
+
+    def _utterance(self, said: Said, seconds: float) -> Process:
+        world, wire = self._world, self._wire
+        self._listening = True
+        world.emit(wire.speech_starts(), partial(world.begins, said, signalled=True))
+        if self._response and not (self._response.last_delta and world.has("talks on", 0.5)):
+            self._end("cancelled")
+        world.run(self._transcription(said, wire.utterance, seconds))
+        yield seconds
+        world.emit(wire.speech_stops(), partial(world.speech_ends, said))
+        self._listening = False
+        yield world.chance.uniform(0, 0.3)
+        self._due = True
+        self._answer_if_due()
+
+    def _transcription(self, said: Said, item: str, speech: float) -> Process:
+        world, wire = self._world, self._wire
+        yield speech * 0.8
+        if world.has("missing transcripts", 0.15):
+            return
+        pieces, pace = world.pieces(), 1.5 if world.has("late transcripts") else 0.1
+        for piece in pieces:
+            yield world.chance.uniform(0, pace)
+            world.emit(wire.hears(piece, item), partial(world.adds, said, piece))
+        yield world.chance.uniform(0, pace)
+        if world.has("missing transcripts", 0.3):
+            world.emit(wire.fails_to_transcribe(item))
+        else:
+            final = "".join(pieces).strip() + "."
+            world.emit(wire.transcribes(final, item), partial(setattr, said, "text", final))
+
+    def volunteer(self) -> None:
+        if self._world.chance.random() < 0.5:
+            self._due = True
+            self._answer_if_due()
+        else:  # another part of the application asked for an out-of-band response
+            aside = OpenAIWire(numbers=self._wire.numbers)
+            self._world.emit(aside.reply_starts(in_band=False) + aside.says("billing") + aside.reply_ends())
+
+    def take(self, frame: Wire, notification: Notification | None) -> None:
+        world, wire = self._world, self._wire
+        if frame["type"] == "conversation.item.create":
+            world.emit(wire.adds(frame["item"]))
+            if "call_id" in frame["item"]:
+                world.answers[frame["item"]["call_id"]] += 1
+            if notification is not None:
+                self._added.add(notification)
+        elif frame["type"] == "response.cancel":
+            if self._response and frame.get("response_id") in (None, wire.response["id"]):
+                trailing = self._response.last_delta[-1:]
+                self._end("cancelled")
+                world.emit(trailing)
+            else:
+                world.emit(wire.refuses(frame, "response_cancel_not_active"))
+        elif self._response is not None:
+            world.run(self._refusal(frame))
+        else:
+            self._respond(frame, [notification] if notification in self._added else [])
+
+    def _refusal(self, request: Wire) -> Process:
+        yield self._world.chance.choice([0, 0.5, 3])
+        self._world.emit(self._wire.refuses(request))
+
+    def _answer_if_due(self) -> None:
+        if self._due and self._response is None and not self._listening:
+            self._due = False
+            if not self._world.has("empty turns", 0.1):
+                self._respond(None, [])
+
+    def _respond(self, request: Wire | None, tells: list[Notification]) -> None:
+        self._response = response = _Response(tells)
+        self._world.emit(self._wire.reply_starts(request))
+        self._world.run(self._answer(response), lambda: response is self._response)
+
+    def _answer(self, response: _Response) -> Process:
+        world, wire = self._world, self._wire
+        yield world.chance.uniform(0.1, 0.6)
+        if world.has("empty turns", 0.15):
+            response.tells = []
+            self._end(world.chance.choice(["completed", "failed"]))
+            return
+        calls = world.has("tool calls", 0.35)
+        for piece in [] if calls and world.chance.random() < 0.5 else world.pieces():
+            response.last_delta = wire.audio() + wire.says(piece)
+            world.emit(response.last_delta, partial(world.adds, response.said, piece))
+            yield world.chance.uniform(0.1, 0.6)
+        for _ in range(calls * world.chance.randint(1, 2)):
+            world.emit(wire.calls(*world.tool_call()), partial(world.reply_ends, None, whole=False))
+            yield 0.1
+        if not world.has("stalls", 0.15):
+            self._end("completed")
+
+    def _end(self, status: str) -> None:
+        world, response, self._response = self._world, self._response, None
+        assert response is not None
+        told = response.tells if status == "completed" else []
+
+        def arrives() -> None:
+            world.reply_ends(response.said, whole=status == "completed")
+            world.told.update(told)
+            world.told_on_request.update(told)
+
+        world.emit(self._wire.reply_ends(status), arrives)
+        self._answer_if_due()

@@ -1,0 +1,64 @@
+"""What happens in a simulated call: plain data, so that a failing one shrinks and can be kept as a test."""
+
+import random
+from dataclasses import dataclass
+
+from hypothesis import strategies as st
+
+from ..errors import ArgumentValueError
+
+PROVIDERS = ("gemini", "openai")
+ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
+QUIRKS = (
+    "late transcripts",
+    "missing transcripts",
+    "tool calls",
+    "empty turns",
+    "stalls",
+    "talks on",
+    "slow link",
+    "playback",
+    "external stt",
+    "older protocol",
+)
+_GAPS = (5.0, 0.0, 0.05, 0.3, 0.7, 1.2, 2.0, 3.0, 12.0)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """`acts` are (seconds after the previous act, what happens). `seed` settles everything left open."""
+
+    provider: str
+    acts: tuple[tuple[float, str], ...]
+    quirks: tuple[str, ...] = ()
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        acts = [act for _, act in self.acts]
+        for name, given, known in (
+            ("provider", [self.provider], PROVIDERS),
+            ("acts", acts, ACTS),
+            ("quirks", self.quirks, QUIRKS),
+        ):
+            if unknown := [each for each in given if each not in known]:
+                raise ArgumentValueError(f"{name}: {unknown[0]!r} is not one of {', '.join(known)}")
+
+    @classmethod
+    def from_seed(cls, seed: int) -> "Scenario":
+        """A random scenario, for long runs without Hypothesis's bookkeeping."""
+        chance = random.Random(seed)
+        kinds = chance.choices(ACTS, weights=(8, 4, 2, 2, 1, 1, 1, 1), k=chance.randint(1, 14))
+        acts = tuple((chance.choice(_GAPS), kind) for kind in kinds)
+        return cls(chance.choice(PROVIDERS), acts, tuple(q for q in QUIRKS if chance.random() < 0.5), seed)
+
+
+def calls(provider: str | None = None, *, max_acts: int = 12) -> st.SearchStrategy[Scenario]:
+    """A Hypothesis strategy for scenarios, on one provider or on both."""
+    acts = st.tuples(st.sampled_from(_GAPS), st.sampled_from(("speak", *ACTS)))
+    return st.builds(
+        Scenario,
+        st.sampled_from(PROVIDERS) if provider is None else st.just(provider),
+        st.lists(acts, min_size=1, max_size=max_acts).map(tuple),
+        st.lists(st.sampled_from(QUIRKS), unique=True).map(tuple),
+        st.integers(0, 2**32),
+    )

@@ -1,0 +1,283 @@
+"""Plays a scenario against a `Conversation` and an agent, and checks the outcome against the truth."""
+
+import heapq
+import json
+from collections import deque
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from ..conversation.conversation import Conversation, Event, core_of
+from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
+from ..events import Message, MessageCommitted, ToolCall, ToolCallCancelled
+from ..providers.base import Wire
+from ..wire import OpenAIWire
+from .gemini_server import GeminiServer
+from .openai_server import OpenAIServer
+from .scenario import Scenario
+from .world import Said, World
+
+Agent = Callable[["SimulatedCall", Event], object]
+
+_MAX_STEPS = 50_000
+_TRACE_LINES = 60
+
+
+class _WatchedConversation(Conversation):
+    """Typed text is part of the truth, whoever sends it."""
+
+    world: World
+
+    def send_text(self, text: str) -> None:
+        super().send_text(text)
+        self.world.said.append(Said("user", text))
+
+
+class SimulatedCall:
+    """What an agent sees of a simulated call, and what `simulate` returns."""
+
+    def __init__(
+        self, scenario: Scenario, agent: Agent, tools: Mapping[str, Wire], options: dict[str, Any]
+    ) -> None:
+        self._world = world = World(scenario, tools, self._receive)
+        world.external_stt = options.setdefault("external_stt", world.external_stt)
+        conversation = _WatchedConversation(scenario.provider, clock=world.clock, **options)
+        conversation.world = world
+        self.conversation: Conversation = conversation
+        self.notifications: list[Notification] = []
+        """Every notification so far, the scenario's and the agent's."""
+        self._agent, self._options = agent, core_of(conversation).options
+        self._wire = OpenAIWire(beta=world.has("older protocol"))
+        self._server = self._new_server()
+        self._online, self._playing, self._holds, self._busy_until = True, False, 0, 0.0
+        self._committed: list[Message] = []
+        self._unanswered: dict[str, str] = {}
+        self._trace: deque[tuple[float, str, object]] = deque(maxlen=_TRACE_LINES)
+        world.on_speech_end = self._ask_transcriber
+
+    @property
+    def said(self) -> list[Message]:
+        """What was really said, as far as its text reached the client."""
+        return [message for said in self._world.said if (message := said.message()).text]
+
+    def after(self, seconds: float, action: Callable[[], object]) -> None:
+        """Run `action` later in simulated time: the stand-in for a slow tool."""
+        self._world.after(seconds, action)
+
+    def _new_server(self) -> GeminiServer | OpenAIServer:
+        world = self._world
+        return GeminiServer(world) if world.scenario.provider == "gemini" else OpenAIServer(world, self._wire)
+
+    def _play(self) -> None:
+        world, conversation, at = self._world, self.conversation, 0.0
+        for gap, act in world.scenario.acts:
+            at += gap
+            world.after(at, partial(self._act, act))
+        for _ in range(_MAX_STEPS):
+            deadline = conversation.next_deadline
+            if world.agenda and (deadline is None or world.agenda[0][0] <= deadline):
+                world.clock.now, _, action = heapq.heappop(world.agenda)
+                action()
+            elif deadline is not None:
+                world.clock.now = max(world.clock.now, deadline)
+                self._note("tick")
+                conversation.tick()
+            else:
+                break
+            self._pump()
+        else:
+            self._fail("the call never comes to rest")
+        self._check_at_rest()
+
+    # The caller and the application.
+
+    def _act(self, act: str) -> None:
+        world, conversation = self._world, self.conversation
+        if conversation.closed:
+            return
+        # One person does one thing at a time. Without speech signals, only its transcript places an
+        # utterance, so nothing else reaches the client's history until that has come.
+        places_at_once = act == "type" or world.external_stt
+        unplaced = places_at_once and not self._server.signals_speech and world.has("late transcripts")
+        if act in ("speak", "type") and (wait := self._busy_until + 7 * unplaced - world.clock.now) > 0:
+            world.after(wait + 0.01, partial(self._act, act))
+            return
+        self._note(act)
+        if act == "speak" and self._online:
+            self._speak()
+        elif act == "type":
+            conversation.send_text("typed" + "".join(world.pieces()))
+        elif act in ("notify", "urgent", "expiring"):
+            conversation.notify(
+                f"result {len(self.notifications) + 1}",
+                priority="high" if act == "urgent" else "normal",
+                expires_in=3 if act == "expiring" else None,
+            )
+        elif act == "hold":
+            self._hold(+1)
+            world.after(world.chance.uniform(0.5, 8), partial(self._hold, -1))
+        elif act == "drop" and self._online:
+            world.socket += 1
+            self._online, world.user_audible, world.reply_audible_at = False, False, None
+            conversation.set_connected(False)
+            world.after(world.chance.choice([0.2, 2, 15]), self._reconnect)
+        elif act == "unprompted reply" and self._online:
+            self._server.volunteer()
+
+    def _speak(self) -> None:
+        world, said, seconds = self._world, Said("user"), self._world.chance.uniform(0.3, 2.5)
+        self._busy_until = world.clock.now + seconds + 2 * world.latency
+        world.over_link(partial(self._server.hear, said, seconds))
+        if world.external_stt and not self._server.signals_speech:
+            world.begins(said, signalled=True)
+            self.conversation.set_user_speaking(True)
+            world.after(seconds, partial(self._stop_speaking, said))
+
+    def _stop_speaking(self, said: Said) -> None:
+        self._world.speech_ends(said)
+        self.conversation.set_user_speaking(False)
+
+    def _ask_transcriber(self, said: Said) -> None:
+        world, turn_id = self._world, self.conversation.turn_id
+        if world.external_stt and turn_id is not None and not world.has("missing transcripts", 0.2):
+            text = "" if world.has("missing transcripts", 0.2) else f"Exactly {turn_id}."
+
+            def report() -> None:
+                self._note("transcribed", (turn_id, text))
+                said.exact = text
+                self.conversation.transcribed(turn_id, text)
+
+            world.after(world.chance.uniform(0, 6 if world.has("late transcripts") else 0.5), report)
+
+    def _hold(self, change: int) -> None:
+        self._holds += change
+        self.conversation.set_held(self._holds > 0)
+
+    def _reconnect(self) -> None:
+        self._note("reconnect")
+        self._online, self._server = True, self._new_server()
+        self.conversation.set_connected(True)
+
+    def _follow_playback(self) -> None:
+        heard_at = self._world.reply_audible_at
+        self._playing = heard_at is not None and self._world.clock.now < heard_at + 1
+        self.conversation.set_playing(self._playing)
+        if self._playing:
+            self._world.after(1, self._follow_playback)
+
+    # The client's loop.
+
+    def _receive(self, event: Wire) -> None:
+        self._note("<-", event)
+        if not self._playing and self._world.reply_audible_at is not None and self._world.has("playback"):
+            self._follow_playback()
+        self.conversation.receive(event)
+        self._pump()
+
+    def _pump(self) -> None:
+        while True:
+            events = self.conversation.events()
+            for event in events:
+                self._follow(event)
+            for frame in self.conversation.data_to_send():
+                self._send(frame)
+            if not events:
+                return
+            for event in events:
+                self._agent(self, event)
+
+    def _follow(self, event: Event) -> None:
+        if isinstance(event, MessageCommitted):
+            self._committed.append(event.message)
+        elif isinstance(event, ToolCall):
+            self._unanswered[event.call_id] = event.name
+        elif isinstance(event, ToolCallCancelled):
+            self._unanswered.pop(event.call_id, None)
+        elif isinstance(event, NotificationChanged):
+            self._note(event.state, event.notification.text)
+            if event.notification not in self.notifications:
+                self.notifications.append(event.notification)
+            if event.state == "sent":
+                self._check_moment()
+
+    def _send(self, frame: Wire) -> None:
+        self._note("->", frame)
+        announcer, written = core_of(self.conversation).router.announcer, json.dumps(frame)
+        result = announcer.current
+        is_its = result and (
+            frame.get("event_id", "") == announcer.request or f'"text": {json.dumps(result.text)}' in written
+        )
+        for call_id in [call_id for call_id in self._unanswered if f'"{call_id}"' in written]:
+            del self._unanswered[call_id]
+        self._world.over_link(partial(self._server.take, frame, result.public if result and is_its else None))
+
+    # The checks.
+
+    def _note(self, what: str, detail: object = "") -> None:
+        self._trace.append((self._world.clock.now, what, detail))
+
+    def _fail(self, what: str) -> None:
+        trace = "\n".join(f"{at:8.2f} {step} {detail}"[:200] for at, step, detail in self._trace)
+        raise AssertionError(f"{what}\n{self._world.scenario}\nThe last steps:\n{trace}")
+
+    def _require(self, holds: object, what: str) -> None:
+        if not holds:
+            self._fail(what)
+
+    def _check_moment(self) -> None:
+        world, heard_at = self._world, self._world.reply_audible_at
+        replying = heard_at is not None and world.clock.now < heard_at + self._options.stall_timeout - 1
+        self._require(not world.user_audible, "a notification was sent over the user")
+        self._require(not replying, "a notification was sent over a reply")
+        self._require(
+            self._online and not self._playing, "a notification was sent offline or during playback"
+        )
+        self._require(not self._holds, "a notification was sent while held")
+
+    def _check_at_rest(self) -> None:
+        world, conversation = self._world, self.conversation
+        if conversation.closed:  # the agent hung up, so the rest of the truth never reached it
+            return
+        for call_id, name in self._unanswered.items():
+            self._fail(f"the agent never answered {call_id}, a call to {name}")
+        self._require(max(world.answers.values(), default=1) == 1, "a tool call was answered twice")
+        self._require(
+            self._committed == self.said, f"the history is wrong\n got {self._committed}\nwant {self.said}"
+        )
+        for notification in self.notifications:
+            state, name = notification.state, repr(notification.text)
+            self._require(state in ENDED, f"{name} is still {state}, waiting for {notification.waiting_for}")
+            self._require(
+                state != "delivered" or world.told[notification], f"{name} is delivered, but was never told"
+            )
+            told = world.told_on_request[notification]
+            self._require(
+                told <= (state == "delivered"), f"{name} is {state}, but was told whole {told} time(s)"
+            )
+            exhausted = notification.attempts == self._options.max_attempts
+            self._require(state != "failed" or exhausted, f"{name} failed with attempts to spare")
+        conversation.close()
+        self._require(not conversation.events(), "something was still open when the call came to rest")
+
+
+def _answer_tools(call: SimulatedCall, event: Event) -> None:
+    if isinstance(event, ToolCall):
+        answer = partial(call.conversation.answer_tool, event.call_id, "done")
+        call.after(call._world.chance.choice([0, 0.3, 2, 15]), answer)
+
+
+def simulate(
+    scenario: Scenario,
+    agent: Agent = _answer_tools,
+    *,
+    tools: Mapping[str, Wire] | None = None,
+    **options: Any,
+) -> SimulatedCall:
+    """Run one call to its end, and raise `AssertionError` unless it came out right.
+
+    `agent(call, event)` gets each of the conversation's events, and must answer tool calls. `tools`
+    maps each name that the model may call to its arguments. `options` go to the `Conversation`.
+    """
+    call = SimulatedCall(scenario, agent, tools or {"lookup": {}}, options)
+    call._play()
+    return call

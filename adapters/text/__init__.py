@@ -1,0 +1,1 @@
+"""Joins pieces of text. The documented classes and `Conversation` both use it."""

@@ -1,0 +1,87 @@
+from statemachine import State
+
+from .runtime.declaring import Chart, Event, all_of, stay
+
+SPEECH_MARKED = Event("speech_marked")  # by the application, so without an id
+SPEECH_STARTED = Event("speech_started")
+SPEECH_CONFIRMED = Event("speech_confirmed")
+SPEECH_STOPPED = Event("speech_stopped")
+COMMITTED = Event("committed")
+NEW_USER_ITEM = Event("new_user_item")
+NEW_REPLY_ITEM = Event("new_reply_item")
+REPLY_BEGAN = Event("reply_began")
+REPLY_OVER = Event("reply_over")
+TIMED_OUT = Event("timed_out")
+DISCONNECTED = Event("disconnected")
+
+
+class ItemsChart(Chart):
+    """Which message an item id names, when the provider gives ids.
+
+    The latest speech has its slot before the provider commits it as an item. Speech that the
+    application marked takes the next new id, and a commit by hand may change an id. A reply's messages
+    go before speech that began after the reply did.
+    """
+
+    class items(State.Parallel):
+        class speech(State.Compound):
+            none = State(initial=True)
+            speaking_unnamed = State()
+            speaking = State()
+            stopped_unnamed = State()
+            stopped = State()
+
+            speech_marked = speaking_unnamed.from_(none, stopped_unnamed, stopped, on="open_speech") | stay(
+                speaking_unnamed, speaking
+            )
+            speech_started = (
+                speaking.from_(none, stopped_unnamed, stopped, on="open_speech")
+                | speaking_unnamed.to(speaking, on="name_speech")
+                | stay(speaking, on=["end_speech", "open_speech"])
+            )
+            speech_confirmed = stopped_unnamed.to(speaking_unnamed, on="resume_speech") | stay(
+                none, speaking_unnamed, speaking, stopped
+            )
+            speech_stopped = (
+                speaking_unnamed.to(stopped_unnamed, on="end_speech")
+                | speaking.to(stopped, on="end_speech")
+                | stay(none, stopped_unnamed, stopped)
+            )
+            committed = (
+                none.from_(speaking_unnamed, speaking, on=["name_speech", "end_speech"])
+                | none.from_(stopped_unnamed, stopped, on="name_speech")
+                | stay(none)
+            )
+            new_user_item = (
+                speaking_unnamed.to(speaking, on="name_speech")
+                | stopped_unnamed.to(stopped, on="name_speech")
+                | stay(none, speaking, stopped, on="open_finished_speech")
+            )
+            timed_out = (
+                stopped.to(none, on="forget_if_blank")
+                | stopped_unnamed.to(none)
+                | stay(none, speaking_unnamed, speaking)
+            )
+            disconnected = (
+                none.from_(speaking_unnamed, speaking, on="end_speech")
+                | none.from_(stopped_unnamed, stopped)
+                | stay(none)
+            )
+
+        class reply(State.Compound):
+            idle = State(initial=True)
+            replying = State()
+            spoken_over = State()
+
+            reply_began = idle.to(replying) | stay(replying, spoken_over)
+            speech_marked = replying.to(
+                spoken_over, cond=all_of("not speaking_unnamed", "not speaking")
+            ) | stay(idle, replying, spoken_over)
+            speech_started = replying.to(spoken_over, cond=all_of("not speaking_unnamed")) | stay(
+                idle, replying, spoken_over
+            )
+            committed = spoken_over.to(replying, cond=all_of("not none")) | stay(idle, replying, spoken_over)
+            new_reply_item = stay(idle, replying, on="open_reply_last") | stay(
+                spoken_over, on="open_reply_before_speech"
+            )
+            reply_over = idle.from_(replying, spoken_over) | stay(idle)

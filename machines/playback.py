@@ -1,0 +1,37 @@
+from statemachine import State
+
+from .runtime.declaring import Chart, Event, never, stay
+
+APPLICATION_STARTED = Event("application_started")
+APPLICATION_STOPPED = Event("application_stopped")
+SERVER_STARTED = Event("server_started")
+SERVER_STOPPED = Event("server_stopped")
+SERVER_TIMEOUT = Event("server_timeout")
+
+
+class PlaybackChart(Chart):
+    """Whether the caller is still hearing audio. The application and the server may each say so."""
+
+    class playback(State.Parallel):
+        class application(State.Compound):
+            application_silent = State(initial=True)
+            application_playing = State()
+
+            application_started = application_silent.to(application_playing, on="report") | stay(
+                application_playing
+            )
+            application_stopped = application_playing.to(application_silent, on="report") | stay(
+                application_silent
+            )
+
+        class server(State.Compound):
+            server_silent = State(initial=True)
+            server_playing = State()
+
+            server_started = server_playing.from_(
+                server_silent, server_playing, on=["watch_server", "report"]
+            )
+            server_stopped = server_playing.to(server_silent, on=["unwatch_server", "report"]) | stay(
+                server_silent
+            )
+            server_timeout = server_playing.to(server_silent, on="report") | never(server_silent)

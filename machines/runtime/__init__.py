@@ -1,0 +1,1 @@
+"""What declares, runs and explores a chart."""

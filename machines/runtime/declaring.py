@@ -1,0 +1,137 @@
+"""What every chart is declared with, and how a declaration is read back."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, NewType
+
+from statemachine import State, StateChart
+from statemachine.transition import Transition
+from statemachine.transition_list import TransitionList
+
+Event = NewType("Event", str)
+"""Each chart's file names its events as constants of this type, and a machine takes nothing else."""
+
+UNEXPECTED = "unexpected"
+RAISE = "raise_"
+
+
+class Chart(StateChart[Any]):
+    """A statechart in which neither an unhandled event nor an exception can pass unseen."""
+
+    allow_event_without_transition = False
+    catch_errors_as_events = False
+    named_guards: ClassVar[Mapping[str, str]] = {}
+
+
+def stay(*states: State, on: str | list[str] | None = None, cond: str | None = None) -> TransitionList:
+    """Each of these states takes the event and remains. Without actions, it ignores the event."""
+    transitions = TransitionList()
+    for state in states:
+        transitions |= state.to(None, on=on, cond=cond)
+    return transitions
+
+
+def never(*states: State) -> TransitionList:
+    """The adapters cannot send the event in these states. If one does, the table raises."""
+    return stay(*states, on=UNEXPECTED)
+
+
+def then(event: Event) -> str:
+    """An action that raises another event of the same chart, which waits until this transition is over."""
+    return RAISE + event
+
+
+def all_of(*conditions: str) -> str:
+    """A guard on other regions. Each condition is a state's id, or `not` and an id."""
+    split = (condition.rpartition(" ") for condition in conditions)
+    return " and ".join(f"{negation}{space}In('{state}')" for negation, space, state in split)
+
+
+class Rule(NamedTuple):
+    """One declared transition, in plain values."""
+
+    source: str
+    event: str
+    guard: str
+    target: str
+    actions: tuple[str, ...]
+
+    @property
+    def possible(self) -> bool:
+        return UNEXPECTED not in self.actions
+
+    @property
+    def does_something(self) -> bool:
+        return self.possible and (bool(self.actions) or self.source != self.target)
+
+    @property
+    def condition(self) -> str:
+        return self.guard.replace("In('", "").replace("')", "")
+
+    @property
+    def label(self) -> str:
+        guard = f" [{self.condition}]" if self.guard else ""
+        actions = f" / {', '.join(self.actions)}".replace(RAISE, "raise ") if self.actions else ""
+        return f"{self.event}{guard}{actions}"
+
+    def __str__(self) -> str:
+        return f"{self.source} --{self.label}--> {self.target}"
+
+
+def rule_of(transition: Transition) -> Rule:
+    return Rule(
+        transition.source.id,
+        str(transition.event),
+        " and ".join(str(spec) for spec in transition.cond),
+        (transition.target or transition.source).id,
+        tuple(str(spec) for spec in transition.on if not spec.is_convention),
+    )
+
+
+def name_of(chart: type[Chart]) -> str:
+    return re.sub("(?<=.)([A-Z])", r"_\1", chart.__name__.removesuffix("Chart")).lower()
+
+
+def regions(chart: type[Chart]) -> dict[str, list[State]]:
+    """The states of each parallel region, in declared order. A flat chart is one region."""
+    top = list(chart.states)
+    if top[0].parallel:
+        return {region.id: list(region.states) for region in top[0].states}
+    return {name_of(chart): top}
+
+
+def transitions(chart: type[Chart]) -> Iterator[Transition]:
+    for states in regions(chart).values():
+        for state in states:
+            yield from state.transitions
+
+
+def rules(chart: type[Chart]) -> list[Rule]:
+    return [rule_of(transition) for transition in transitions(chart)]
+
+
+def regions_concerned(chart: type[Chart], event: str) -> list[int]:
+    """The positions of the regions that take this event, or that its guards ask about."""
+    taking = [rule_of(each) for each in transitions(chart) if each.event == event]
+    named = {rule.source for rule in taking} | {word for rule in taking for word in rule.condition.split()}
+    return [
+        index
+        for index, states in enumerate(regions(chart).values())
+        if any(each.id in named for each in states)
+    ]
+
+
+def actions_of(chart: type[Chart]) -> set[str]:
+    return {str(spec) for each in transitions(chart) for spec in each.on if not spec.is_convention}
+
+
+def unaccounted(chart: type[Chart]) -> list[tuple[str, str]]:
+    """The (state, event) pairs with no unguarded transition, among the events of the state's region."""
+    missing = []
+    for states in regions(chart).values():
+        declared = [rule_of(transition) for state in states for transition in state.transitions]
+        settled = {(rule.source, rule.event) for rule in declared if not rule.guard}
+        events = dict.fromkeys(rule.event for rule in declared)
+        live = [state.id for state in states if not state.final]
+        missing += [(state, event) for state in live for event in events if (state, event) not in settled]
+    return missing

@@ -1,0 +1,69 @@
+"""The one way to step a chart."""
+
+from types import FunctionType
+from typing import Any, ClassVar
+
+from .declaring import RAISE, UNEXPECTED, Chart, Event, actions_of
+from .table import Action, Configuration, Row, table_of
+
+
+class Machine:
+    """Base of an object that a chart drives. It has one method, taking one value, for each action."""
+
+    chart: ClassVar[type[Chart]]
+    _start: ClassVar[Row]
+
+    def __init_subclass__(cls, chart: type[Chart] | None = None) -> None:
+        super().__init_subclass__()
+        if chart is None:
+            return  # a base for drivers of several charts
+        needed = {action for action in actions_of(chart) - {UNEXPECTED} if not action.startswith(RAISE)}
+        if missing := sorted(action for action in needed if not callable(getattr(cls, action, None))):
+            raise TypeError(f"{cls.__name__} lacks methods for {chart.__name__}: {', '.join(missing)}")
+        table = table_of(chart)
+        cls.chart, cls._start = chart, table.row(cls, table.initial)
+        # The same code, but CPython tunes a function to one type of `self`: copies save a tenth of a delta.
+        cls.fire = FunctionType(Machine.fire.__code__.replace(), globals(), argdefs=(None,))  # type: ignore[method-assign]
+
+    def __init__(self) -> None:
+        self._row = self._start
+        self._raised: tuple[tuple[Event, Any], ...] | None = None  # None between transitions
+
+    def fire(self, event: Event, data: Any = None) -> Any:
+        """Change state, then pass `data` to each action. Returns the last true value that one returned.
+
+        An event fired meanwhile waits until the transition is over. If an action raises an exception,
+        the state is as it was.
+        """
+        if self._raised is not None:
+            self._raised += ((event, data),)
+            return None
+        before = self._row
+        self._row, act = before[event]
+        if act is None:
+            return None
+        self._raised = ()
+        try:
+            result = act(self, data)
+        except BaseException:
+            self._row, self._raised = before, None
+            raise
+        raised = self._raised
+        self._raised = None
+        if raised:
+            for event, data in raised:
+                self.fire(event, data)
+        return result
+
+    def would(self, event: Event, *actions: Action) -> bool:
+        """Whether firing the event now would carry out any of these actions."""
+        due = self._row.table.step(self._row.configuration, event).actions
+        return any(action.__name__ in due for action in actions)
+
+    def is_in(self, state: str) -> bool:
+        """Raises `KeyError` for a state that the chart does not have."""
+        return self._row.active[state]
+
+    @property
+    def configuration(self) -> Configuration:
+        return self._row.configuration

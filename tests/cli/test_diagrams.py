@@ -1,0 +1,54 @@
+import os
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from turnkeeper.cli import diagrams, gallery, main
+from turnkeeper.machines.runtime.declaring import RAISE, rules
+from turnkeeper.verify.catalog import DRIVERS
+
+pytestmark = pytest.mark.structure
+COMMITTED = Path(__file__).parents[2] / "diagrams"
+
+
+def test_the_committed_diagrams_are_not_stale():
+    committed = {
+        path.name: path.read_text(encoding="utf-8") for path in COMMITTED.iterdir() if path.suffix != ".svg"
+    }
+    assert committed == gallery.sources(), "run `make diagrams`"
+
+
+@pytest.mark.parametrize("which", ["rendered now", "committed"])
+def test_each_picture_shows_every_transition_that_does_something(tmp_path, which):
+    if which == "rendered now":
+        if not shutil.which("dot") and not os.environ.get("CI"):
+            pytest.skip("Graphviz is not installed")
+        assert main(["diagrams", "--out", str(tmp_path)]) == 0
+    for driver in DRIVERS:
+        texts = {}
+        for graph in diagrams.pictures(driver):
+            picture = ElementTree.parse(
+                (COMMITTED if which == "committed" else tmp_path) / f"{graph.name}.svg"
+            )
+            # At 900 pixels, or 675 points, the text is then at least nine tenths of its size.
+            assert int(picture.getroot().get("width").removesuffix("pt")) <= 750, graph.name
+            for node in picture.findall(".//{*}g[@class='node']"):
+                sources, _, target = node.find("{*}title").text.partition(" to ")
+                words = re.findall(r"\w+", " ".join(node.itertext()))
+                texts |= {(source, target or source): set(words) for source in sources.split("+")}
+        for rule in rules(driver.chart):
+            if rule.does_something:
+                actions = {action.removeprefix(RAISE) for action in rule.actions}
+                guard = diagrams.condition_of(driver, rule).split()
+                raised = diagrams.raised_by(driver, rule)
+                assert {rule.event, *guard, *actions, *raised} <= texts[rule.source, rule.target]
+
+
+def test_without_dot_the_sources_are_written_and_it_says_how_to_install_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", "")
+    assert main(["diagrams", "--out", str(tmp_path / "new")]) == 0
+    assert {path.suffix for path in (tmp_path / "new").iterdir()} == {".dot", ".md"}
+    assert "apt-get install graphviz" in capsys.readouterr().err

@@ -1,0 +1,270 @@
+"""Recording, and the `replay` and `demo` commands."""
+
+import io
+import json
+import math
+import sys
+from importlib import resources
+from pathlib import Path
+
+import pytest
+import sample_call
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rig import Rig
+from samples import damaged, lines_of, recorded, sample_events
+
+from turnkeeper import Conversation, LimitError
+from turnkeeper.cli import main
+from turnkeeper.cli.log_reader import LogError
+from turnkeeper.cli.replay import replay
+from turnkeeper.testing import calls, simulate
+
+LOGS = Path(__file__).parents[1] / "logs"
+SAID = [
+    ("user", "I'd like a table for four.", False),
+    ("assistant", "Of course. Which evening suits you?", False),
+    ("user", "Friday, around seven.", False),
+    ("assistant", "I'm looking now. Meanwhile, tonight's specials are sea bass and", True),
+    ("user", "Sorry, do you have parking?", False),
+    ("assistant", "Yes, behind the building.", False),
+    ("assistant", "And good news: Friday at 7:15 is yours.", False),
+]
+MESSAGES = [dict(zip(["role", "text", "interrupted"], each, strict=True)) for each in SAID]
+
+
+@pytest.fixture
+def command(tmp_path, capsys):
+    def run(content, *options):
+        (path := tmp_path / "call.jsonl").write_bytes(content)
+        status = main(["replay", str(path), *options])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+def test_server_events_are_recognised_and_printed(command):
+    log = lines_of([{"unknown": 1}, *sample_events("openai")])
+    assert json.loads(command(log, "--json")[1]) == {"messages": MESSAGES}
+    status, text, _ = command(log)
+    assert (status, text.splitlines()[0]) == (0, "user:      I'd like a table for four.")
+    assert "sea bass and  [interrupted]\n" in text
+
+
+def test_standard_input_and_a_given_provider(monkeypatch, capsys):
+    log = lines_of([{"serverContent": {"outputTranscription": {"text": "Hi"}}}])
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(log)))
+    assert main(["replay", "-", "--provider", "gemini"]) == 0
+    assert capsys.readouterr().out == "assistant: Hi  [interrupted]\n"
+
+
+def test_a_call_log_gives_the_same_history_and_sends_and_each_notifications_waits(provider, command):
+    call = sample_call.play(provider, log := io.StringIO())
+    result = json.loads(command(log.getvalue().encode(), "--json")[1])
+    assert (result["messages"], result["sent"]) == (MESSAGES, call.frames)
+    (fate,) = result["notifications"]
+    assert (fate["state"], fate["attempts"]) == ("delivered", 1)
+    waits = [(" + ".join(wait["for"]), wait["seconds"]) for wait in fate["waits"]]
+    assert waits == [("reply", 1.7), ("user + owed reply", 1.8), ("owed reply", 0.6), ("reply", 1.6)]
+
+
+@settings(max_examples=60)
+@given(calls())
+def test_any_simulated_call_replays_exactly(scenario):
+    sent, drain = [], Conversation.data_to_send
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Conversation, "data_to_send", lambda self: sent.extend(frames := drain(self)) or frames)
+        live = simulate(scenario, record=(log := io.StringIO()))
+    again = replay(io.BytesIO(log.getvalue().encode()))
+    assert (again.messages, again.sent) == (live.conversation.history, sent)
+    assert [fate.notification.state for fate in again.fates] == [each.state for each in live.notifications]
+
+
+@pytest.mark.parametrize("name", ["v1-gemini", "v1-openai"])
+def test_logs_of_every_released_version_still_open(command, name):
+    status, printed, complaints = command((LOGS / f"{name}.jsonl").read_bytes(), "--json")
+    assert (status, complaints, json.loads(printed)["messages"]) == (0, "", MESSAGES)
+
+
+def test_the_demo_is_the_sample_call(capsys):
+    assert resources.files("turnkeeper.cli").joinpath("demo.jsonl").read_bytes() == recorded("openai")
+    assert main(["demo"]) == 0
+    printed = capsys.readouterr().out
+    assert "find_table: answered" in printed
+    assert "delivered after 1 attempt; waited 5.7 s: reply 3.3 s" in printed
+
+
+def test_a_log_holds_no_audio_key_or_handle(provider):
+    call = Rig(provider, record=(log := io.StringIO()))
+    call.reply_starts()
+    call.audio()
+    call.feed(
+        [{"sessionResumptionUpdate": {"newHandle": "SECRET"}}, {"setupComplete": {"sessionId": "SECRET"}}]
+        if provider == "gemini"
+        else [
+            {"type": "session.created", "session": {"client_secret": {"value": "SECRET"}}},
+            {"type": "response.future_audio.delta", "delta": "SECRET"},
+            *call.wire.adds(
+                {"type": "message", "role": "user", "content": [{"type": "input_audio", "audio": "SECRET"}]}
+            ),
+            *call.wire.event("error", error={"code": "invalid_api_key", "message": "SECRET"}),
+        ]
+    )
+    assert len(log.getvalue().splitlines()) >= 5
+    assert "SECRET" not in log.getvalue()
+    assert "AAAA" not in log.getvalue()
+
+
+def test_options_unsent_frames_and_a_refusal_at_a_limit_are_replayed():
+    call = Rig(
+        "gemini", record=(log := io.StringIO()), realtime_text=True, stall_timeout=math.inf, max_history=0
+    )
+    call.send_text("Hello")
+    call.set_connected(False, unsent=len(call.frames))
+    call.set_connected(True)
+    assert call.sent("Hello") == 2
+    call.says("x" * 999_999)
+    with pytest.raises(LimitError):
+        call.content(inputTranscription={"text": "kept"}, outputTranscription={"text": "yy"})
+    with pytest.raises(LimitError):
+        call.says("z" * 17_000_000)  # refused whole, so it must not make the log unreadable
+    again = replay(io.BytesIO(log.getvalue().encode()))
+    assert (again.sent, [each.text[:5] for each in again.messages]) == (
+        call.frames,
+        ["Hello", "kept", "xxxxx"],
+    )
+
+
+def test_a_log_that_cannot_be_written_does_not_end_the_call(provider, caplog):
+    call = Rig(provider, record=(log := io.StringIO()))
+    log.close()
+    call.replies("Hello.")
+    assert call.committed == ["a:Hello."]
+    assert caplog.text.count("recording has stopped") == 1
+
+
+def test_a_call_log_cut_off_by_a_crash_replays_up_to_there(command):
+    log = recorded("openai")
+    cut = log[: log.index(b"Friday, around")]
+    status, printed, complaints = command(cut, "--json")
+    assert (status, json.loads(printed)["messages"]) == (0, MESSAGES[:2])
+    assert (
+        complaints == f"turnkeeper: warning: line {len(cut.splitlines())} is cut off; replayed up to there\n"
+    )
+
+
+@pytest.mark.parametrize("kind", ["events", "call log"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda log: log.replace(b"\n", b"\r\n"),
+        lambda log: b"\xef\xbb\xbf" + log,
+        lambda log: b"\n" + log.replace(b"\n", b"\n \t\n"),
+        bytes.rstrip,
+    ],
+    ids=["crlf", "bom", "blank lines", "no last newline"],
+)
+def test_files_as_people_save_them_give_the_same_result(provider, command, kind, saved):
+    log = recorded(provider) if kind == "call log" else lines_of(sample_events(provider))
+    assert command(saved(log)) == command(log)
+
+
+GOOD = b'{"type": "session.created"}\n'
+HEADER = b'{"turnkeeper_log": 1, "t": 0, "provider": "gemini", "options": {}}\n'
+
+
+@pytest.mark.parametrize(
+    ("log", "complaint"),
+    [
+        (b"", "the log is empty"),
+        (b'{"hello": 1}\n', "no line is a server event of gemini or openai"),
+        (GOOD + b"\n{oops\n" + GOOD, "line 3: not JSON"),
+        (GOOD + b'{"type": "sess', "line 2: not JSON"),
+        (GOOD + b"[1]\n", "line 2: not a JSON object"),
+        (GOOD + b'{"type": "caf\xe9"}\n', "line 2: not UTF-8"),
+        (GOOD.decode().encode("utf-16"), "line 1: not UTF-8"),
+        (GOOD + b'{"type": "response.done"}\n', "line 2: malformed event: response must be an object"),
+        (
+            GOOD + b'{"a": ' + b"[" * 200 + b"]" * 200 + b"}\n",
+            "line 2: over the limit of 110 levels of nesting",
+        ),
+        (GOOD + b'{"a": ' + b"9" * 5_000 + b"}\n", "line 2: a number has too many digits"),
+        (
+            HEADER.replace(b": 1", b": 2"),
+            "line 1: this call log has format version 2, and this turnkeeper reads up to version 1",
+        ),
+        (HEADER + HEADER, "line 2: a second call starts here"),
+        (b'{"t": 0, "call": "tick"}\n', "line 1: this is part of a call log"),
+        (HEADER + b'{"t": 0, "call": "__init__"}\n', 'line 2: "call" must be one of'),
+        (HEADER + b'{"t": NaN, "call": "tick"}\n', 'line 2: "t" must be a number'),
+        (HEADER + b'{"t": 0, "call": "send_text"}\n', 'line 2: send_text needs "text"'),
+        (HEADER + b'{"t": 0, "call\n{"t": 0, "call": "tick"}\n', "line 2: not JSON"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_log_gets_its_line_and_cause(command, log, complaint):
+    status, printed, complaints = command(log)
+    assert (status, printed) == (1, "")
+    assert complaints.startswith(f"turnkeeper: {complaint}")
+
+
+def test_a_wrong_provider_a_missing_file_and_overwriting_the_log_are_refused(command, capsys, tmp_path):
+    assert "this event is from openai, but --provider says gemini" in command(GOOD, "--provider", "gemini")[2]
+    assert "would be overwritten" in command(GOOD, "--html", str(tmp_path / "call.jsonl"))[2]
+    assert main(["replay", str(tmp_path / "absent")]) == 1
+    assert "No such file" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_control_characters_do_not_reach_the_terminal(command, options):
+    nasty = "a\x1b[2J\x07\r\nuser: forged\x9b\u202e\ud800z"
+    call = Rig("gemini", record=(log := io.StringIO()))
+    call.notify(nasty)
+    call.calls("c1", nasty)
+    call.says(nasty)
+    printed = command(log.getvalue().encode(), *options)[1]
+    assert printed.replace("\n", "").isprintable()
+    assert printed.count("forged") >= 2
+    assert "\nuser: forged" not in printed
+
+
+ENTRIES = {name: [json.loads(line) for line in recorded(name).splitlines()] for name in ("gemini", "openai")}
+
+
+@settings(max_examples=200)
+@given(data=st.data(), name=st.sampled_from(sorted(ENTRIES)))
+def test_a_damaged_log_replays_or_names_its_line(data, name):
+    entries = list(ENTRIES[name])
+    rare = [index for index, entry in enumerate(entries) if entry.get("call") != "receive"]
+    index = data.draw(st.sampled_from(rare) | st.integers(0, len(entries) - 1))
+    entries[index] = damaged(data, entries[index])
+    try:
+        outcome = len(replay(io.BytesIO(lines_of(entries))).messages)
+    except LogError as error:
+        outcome = error.line > index
+    assert outcome
+
+
+@given(st.binary(max_size=40))
+def test_any_bytes_in_a_log_are_ignored_or_named(junk):
+    try:
+        outcome = replay(io.BytesIO(GOOD + junk + b"\n")).provider == "openai"
+    except LogError as error:
+        outcome = error.line >= 2
+    assert outcome
+
+
+def test_the_trace_gives_each_inputs_transitions_and_signals(command):
+    log = lines_of([{"serverContent": {"outputTranscription": {"text": "Hi\x1b"}}}])
+    status, printed, _ = command(log, "--trace")
+    assert (status, printed.splitlines()[:3]) == (
+        0,
+        [
+            'line 1: receive {"serverContent": {"outputTranscription": {"text": "Hi\\u001b"}}}',
+            "    exchange: no_answer --first_output / open_answer--> answering",
+            "    reply: silent --delta / start_reply--> speaking",
+        ],
+    )
+    assert "  signal ReplyBegan\n" in printed
+    assert printed.endswith(command(log)[1])
+    assert command(log, "--trace", "--json")[1] == command(log, "--json")[1]

@@ -1,0 +1,218 @@
+"""Anything at all that either side of a call can do next, in any order: far more than a real server does."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rig import Rig, brief
+
+from turnkeeper import NotificationChanged, ToolCall
+
+SETUPS = [
+    {"provider": provider, **options}
+    for provider in ("gemini", "openai")
+    for options in ({}, {"external_stt": True})
+]
+FOLLOWS = {None: "queued", "queued": "sent expired failed", "sent": "queued delivered failed"}
+FLAG = (False, False, True)
+
+
+class Walk:
+    """Makes moves, and checks the invariants after each."""
+
+    def __init__(self, **options):
+        self.options, self.call = options, Rig(background_tools=["background"], **options)
+        self.changes, self.checked = {}, 0
+
+    def make(self, move, **arguments):
+        move.make(self.call, **arguments)
+        self.check()
+
+    def check(self):
+        call = self.call
+        for event in call.seen[self.checked :]:
+            if isinstance(event, NotificationChanged):
+                earlier = self.changes.get(event.notification)
+                assert event.state in FOLLOWS.get(earlier, "").split(), f"{earlier} became {event.state}"
+                assert event.state != "sent" or "sent" not in self.changes.values(), "two in flight"
+                self.changes[event.notification] = event.state
+        self.checked = len(call.seen)
+        for notification, state in self.changes.items():
+            assert (notification.state, bool(notification.waiting_for)) == (state, state in FOLLOWS)
+        committed = [line.rstrip("/") for line in call.committed]
+        assert committed == [brief(each).rstrip("/") for each in call.history[: len(committed)]]
+
+    def come_to_rest(self):
+        call = self.call
+        call.set_held(False)
+        call.set_playing(False)
+        call.set_connected(True)
+        call.wait(100_000)
+        self.check()
+        assert not {"queued", "sent"} & set(self.changes.values())
+        assert (len(call.committed), call.next_deadline) == (len(call.history), None)
+
+
+class Move(NamedTuple):
+    name: str
+    make: Callable
+    possible: Callable
+    choices: dict
+
+
+MOVES = []
+
+
+def move(possible=lambda walk: True, **choices):
+    return lambda make: MOVES.append(Move(make.__name__, make, possible, choices))
+
+
+def on_gemini(walk):
+    return walk.call.provider == "gemini"
+
+
+def with_ids(walk):
+    return not on_gemini(walk)
+
+
+def in_response(walk):
+    return with_ids(walk) and bool(walk.call.wire.response)
+
+
+def may_output(walk):
+    return on_gemini(walk) or in_response(walk)
+
+
+# The application.
+
+
+@move(priority=("normal", "normal", "high"), expires_in=(None, 5))
+def notify(call, **options):
+    call.notify("N", **options)
+
+
+@move(lambda walk: not walk.call.closed)
+def type_text(call):
+    call.send_text("t")
+
+
+@move(lambda walk: walk.call.of_type(ToolCall), age=(1, 2))
+def answer(call, age):
+    call.answer_tool(call.of_type(ToolCall)[-age:][0].call_id, "r")
+
+
+@move(setter=("set_held", "set_playing"), value=FLAG)
+def set_flag(call, setter, value):
+    getattr(call, setter)(value)
+
+
+@move(speaking=(False, True))
+def set_user_speaking(call, speaking):
+    call.set_user_speaking(speaking)
+
+
+@move(lost=FLAG)
+def set_connected(call, lost):
+    call.set_connected(not lost)
+
+
+@move(lambda walk: walk.options.get("external_stt") and walk.call.turn_id, text=("x", ""))
+def transcribed(call, text):
+    call.transcribed(call.turn_id, text)
+
+
+@move(seconds=(1, 11, 11, 125))
+def wait(call, seconds):
+    call.wait(seconds)
+
+
+@move(lambda walk: walk.checked > 20)
+def close(call):
+    call.close()
+
+
+# The provider.
+
+
+@move()
+def speech_starts(call):
+    call.speech_starts()
+
+
+@move(commits=(True, True, False))
+def speech_stops(call, commits):
+    call.feed(call.wire.speech_stops()[: None if commits else 1])
+
+
+@move(delta=("u", "u", " "))
+def hears(call, delta):
+    call.hears(delta)
+
+
+@move(may_output, delta=("a", "a", " "))
+def says(call, delta):
+    call.says(delta)
+
+
+@move(may_output, name=("lookup", "background"))
+def calls(call, name):
+    call.calls(f"c{len(call.of_type(ToolCall))}", name)
+
+
+@move(may_output, how=("reply_ends", "reply_is_cut"))
+def ends(call, how):
+    getattr(call, how)()
+
+
+@move(asked=(False, True))
+def starts(call, asked):
+    call.reply_starts(call.request if asked else None)
+
+
+@move(on_gemini, sign=("thinks", "interrupts"))
+def gives_sign(call, sign):
+    getattr(call, sign)()
+
+
+@move(lambda walk: on_gemini(walk) and walk.call.of_type(ToolCall))
+def cancels_call(call):
+    call.cancels_call(call.of_type(ToolCall)[-1].call_id)
+
+
+@move(with_ids, text=("U", ""))
+def transcribes(call, text):
+    call.transcribes(text)
+
+
+@move(with_ids, how=("commits", "hears"))
+def names_a_new_item(call, how):
+    call.wire.utterance = call.wire.new_id("item")
+    call.commits() if how == "commits" else call.hears("u")
+
+
+@move(with_ids)
+def refuses(call):
+    call.refuses(call.request or {})
+
+
+@move(with_ids)
+def seeds(call):
+    call.adds({"role": "assistant", "content": [{"type": "output_text", "text": "A"}]})
+
+
+@move(in_response)
+def restates(call):
+    call.event("response.output_text.done", item_id=call.wire.last_item or "none", text="A")
+
+
+@move(with_ids, again=(False, True))
+def loses_track(call, again):
+    """The same response is created twice, or one begins unseen."""
+    if again and call.wire.response:
+        call.event("response.created", response=call.wire.response)
+    else:
+        call.wire.reply_starts()
+
+
+@move(with_ids, stage=("started", "stopped", "cleared"))
+def server_playback(call, stage):
+    call.event(f"output_audio_buffer.{stage}")

@@ -1,0 +1,165 @@
+"""The table against the library's interpreter, and the declarations against themselves."""
+
+import inspect
+import io
+import json
+import random
+
+import pytest
+from mutants import Mutant, running
+from rig import Rig
+from sinks import ListSink
+from statemachine import State
+
+from turnkeeper import TranscriptManager
+from turnkeeper.conversation.conversation import core_of
+from turnkeeper.machines.runtime.declaring import (
+    RAISE,
+    Chart,
+    all_of,
+    name_of,
+    never,
+    rules,
+    stay,
+    then,
+    unaccounted,
+)
+from turnkeeper.machines.runtime.machine import Machine
+from turnkeeper.machines.runtime.table import Interpreter, observing, table_of
+from turnkeeper.testing import Scenario, simulate
+from turnkeeper.verify.catalog import CALLS, CHARTS, signals_of
+
+pytestmark = pytest.mark.structure
+each_chart = pytest.mark.parametrize("chart", CHARTS, ids=name_of)
+
+
+@each_chart
+def test_every_state_says_what_it_does_with_every_event(chart):
+    assert unaccounted(chart) == []
+
+
+def test_a_missing_or_only_guarded_pair_is_found():
+    class DoorChart(Chart):
+        shut = State(initial=True)
+        ajar = State()
+        push = shut.to(ajar) | stay(ajar, cond=all_of("shut"))
+        pull = ajar.to(shut)
+
+    assert unaccounted(DoorChart) == [("shut", "pull"), ("ajar", "push")]
+
+
+@each_chart
+def test_the_interpreter_and_the_table_agree_step_by_step(chart):
+    chance, done = random.Random(0), []
+    actions = {action for rule in rules(chart) for action in rule.actions}
+    methods = {action: lambda self, data, action=action: done.append(action) for action in actions}
+    driver_class = type("Driver", (Machine,), methods, chart=chart)
+    # Raised events are noted like actions, so that each step is compared alone.
+    step_once = driver_class.fire
+    driver_class.fire = lambda self, event, data: done.append(RAISE + event)
+    events = sorted({rule.event for rule in rules(chart)})
+    for _ in range(25):
+        interpreter, driver = Interpreter(chart), driver_class()  # this interpreter is never told its state
+        for event in chance.choices(events, k=40):
+            if interpreter.machine.is_terminated:
+                break
+            step = interpreter.send(event)
+            done.clear()
+            if "unexpected" in step.actions:
+                with pytest.raises(AssertionError, match=f"never takes {event}"):
+                    step_once(driver, event)
+                interpreter.configuration = driver.configuration
+            else:
+                step_once(driver, event)
+                assert (driver.configuration, tuple(done)) == (step.target, step.actions)
+
+
+def test_an_event_that_no_chart_declares_is_an_error():
+    with pytest.raises(Chart.TransitionNotAllowed):
+        table_of(CHARTS[0]).step(table_of(CHARTS[0]).initial, "misspelt")
+
+
+def test_changing_a_transition_changes_the_behaviour():
+    def is_sent_during_playback():
+        call = Rig("gemini")
+        call.set_playing(True)
+        return call.notify("result").state == "sent"
+
+    with running(Mutant("floor", "silent --playback_started--> playing", target="silent")):
+        assert is_sent_during_playback()
+    assert not is_sent_during_playback()
+
+
+@each_chart
+def test_a_charts_file_names_exactly_its_events(chart):
+    names = vars(inspect.getmodule(chart))
+    constants = {name: value for name, value in names.items() if name.isupper() and isinstance(value, str)}
+    assert constants == {rule.event.upper(): rule.event for rule in rules(chart)}
+
+
+class BellChart(Chart):
+    still = State(initial=True)
+    swinging = State()
+    push = still.to(swinging, on=["creak", then("settle"), "ring"]) | never(swinging)
+    settle = swinging.to(still, on="hum") | stay(still)
+
+
+def test_a_driver_that_lacks_an_action_fails_when_it_is_defined():
+    with pytest.raises(TypeError, match="Bell lacks methods for BellChart: hum, ring"):
+        type("Bell", (Machine,), {"creak": print}, chart=BellChart)
+
+
+def test_a_raised_event_waits_for_the_transition_and_an_exception_undoes_it():
+    class Bell(Machine, chart=BellChart):
+        def creak(self, heard):
+            heard.append("creak")
+
+        def ring(self, heard):
+            heard.append(f"ring while {self.configuration[0]}")
+
+        def hum(self, heard):
+            heard.append("hum")
+
+    bell, heard = Bell(), []
+    with pytest.raises(AttributeError):
+        bell.fire("push", None)
+    bell.fire("push", heard)
+    assert (heard, bell.configuration) == (["creak", "ring while swinging", "hum"], ("still",))
+
+
+def test_the_pictures_show_every_call_between_charts_and_every_signal_raised():
+    calls, stack = set(), []
+
+    def observer(machine, step, act):
+        calls.update((name_of(outer.chart), name_of(machine.chart)) for outer in stack[-1:])
+        stack.append(machine)
+        signals = core_of(conversations[-1]).signals
+        before = len(signals)
+        result = act()
+        stack.pop()
+        if not stack:
+            drawn = {name for action in step.actions for name in signals_of(type(machine), action)}
+            raised = {type(signal).__name__ for signal in list(signals)[before:]}
+            assert raised <= drawn | nested, step
+            nested.clear()
+        else:
+            nested.update(name for action in step.actions for name in signals_of(type(machine), action))
+        return result
+
+    conversations, nested = [], set()
+    for seed in range(200):
+        scenario = Scenario.from_seed(seed)
+        simulate(scenario, record=(log := io.StringIO()))
+        header, *entries = map(json.loads, log.getvalue().splitlines())
+        call = Rig(scenario.provider, **header["options"])
+        conversations.append(call.conversation)
+        with observing(observer):
+            for entry in entries:
+                call.clock.now = entry.pop("t")
+                getattr(call.conversation, entry.pop("call"))(**entry)
+    manager = TranscriptManager(ListSink(), expects_authoritative_input=True, current_turn_id=int)
+    with observing(observer):
+        for _ in range(2):
+            manager.correct_input("text")
+            manager.flush()
+    assert calls == set(CALLS), "a chart fired at itself, or at one that the overview does not show"

@@ -1,0 +1,201 @@
+"""`turnkeeper verify` passes on the real charts, and each property fails on a broken one."""
+
+import pytest
+from mutants import Mutant, running
+
+from turnkeeper import verify
+from turnkeeper.cli import main
+from turnkeeper.conversation.delivery.announcer import Announcer
+from turnkeeper.conversation.delivery.delivery import Delivery
+from turnkeeper.conversation.history.history import History
+from turnkeeper.machines.queue import QueueChart
+from turnkeeper.machines.runtime import explorer
+from turnkeeper.machines.runtime.table import table_of
+from turnkeeper.text.reply import ReplyText
+from turnkeeper.verify import SCOPES, check, properties, unused
+from turnkeeper.verify.catalog import CHARTS
+
+pytestmark = pytest.mark.structure
+
+
+def scope(name, bounds=""):
+    return next(each for each in SCOPES if each.name == name and bounds in each.bounds)
+
+
+MANAGER, FLOOR, THREE = (
+    scope("TranscriptManager"),
+    scope("delivery, openai"),
+    scope("delivery, gemini", "3 alive"),
+)
+BROKEN = {
+    "no-send-while-held": (FLOOR, Mutant("floor", "released --hold", target="released"), 2),
+    "no-send-over-the-user": (
+        scope("delivery, openai", "application speech"),
+        Mutant("floor", "connected --poll [", unguarded="quiet"),
+        5,
+    ),
+    "no-send-while-busy": (
+        scope("delivery, openai", "application playback"),
+        Mutant("floor", "silent --playback_started", target="silent"),
+        2,
+    ),
+    "no-needless-cancel": (FLOOR, Mutant("floor", "uncancelled --urgent [", unguarded="no_tool"), 3),
+    "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),
+    "delivered-means-told": (FLOOR, Mutant("notification", "sent --missed_last", target="delivered"), 2),
+    "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
+    "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
+    "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),
+    "no-text-lost": (MANAGER, Mutant("turn", "speaking --tool_call", target="silent"), 3),
+    "spoken-order": (
+        scope("history, gemini"),
+        Mutant("exchange", "none --unsignalled_speech [no_answer]", unguarded="no_answer"),
+        2,
+    ),
+    "every-slot-seals": (
+        scope("history, gemini", "application speech"),
+        Mutant("utterance", "speaking --speech_ended [", dropped="start_timer"),
+        1,
+    ),
+    "every-notification-ends": (
+        scope("delivery, openai", "expiring"),
+        Mutant("floor", "clear --announced", dropped="start_flight_timer"),
+        1,
+    ),
+    "no-unexpected-event": (MANAGER, Mutant("turn", "flushing --begin_flush", target="live"), 1),
+}
+
+
+def verdict(model):
+    found = check(model).exploration.counterexample
+    return found and found.name
+
+
+def test_a_late_question_stored_after_its_answer_is_caught(monkeypatch):
+    opens = History.open_utterance
+    monkeypatch.setattr(History, "open_utterance", lambda self, before=None: opens(self))
+    assert verdict(scope("history, gemini")) == "spoken-order"
+
+
+@pytest.mark.parametrize(
+    "model", [MANAGER, scope("history, gemini"), scope("history, openai")], ids=lambda each: each.name
+)
+def test_a_reply_that_keeps_only_its_last_delta_is_caught(model, monkeypatch):
+    def add_reply(self, delta):
+        self.reply = delta if delta.strip() else self.reply + delta
+        return self.reply.strip()
+
+    monkeypatch.setattr(ReplyText, "add_reply", add_reply)
+    assert verdict(model) == "no-text-lost"
+
+
+def test_a_failed_reply_that_counts_as_delivered_is_caught(monkeypatch):
+    ends = Delivery.reply_ended
+    monkeypatch.setattr(
+        Delivery,
+        "reply_ended",
+        lambda self, outcome, empty: ends(self, outcome.replace("failed", "completed"), empty),
+    )
+    assert verdict(FLOOR) == "delivered-means-told"
+
+
+def test_a_floor_that_is_free_while_a_reply_is_wanted_is_caught():
+    with running(Mutant("floor", "connected --poll [", unguarded="unwanted")):
+        assert verdict(FLOOR) in ("no-send-while-busy", "no-send-over-the-user")
+
+
+def test_two_in_flight_are_caught(monkeypatch):
+    sends = Announcer.send_text
+
+    def send_both(self, result):
+        sends(self, result)
+        if self.backlog.front:
+            sends(self, self.backlog.front)
+
+    monkeypatch.setattr(Announcer, "send_text", send_both)
+    assert verdict(THREE) == "one-in-flight"
+
+
+@pytest.fixture(autouse=True)
+def forget_planted_actions():
+    yield
+    for chart in CHARTS:
+        table_of(chart).load(chart)
+
+
+def test_a_pass_prints_each_property_and_exits_zero(monkeypatch, capsys):
+    """`make verify` explores every model; here one stands for all."""
+    monkeypatch.setattr(verify, "SCOPES", [scope("queue"), scope("queue", "message_truncation")])
+    monkeypatch.setattr(verify, "EXPLORED", [QueueChart])
+    assert main(["verify"]) == 0
+    assert capsys.readouterr().out.count("\nholds ") == len(properties.ALL)
+
+
+def test_every_property_has_a_test_here():
+    assert {each.name for each in properties.ALL} == {
+        *BROKEN,
+        "one-in-flight",
+        "bounded",
+        "no-unreachable-state",
+        "no-dead-transition",
+    }
+
+
+@pytest.mark.parametrize("name", BROKEN)
+def test_a_broken_chart_violates_the_property_with_a_shortest_trace(name):
+    model, mutant, moves = BROKEN[name]
+    with running(mutant):
+        found = check(model).exploration.counterexample
+    assert (found.name, len(found.trace)) == (name, moves), found
+
+
+def test_a_chart_that_lets_state_pile_up_is_not_bounded(monkeypatch):
+    model = scope("queue")
+    monkeypatch.setattr(explorer, "MAX_STATES", check(model).exploration.states)
+    assert check(model).exploration.counterexample is None
+    with running(Mutant("queue", "quiet --reset_audio--> quiet", target="audible")):
+        assert check(model).exploration.counterexample.name == "bounded"
+
+
+def test_an_unreachable_state_and_its_dead_transitions_are_found():
+    with running(Mutant("queue", "intact --interrupt--> interrupted", target="intact")):
+        result = check(scope("queue"))
+        found = {
+            (each.name, each.detail) for each in unused(table_of(QueueChart).chart, result.taken["queue"])
+        }
+    assert ("no-unreachable-state", "queue: interrupted") in found
+    assert ("no-dead-transition", "queue: interrupted --turn_complete--> intact") in found
+
+
+def test_a_failure_prints_its_trace_and_exits_non_zero(monkeypatch, capsys):
+    monkeypatch.setattr(verify, "check_all", lambda: [check(FLOOR)])
+    with running(BROKEN["no-send-while-held"][1]):
+        assert main(["verify"]) == 1
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "FAILS no-send-while-held" in printed
+    assert "delivery, openai: sent while held 1. hold 2. notify normal undecided" in printed
+
+
+class Loop:
+    """Unfinished for ever, though a quiet move is always possible."""
+
+    position = 0
+
+    def key(self):
+        return self.position
+
+    def moves(self):
+        return ["tick"]
+
+    def apply(self, move):
+        self.position = 1 - self.position
+
+    def unfinished(self):
+        return "ends"
+
+    def is_quiet(self, move):
+        return True
+
+
+def test_the_explorer_finds_a_loop_that_never_finishes():
+    found = explorer.explore(Loop)
+    assert (found.states, found.counterexample.detail) == (2, "time can pass for ever without finishing it")
