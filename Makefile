@@ -8,13 +8,20 @@ INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=
 BASE := $(VENV)/.base-$(FILES)
 DEV := $(VENV)/.dev
 
-.PHONY: demo test lint setup verify diagrams fuzz mutate bench load clean
+.PHONY: demo test test-lowest lint setup verify diagrams fuzz mutate bench load clean
 
 demo: $(BASE)
 	@$(BIN)/turnkeeper demo
 
 test: setup
 	$(BIN)/pytest -q
+
+# What talks to the SDKs, on the oldest versions that pyproject.toml allows.
+LOWEST := google-genai==2.19.0 openai==2.20.0 websockets==15.0.1
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet '.[testing,gemini,openai]' pytest trustme $(LOWEST)
+	.venv-lowest/bin/pytest -q tests/aio tests/providers tests/test_examples.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -26,6 +33,7 @@ verify: $(BASE)
 	$(BIN)/turnkeeper verify
 
 diagrams: setup
+	rm -f diagrams/*
 	$(BIN)/turnkeeper diagrams --out diagrams
 
 CALLS ?= 100000

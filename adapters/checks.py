@@ -1,11 +1,14 @@
 """Checks on the arguments of public methods. Each names the argument it refuses."""
 
+import inspect
 import json
 from collections.abc import Iterable
 from typing import Any
 
 from . import limits
 from .errors import ArgumentTypeError, ArgumentValueError
+
+_NOT_AWAITED = "nothing would await it. Start a task, or put the work on a queue, from a plain function"
 
 
 def wrong_type(name: str, expected: str, value: object) -> ArgumentTypeError:
@@ -54,6 +57,16 @@ def seconds(name: str, value: object) -> None:
 def function(name: str, value: object, *, optional: bool = False) -> None:
     if not (callable(value) or (optional and value is None)):
         raise wrong_type(name, "callable", value)
+    for each in (value, type(value).__call__):
+        if inspect.iscoroutinefunction(each) or inspect.isasyncgenfunction(each):
+            raise ArgumentTypeError(f"{name} must not be async: {_NOT_AWAITED}")
+
+
+def ran(result: object) -> None:
+    """Refuse what a callback returned if it is a coroutine, as from a lambda around an async function."""
+    if inspect.iscoroutine(result):
+        result.close()
+        raise ArgumentTypeError(f"a callback returned a coroutine of {result.__qualname__}: {_NOT_AWAITED}")
 
 
 def json_copy(name: str, value: object) -> Any:

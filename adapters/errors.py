@@ -29,6 +29,10 @@ class ArgumentValueError(TurnkeeperError, ValueError):
     pass
 
 
+class NoLoopError(TurnkeeperError, RuntimeError):
+    pass
+
+
 class MissingExtraError(TurnkeeperError, ImportError):
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(

@@ -10,6 +10,11 @@ from .providers.base import Wire
 _SILENCE = "AAAAAAAA"
 
 
+def whole(text: str) -> str:
+    """Deltas may split a character, but a whole text does not."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+
+
 class GeminiWire:
     provider = "gemini"
 
@@ -37,6 +42,12 @@ class GeminiWire:
 
     def thinks(self) -> list[Wire]:
         return self.content(modelTurn={"parts": [{"text": "Weighing it up.", "thought": True}]})
+
+    def writes(self, text: str) -> list[Wire]:
+        return self.content(modelTurn={"parts": [{"text": text}]})
+
+    def is_stopped(self) -> list[Wire]:
+        return self.content(turnComplete=True, turnCompleteReason="RESPONSE_REJECTED")
 
     def says(self, delta: str) -> list[Wire]:
         return self.content(outputTranscription={"text": delta})
@@ -109,6 +120,9 @@ class OpenAIWire:
             "completed", item, transcript=text, usage={"type": "duration", "seconds": 1}
         )
 
+    def drafts(self, text: str, item: str | None = None) -> list[Wire]:
+        return self._transcription("completed", item, transcript=text, status="in_progress")
+
     def fails_to_transcribe(self, item: str | None = None) -> list[Wire]:
         return self._transcription("failed", item, error={"code": "audio_unintelligible"})
 
@@ -149,8 +163,8 @@ class OpenAIWire:
     def message_ends(self, status: str = "completed") -> list[Wire]:
         if (message := self._message) is None:
             return []
-        done = self._part("_transcript.done", transcript=self._text)
-        message |= {"status": status, "content": [{"type": self._audio, "transcript": self._text}]}
+        done = self._part("_transcript.done", transcript=whole(self._text))
+        message |= {"status": status, "content": [{"type": self._audio, "transcript": whole(self._text)}]}
         self._message = None
         return done + self._output("done", message)
 
@@ -159,6 +173,11 @@ class OpenAIWire:
         opening = self._opens(item)
         item |= {"status": "completed", "arguments": json.dumps(arguments or {})}
         return opening + self._output("done", item)
+
+    def runs_tool(self, item: Wire) -> list[Wire]:
+        """An MCP call, which the server runs itself. `item` gets its id."""
+        item |= {"type": "mcp_call", "server_label": "server", "name": "search", "arguments": "{}"}
+        return self._opens(item) + self.event("response.mcp_call.in_progress", item_id=item["id"])
 
     def reply_ends(self, status: str = "completed") -> list[Wire]:
         closing = self.message_ends("completed" if status == "completed" else "incomplete")

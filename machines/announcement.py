@@ -1,10 +1,14 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay
 
 FLOOR_FREE = Event("floor_free")
 DISPATCH = Event("dispatch")
+TEXT_LEFT = Event("text_left")
+FRAMES_LEFT = Event("frames_left")
+USER_SPOKE = Event("user_spoke")
 REFUSED = Event("refused")
+TEXT_REFUSED = Event("text_refused")
 TOOL_CALL = Event("tool_call")
 REPLY_BEGAN = Event("reply_began")  # the reply that it drew, and no other
 FINISHED = Event("finished")
@@ -19,33 +23,68 @@ CLOSED = Event("closed")
 class AnnouncementChart(Chart):
     """One attempt to have the model tell a notification.
 
-    It is `asked` once sent, `telling` once the reply that it drew has begun, and a success when that
-    reply ends whole. A refused request is repeated without the text, which the provider kept. An
-    interruption with no reply under way may be our own doing, so it is no miss, unless the reply has
-    called a tool: Vertex ends the turn around a call.
+    It is `asked` once its frames are made, `telling` once the reply that it drew has begun, and a
+    success when that reply ends whole. Frames that have not left yet give way to the user. A refused
+    request is repeated without the text, which the provider kept. An interruption with no reply under
+    way may be our own doing, so it is no miss, unless the reply has called a tool: Vertex ends the turn
+    around a call.
     """
 
-    none = State(initial=True)
-    asked = State()
-    awaiting_tool = State()
-    telling = State()
-    unrequested = State()
+    class announcement(State.Parallel):
+        class attempt(State.Compound):
+            none = State(initial=True)
+            asked = State()
+            awaiting_tool = State()
+            telling = State()
+            unrequested = State()
 
-    floor_free = unrequested.to(asked, on="ask") | stay(none) | never(asked, awaiting_tool, telling)
-    dispatch = none.to(asked, on=["send_text", "ask"]) | never(asked, awaiting_tool, telling, unrequested)
-    refused = asked.to(unrequested, on="yield_floor") | never(none, awaiting_tool, telling, unrequested)
-    tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, unrequested)
-    reply_began = telling.from_(asked, awaiting_tool, on="forget_request") | stay(none, telling, unrequested)
-    finished = telling.to(none, on=["deliver", "yield_floor"]) | stay(none, asked, awaiting_tool, unrequested)
-    cut = telling.to(none, on=["miss", "yield_floor"]) | stay(none, asked, awaiting_tool, unrequested)
-    said_nothing = telling.to(none, on=["miss", "yield_floor", "back_off"]) | stay(
-        none, asked, awaiting_tool, unrequested
-    )
-    unanswered = none.from_(asked, awaiting_tool, on=["miss", "yield_floor"]) | stay(
-        none, telling, unrequested
-    )
-    interrupted = awaiting_tool.to(none, on=["miss", "yield_floor"]) | stay(none, asked, telling, unrequested)
-    disconnected = none.from_(
-        asked, awaiting_tool, telling, unrequested, on=["take_back", "yield_floor"]
-    ) | stay(none)
-    closed = none.from_(asked, awaiting_tool, telling, unrequested, on=["fail", "yield_floor"]) | stay(none)
+            floor_free = unrequested.to(asked, on="ask") | stay(none) | never(asked, awaiting_tool, telling)
+            dispatch = none.to(asked, on=["send_text", "ask"]) | never(
+                asked, awaiting_tool, telling, unrequested
+            )
+            user_spoke = (
+                asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
+                | asked.to(unrequested, cond=all_of("request_unsent"), on=["withdraw", "yield_floor"])
+                | stay(none, asked, awaiting_tool, telling, unrequested)
+            )
+            refused = asked.to(unrequested, on="yield_floor") | never(
+                none, awaiting_tool, telling, unrequested
+            )
+            text_refused = none.from_(
+                asked, telling, unrequested, on=["miss", "yield_floor", "back_off"]
+            ) | never(none, awaiting_tool)
+            tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, unrequested)
+            reply_began = telling.from_(asked, awaiting_tool, on="forget_request") | stay(
+                none, telling, unrequested
+            )
+            finished = telling.to(none, on=["deliver", "yield_floor"]) | stay(
+                none, asked, awaiting_tool, unrequested
+            )
+            cut = telling.to(none, on=["miss", "yield_floor"]) | stay(none, asked, awaiting_tool, unrequested)
+            said_nothing = telling.to(none, on=["miss", "yield_floor", "back_off"]) | stay(
+                none, asked, awaiting_tool, unrequested
+            )
+            unanswered = none.from_(asked, awaiting_tool, on=["miss", "yield_floor"]) | stay(
+                none, telling, unrequested
+            )
+            interrupted = awaiting_tool.to(none, on=["miss", "yield_floor"]) | stay(
+                none, asked, telling, unrequested
+            )
+            disconnected = none.from_(
+                asked, awaiting_tool, telling, unrequested, on=["take_back", "yield_floor"]
+            ) | stay(none)
+            closed = none.from_(
+                asked, awaiting_tool, telling, unrequested, on=["fail", "yield_floor"]
+            ) | stay(none)
+
+        class frames(State.Compound):
+            none_unsent = State(initial=True)
+            all_unsent = State()
+            request_unsent = State()
+
+            dispatch = all_unsent.from_(none_unsent, all_unsent, request_unsent)
+            floor_free = none_unsent.to(request_unsent, cond=all_of("unrequested")) | stay(
+                none_unsent, all_unsent, request_unsent
+            )
+            text_left = all_unsent.to(request_unsent) | stay(none_unsent, request_unsent)
+            frames_left = none_unsent.from_(all_unsent, request_unsent) | stay(none_unsent)

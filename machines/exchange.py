@@ -9,6 +9,8 @@ SPEECH_STOPPED = Event("speech_stopped")
 UNSIGNALLED_SPEECH = Event("unsignalled_speech")  # text has come, and no question is open for it
 USER_TEXT = Event("user_text")
 FIRST_OUTPUT = Event("first_output")
+WRITTEN = Event("written")  # a text part
+SPOKEN = Event("spoken")  # audio, or its transcript
 QUESTION_OVER = Event("question_over")
 INTERRUPTED = Event("interrupted")
 TURN_COMPLETE = Event("turn_complete")
@@ -23,7 +25,9 @@ class ExchangeChart(Chart):
     One question at a time takes the user's text. It is `speaking` between speech signals, `current`
     when the coming turn end is its own, and `next` when that end still belongs to the reply it was
     said over. A question whose turn ended before any text came is `late`, and still takes it. Text
-    that trails the start of an answer goes before that answer; text after an interruption, after it.
+    that trails the start of an answer goes before that answer; text after an interruption, after it,
+    and so does text after the application has heard the user barge in. Text parts are the answer only
+    until the model is heard to speak: in an audio session they are never spoken.
     """
 
     class exchange(State.Parallel):
@@ -59,7 +63,11 @@ class ExchangeChart(Chart):
                 | never(speaking, current, next, late)
             )
             user_text = (
-                stay(current, next, on="prolong_question") | stay(speaking, late, on="add_text") | never(none)
+                current.to(speaking, cond=all_of("barging_in"), on=[*_NEW_QUESTION, "add_text"])
+                | current.to(next, cond=all_of("barged_in"), on=[*_NEW_QUESTION, "end_speech", "add_text"])
+                | stay(current, next, on="prolong_question")
+                | stay(speaking, late, on="add_text")
+                | never(none)
             )
             first_output = next.to(current) | stay(none, speaking, current, late)
             question_over = none.from_(current, late, on="finish_question") | stay(none, speaking, next)
@@ -109,3 +117,27 @@ class ExchangeChart(Chart):
                 | silence_cut.to(no_answer)
                 | stay(no_answer)
             )
+
+        class barge_in(State.Compound):
+            no_barge_in = State(initial=True)
+            barging_in = State()
+            barged_in = State()
+
+            speech_suspected = (
+                no_barge_in.to(barging_in, cond=all_of("current", "has_text", "answering"))
+                | barged_in.to(barging_in)
+                | stay(no_barge_in, barging_in)
+            )
+            speech_stopped = barging_in.to(barged_in) | stay(no_barge_in, barged_in)
+            user_text = no_barge_in.from_(barging_in, barged_in) | stay(no_barge_in)
+            speech_started = no_barge_in.from_(barging_in, barged_in) | stay(no_barge_in)
+            question_over = no_barge_in.from_(barging_in, barged_in) | stay(no_barge_in)
+            turn_complete = no_barge_in.from_(barging_in, barged_in) | stay(no_barge_in)
+
+        class session(State.Compound):
+            unknown = State(initial=True)
+            text_so_far = State()
+            audio = State()
+
+            written = text_so_far.from_(unknown, text_so_far, on="allow_text") | stay(audio)
+            spoken = unknown.to(audio) | text_so_far.to(audio, on="discard_answer") | stay(audio)

@@ -7,6 +7,8 @@ CONNECT = Event("connect")
 DISCONNECT = Event("disconnect")
 CLOSE = Event("close")
 SOCKET_GONE = Event("socket_gone")
+SEND_BEGAN = Event("send_began")
+SEND_ENDED = Event("send_ended")
 HOLD = Event("hold")
 RELEASE = Event("release")
 PROVIDER_SPEECH = Event("provider_speech")
@@ -15,9 +17,11 @@ APPLICATION_SPEECH = Event("application_speech")
 APPLICATION_QUIET = Event("application_quiet")
 USER_TEXT = Event("user_text")
 MORE_QUESTION = Event("more_question")  # text that prolongs a question with no speech signals
+SPEECH_DISCARDED = Event("speech_discarded")
 SPEECH_TIMEOUT = Event("speech_timeout")
 OUTPUT = Event("output")
 THOUGHT = Event("thought")
+BUSY = Event("busy")  # output that is no part of what the model says
 TOOL_CALL = Event("tool_call")  # only where a reply goes on after its call is answered
 INTERRUPTED = Event("interrupted")
 REPLY_ENDED = Event("reply_ended")
@@ -37,15 +41,17 @@ ANNOUNCED = Event("announced")
 ANNOUNCEMENT_OVER = Event("announcement_over")
 FLIGHT_TIMEOUT = Event("flight_timeout")
 WANT_REPLY = Event("want_reply")
+UNWANT_REPLY = Event("unwant_reply")
 REFUSED = Event("refused")
 URGENT = Event("urgent")
 
 _LOSE_REPLY = ["abandon_reply", "end_reply", then(REPLY_OVER)]
 _NOBODY_IS_DUE = ("connected", "quiet", "idle", "settled", "no_tool", "clear")
 GUARDS = {
-    "the floor is free": all_of(*_NOBODY_IS_DUE, "released", "silent", "unwanted"),
+    "the floor is free": all_of(*_NOBODY_IS_DUE, "released", "silent", "unwanted", "not_sending"),
     "a reply may be requested": all_of(*_NOBODY_IS_DUE),
     "a reply may be cancelled": all_of("connected", "released", "quiet", "not idle", "no_tool"),
+    "audio may be cut": all_of("connected", "released", "quiet", "no_tool", "playing"),
 }
 """The central rules. The pictures give them by name, and spell them out in a table of their own."""
 
@@ -78,6 +84,14 @@ class FloorChart(Chart):
                 | stay(connected, disconnected)
                 | stay(closed, on="fail_waiting")
             )
+
+        class socket(State.Compound):
+            not_sending = State(initial=True)
+            sending = State()
+
+            send_began = not_sending.to(sending) | stay(sending)
+            send_ended = sending.to(not_sending) | stay(not_sending)
+            socket_gone = sending.to(not_sending) | stay(not_sending)
 
         class gate(State.Compound):
             released = State(initial=True)
@@ -116,6 +130,11 @@ class FloorChart(Chart):
             more_question = stay(application_hears, on="watch_speech") | stay(
                 quiet, provider_hears, both_hear
             )
+            speech_discarded = (
+                provider_hears.to(quiet, on=["unwatch_speech", then(PROLONG)])
+                | both_hear.to(application_hears)
+                | stay(quiet, application_hears)
+            )
             speech_timeout = (
                 quiet.from_(provider_hears, both_hear, on=["end_provider_speech", then(CHECK_OVERDUE)])
                 | application_hears.to(quiet, on=["end_application_speech", then(CHECK_OVERDUE)])
@@ -142,6 +161,9 @@ class FloorChart(Chart):
                 speaking, thinking, awaiting_tool, on="watch_reply"
             )
             tool_call = idle.to(awaiting_tool, on=["begin_reply", "watch_reply"]) | awaiting_tool.from_(
+                speaking, thinking, awaiting_tool, on="watch_reply"
+            )
+            busy = idle.to(thinking, on=["begin_reply", "watch_reply"]) | stay(
                 speaking, thinking, awaiting_tool, on="watch_reply"
             )
             interrupted = stay(speaking, thinking, awaiting_tool, on="cut_reply") | stay(idle)
@@ -222,8 +244,9 @@ class FloorChart(Chart):
             announcement_over = in_flight.to(clear, on="stop_flight_timer") | stay(clear)
             reply_over = stay(in_flight, on="start_flight_timer") | stay(clear)
             tools_done = stay(in_flight, on="start_flight_timer") | stay(clear)
+            send_ended = stay(in_flight, on="start_flight_timer") | stay(clear)
             flight_timeout = (
-                stay(in_flight, cond=all_of("idle", "no_tool"), on="give_up_waiting")
+                stay(in_flight, cond=all_of("idle", "no_tool", "not_sending"), on="give_up_waiting")
                 | stay(in_flight)
                 | never(clear)
             )
@@ -233,6 +256,7 @@ class FloorChart(Chart):
             wanted = State()
 
             want_reply = unwanted.to(wanted) | stay(wanted)
+            unwant_reply = wanted.to(unwanted) | stay(unwanted)
             poll = wanted.to(
                 unwanted, cond=GUARDS["a reply may be requested"], on=["request_reply", then(PROMPTED)]
             ) | stay(unwanted, wanted)
@@ -249,7 +273,11 @@ class FloorChart(Chart):
             uncancelled = State(initial=True)
             cancelling = State()
 
-            urgent = uncancelled.to(
-                cancelling, cond=GUARDS["a reply may be cancelled"], on="cancel_reply"
-            ) | stay(uncancelled, cancelling)
+            urgent = (
+                uncancelled.to(
+                    cancelling, cond=GUARDS["a reply may be cancelled"], on=["cancel_reply", "cut_audio"]
+                )
+                | stay(uncancelled, cancelling, cond=GUARDS["audio may be cut"], on="cut_audio")
+                | stay(uncancelled, cancelling)
+            )
             reply_over = cancelling.to(uncancelled) | stay(uncancelled)

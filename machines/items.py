@@ -1,8 +1,9 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay
 
 SPEECH_MARKED = Event("speech_marked")  # by the application, so without an id
+SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_STARTED = Event("speech_started")
 SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
@@ -19,52 +20,62 @@ class ItemsChart(Chart):
     """Which message an item id names, when the provider gives ids.
 
     The latest speech has its slot before the provider commits it as an item. Speech that the
-    application marked takes the next new id, and a commit by hand may change an id. A reply's messages
+    application marked takes the next new id, and a commit by hand may change an id. While
+    the application suspects speech, a new item is that speech, and has no deadline yet. A reply's messages
     go before speech that began after the reply did.
     """
 
     class items(State.Parallel):
         class speech(State.Compound):
             none = State(initial=True)
+            suspected = State()
             speaking_unnamed = State()
             speaking = State()
             stopped_unnamed = State()
             stopped = State()
 
-            speech_marked = speaking_unnamed.from_(none, stopped_unnamed, stopped, on="open_speech") | stay(
-                speaking_unnamed, speaking
+            speech_marked = (
+                speaking_unnamed.from_(none, stopped_unnamed, stopped, on="open_speech")
+                | stay(speaking_unnamed, speaking)
+                | never(suspected)
+            )
+            speech_suspected = suspected.from_(none, stopped) | stay(
+                suspected, speaking_unnamed, speaking, stopped_unnamed
             )
             speech_started = (
-                speaking.from_(none, stopped_unnamed, stopped, on="open_speech")
+                speaking.from_(none, suspected, stopped_unnamed, stopped, on="open_speech")
                 | speaking_unnamed.to(speaking, on="name_speech")
                 | stay(speaking, on=["end_speech", "open_speech"])
             )
             speech_confirmed = stopped_unnamed.to(speaking_unnamed, on="resume_speech") | stay(
-                none, speaking_unnamed, speaking, stopped
+                none, suspected, speaking_unnamed, speaking, stopped
             )
             speech_stopped = (
                 speaking_unnamed.to(stopped_unnamed, on="end_speech")
                 | speaking.to(stopped, on="end_speech")
+                | suspected.to(none)
                 | stay(none, stopped_unnamed, stopped)
             )
             committed = (
                 none.from_(speaking_unnamed, speaking, on=["name_speech", "end_speech"])
                 | none.from_(stopped_unnamed, stopped, on="name_speech")
+                | suspected.to(none)
                 | stay(none)
             )
             new_user_item = (
-                speaking_unnamed.to(speaking, on="name_speech")
+                suspected.to(speaking, on="open_speech")
+                | speaking_unnamed.to(speaking, on="name_speech")
                 | stopped_unnamed.to(stopped, on="name_speech")
                 | stay(none, speaking, stopped, on="open_finished_speech")
             )
             timed_out = (
                 stopped.to(none, on="forget_if_blank")
                 | stopped_unnamed.to(none)
-                | stay(none, speaking_unnamed, speaking)
+                | stay(none, suspected, speaking_unnamed, speaking)
             )
             disconnected = (
                 none.from_(speaking_unnamed, speaking, on="end_speech")
-                | none.from_(stopped_unnamed, stopped)
+                | none.from_(suspected, stopped_unnamed, stopped)
                 | stay(none)
             )
 

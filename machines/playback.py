@@ -6,6 +6,7 @@ APPLICATION_STARTED = Event("application_started")
 APPLICATION_STOPPED = Event("application_stopped")
 SERVER_STARTED = Event("server_started")
 SERVER_STOPPED = Event("server_stopped")
+CUT = Event("cut")
 SERVER_TIMEOUT = Event("server_timeout")
 
 
@@ -27,11 +28,13 @@ class PlaybackChart(Chart):
         class server(State.Compound):
             server_silent = State(initial=True)
             server_playing = State()
+            clearing = State()
 
             server_started = server_playing.from_(
-                server_silent, server_playing, on=["watch_server", "report"]
+                server_silent, server_playing, clearing, on=["watch_server", "report"]
             )
-            server_stopped = server_playing.to(server_silent, on=["unwatch_server", "report"]) | stay(
-                server_silent
-            )
-            server_timeout = server_playing.to(server_silent, on="report") | never(server_silent)
+            server_stopped = server_silent.from_(
+                server_playing, clearing, on=["unwatch_server", "report"]
+            ) | stay(server_silent)
+            server_timeout = server_silent.from_(server_playing, clearing, on="report") | never(server_silent)
+            cut = server_playing.to(clearing, on="clear_server") | stay(server_silent, clearing)

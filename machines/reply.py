@@ -6,6 +6,7 @@ DELTA = Event("delta")
 SPACE = Event("space")
 TOOL_CALL = Event("tool_call")
 WHOLE_TEXT = Event("whole_text")
+DISCARD = Event("discard")
 END = Event("end")
 PLACED = Event("placed")
 
@@ -46,6 +47,11 @@ class ReplyChart(Chart):
                 restated.from_(silent, speaking, restated, on="restate")
                 | stay(sealed)
                 | never(awaiting_tool, resumed)
+            )
+            discard = (
+                silent.from_(speaking, awaiting_tool, resumed, on="discard_text")
+                | stay(silent)
+                | never(restated, sealed)
             )
             end = sealed.from_(silent, speaking, awaiting_tool, resumed, restated, on="seal") | stay(sealed)
 

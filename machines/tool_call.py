@@ -5,6 +5,7 @@ from .runtime.declaring import Chart, Event, never, stay
 BLOCK = Event("block")
 STALL_TIMEOUT = Event("stall_timeout")
 ANSWER = Event("answer")
+DONE_ELSEWHERE = Event("done_elsewhere")  # the server ran it, or other code answered it
 CANCEL = Event("cancel")
 
 
@@ -21,4 +22,5 @@ class ToolCallChart(Chart):
     block = open.to(blocking, on="take_floor") | never(blocking, finished)
     stall_timeout = blocking.to(open, on="yield_floor") | never(open, finished)
     answer = finished.from_(open, blocking, on=["send_answer", "finish", "yield_floor"]) | stay(finished)
+    done_elsewhere = finished.from_(open, blocking, on=["finish", "yield_floor"]) | stay(finished)
     cancel = finished.from_(open, blocking, on=["report_cancelled", "finish", "yield_floor"]) | stay(finished)

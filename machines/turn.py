@@ -98,6 +98,7 @@ class TurnChart(Chart):
                 | stay(shown, on="add_display")
             )
             display_space = stay(shown, on="pad_display") | stay(blank)
+            new_utterance = shown.to(blank) | stay(blank)
             flush_input = shown.to(blank) | stay(blank)
             recover = shown.to(blank) | stay(blank)
             flush = shown.to(blank) | stay(blank)

@@ -4,7 +4,8 @@ from .runtime.declaring import Chart, Event, all_of, stay, then
 
 EXPECT_EXTERNAL = Event("expect_external")
 DELTA = Event("delta")
-LATE_DELTA = Event("late_delta")  # one that shows that the speech went on after it seemed over
+LATE_DELTA = Event("late_delta")  # one that shows that the speech, or its transcription, goes on
+DRAFT = Event("draft")  # the whole text so far, which may yet be revised
 TRANSCRIPT = Event("transcript")
 NO_TRANSCRIPT = Event("no_transcript")
 EXTERNAL_TRANSCRIPT = Event("external_transcript")
@@ -40,6 +41,7 @@ class UtteranceChart(Chart):
             late_delta = stay(awaiting_provider, awaiting_both, on="add_delta") | stay(
                 awaiting_external, sealed
             )
+            draft = stay(awaiting_provider, awaiting_both, on="restate") | stay(awaiting_external, sealed)
             transcript = (
                 awaiting_provider.to(sealed, on="seal_with")
                 | awaiting_both.to(awaiting_external, on="restate")
@@ -77,6 +79,9 @@ class UtteranceChart(Chart):
                 | stay(speaking)
             )
             late_delta = stay(awaiting_reply, turn_over, cond=all_of("not sealed"), on="start_timer") | stay(
+                speaking, awaiting_reply, being_answered, turn_over
+            )
+            draft = stay(awaiting_reply, turn_over, cond=all_of("not sealed"), on="start_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
             reply_began = awaiting_reply.to(being_answered, on="stop_timer") | stay(

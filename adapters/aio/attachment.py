@@ -52,7 +52,8 @@ class Attachment:
     ) -> asyncio.Task[Notification]:
         """Run a coroutine, then notify "NAME finished: RESULT" or "NAME failed: ERROR".
 
-        The job outlives a dropped socket, and is cancelled when the conversation closes.
+        The job outlives a dropped socket, and is cancelled when the conversation closes. From a
+        thread without an event loop, it runs in the attachment's.
         """
         if not asyncio.iscoroutine(work):
             raise checks.wrong_type("work", "a coroutine", work)
@@ -62,7 +63,7 @@ class Attachment:
         try:
             checks.identifier("name", name)
             checks.notification(priority, tool_call_id, expires_in)
-            return Jobs.of(self._conversation).start(work, name, notify)
+            return self._link.in_a_loop(partial(Jobs.of(self._conversation).start, work, name, notify))
         except TurnkeeperError:
             work.close()
             raise

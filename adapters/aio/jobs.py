@@ -1,19 +1,17 @@
 """Background work whose result becomes a notification."""
 
 import asyncio
-import json
 import logging
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-from .. import checks, limits
+from .. import limits
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.delivery.notification import Notification
+from . import describe
 
 logger = logging.getLogger("turnkeeper")
-
-_ERROR_CHARACTERS = 500
 
 
 class Jobs:
@@ -57,18 +55,13 @@ async def _run(
     work: Coroutine[Any, Any, object], name: str, notify: Callable[[str], Notification]
 ) -> Notification:
     try:
-        text = _describe(name, await work)
+        result = await work
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) is None or task.cancelling():
+            raise  # the job itself was cancelled, which the application knows
+        return notify(f"{name} failed: it was cancelled")
     except Exception as error:
         logger.warning("a background job failed with %s", type(error).__name__)
         logger.debug("the job's traceback, which may quote the user", exc_info=True)
-        text = f"{name} failed: {(str(error) or type(error).__name__)[:_ERROR_CHARACTERS]}"
-    return notify(text)
-
-
-def _describe(name: str, result: object) -> str:
-    if result is None:
-        return f"{name} finished."
-    told = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
-    text = f"{name} finished: {told}"
-    checks.text("result", text)
-    return text
+        return notify(describe.failure(name, error))
+    return notify(describe.success(name, result))

@@ -7,18 +7,20 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import limits
+from ..conversation.buffer import is_partial, partial_size
 from ..conversation.conversation import Conversation, core_of
-from ..errors import ConnectionLostError, EventError, LimitError, TurnkeeperError
+from ..errors import ConnectionLostError, EventError, LimitError, NoLoopError, TurnkeeperError
 from ..machines import attachment
 from ..machines.runtime.machine import Machine
-from ..providers.base import Wire
 from .jobs import Jobs
 from .transports import Transport
 
 logger = logging.getLogger("turnkeeper")
+
+T = TypeVar("T")
 
 _UNREADABLE_IN_A_ROW = 100
 _LAST_WORDS_SECONDS = 0.25
@@ -38,7 +40,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
         self._conversation, self._core, self._transport = conversation, core_of(conversation), transport
         self._grace, self._keep_open = grace, keep_open
         self.inbox: deque[tuple[Any, bool, int | None]] = deque()  # with whether it is ours, and the turn id
-        self._batch: deque[Wire] = deque()  # drained, and not yet sent
+        self._partial_characters = 0  # put in the inbox since it was last empty
         self._changed, self._sendable = asyncio.Event(), asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = math.inf
@@ -71,6 +73,22 @@ class Link(Machine, chart=attachment.AttachmentChart):
         while not done():
             self._changed.clear()
             await self._changed.wait()
+
+    def in_a_loop(self, start: Callable[[], T]) -> T:
+        """Call `start` in this thread's running event loop, or else in ours."""
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            if self.is_in("new") or not self._loop.is_running():
+                raise NoLoopError(
+                    "no event loop is running for this job; start it inside the block"
+                ) from None
+
+            async def started() -> T:
+                return start()
+
+            return asyncio.run_coroutine_threadsafe(started(), self._loop).result()
+        return start()
 
     def __call__(self) -> None:
         """The conversation has had an input, perhaps in another thread."""
@@ -137,14 +155,16 @@ class Link(Machine, chart=attachment.AttachmentChart):
         self._pump()
 
     async def _write(self) -> None:
+        core = self._core
+        patience = core.options.stall_timeout if 0 < core.options.stall_timeout < math.inf else None
         try:
             while True:
                 await self._sendable.wait()
+                while (frame := core.begin_send()) is not None:
+                    async with asyncio.timeout(patience):
+                        await self._transport.send(frame)
+                    core.end_send()
                 self._sendable.clear()
-                self._batch.extend(self._conversation.data_to_send())
-                while self._batch:
-                    await self._transport.send(self._batch[0])
-                    self._batch.popleft()
                 self._changed.set()
         except Exception as error:
             # What the server said before the socket broke may still be buffered.
@@ -152,7 +172,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
             self._lose(error)
 
     def _lose(self, error: Exception) -> None:
-        lost = ConnectionLostError(f"the connection was lost: {error}")
+        lost = ConnectionLostError(f"the connection was lost: {str(error) or type(error).__name__}")
         lost.__cause__ = error
         self.fire(attachment.FAILURE, lost)
 
@@ -168,9 +188,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
         await asyncio.sleep(0)  # lets the reader notice a drop that the application met first
         with suppress(TimeoutError):
             async with asyncio.timeout(self._grace):
-                await self.until(
-                    lambda: not (self.is_in("open") and (self._batch or self._sendable.is_set()))
-                )
+                await self.until(lambda: not (self.is_in("open") and self._sendable.is_set()))
                 self._writer.cancel()  # nothing new starts while we hang up
                 await self.until(slots_done)
 
@@ -187,8 +205,14 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def pass_on(self, _: None) -> None:
         if len(self.inbox) < limits.UNREAD_EVENTS:
-            turn_id = self._conversation.turn_id
-            self.inbox.extend([(event, True, turn_id) for event in self._conversation.events()])
+            events, turn_id = self._conversation.events(), self._conversation.turn_id
+            self._partial_characters = partial_size(events) + (self._partial_characters if self.inbox else 0)
+            if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS:  # the new ones supersede them
+                self._partial_characters = partial_size(events)
+                kept = [entry for entry in self.inbox if not (entry[1] and is_partial(entry[0]))]
+                self.inbox.clear()
+                self.inbox.extend(kept)
+            self.inbox.extend([(event, True, turn_id) for event in events])
 
     def put_back_unread(self, _: None) -> None:
         with self._core.lock:
@@ -210,9 +234,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def disconnect(self, _: object) -> None:
         self._writer.cancel()
-        unsent = len(self._batch)
-        self._batch.clear()
-        self._conversation.set_connected(False, unsent=unsent)
+        self._conversation.set_connected(False, unsent=int(self._core.floor.is_in("sending")))
 
     def end_call(self, _: None) -> None:
         if not self._keep_open:

@@ -1,6 +1,7 @@
 """Sockets behind one small interface. No SDK is imported here."""
 
 import inspect
+import json
 from collections.abc import AsyncIterator
 from typing import Any, Protocol
 
@@ -41,7 +42,23 @@ class GeminiSession:
             await session.send_tool_response(function_responses=frame["toolResponse"]["functionResponses"])
 
 
+class WebSocket:
+    """A client connection of the `websockets` package."""
+
+    def __init__(self, socket: Any) -> None:
+        self._socket = socket
+
+    async def __aiter__(self) -> AsyncIterator[object]:
+        async for message in self._socket:
+            yield json.loads(message)
+
+    async def send(self, frame: Wire) -> None:
+        await self._socket.send(json.dumps(frame))
+
+
 def transport_for(provider: str, connection: Any) -> Transport:
+    if hasattr(connection, "ping") and hasattr(connection, "recv"):
+        return WebSocket(connection)
     if provider == "gemini":
         if not hasattr(connection, "send_client_content"):
             raise checks.wrong_type("connection", "an open google-genai live session", connection)

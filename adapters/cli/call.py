@@ -1,6 +1,6 @@
 """What happened in a replayed call, and when: gathered by watching its `Conversation`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..conversation.conversation import Conversation, core_of
@@ -8,6 +8,15 @@ from ..conversation.delivery.delivery import ANNOUNCEMENT, BEHIND_ANOTHER
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
 from ..conversation.history.slots import Slot
 from ..events import Message, ToolCall, ToolCallCancelled
+from ..providers.signals import AnswerEchoed, MessageCut
+from ..signals import Signal
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self) -> float:
+        return self.now
 
 
 @dataclass
@@ -66,7 +75,10 @@ class Watcher:
         self._conversation, self._call, self._start = conversation, call, start
         self._core = core_of(conversation)
         self._core.history.on_commit.append(self._note_slot)
-        self._tools: dict[str, Tool] = {}
+        self._core.router.observers.append(self._note_signal)
+        self._by_item: dict[str | None, Speech] = {}
+        self._answered: list[object] = []
+        self._tools: dict[object, Tool] = {}
         self._fates: dict[Notification, Fate] = {}
         self._head: Notification | None = None
 
@@ -74,12 +86,21 @@ class Watcher:
         sealed = self._core.timers.now if slot.sealed_at is None else slot.sealed_at
         ended = sealed if slot.ended is None else min(slot.ended, sealed)
         times = (slot.began - self._start, ended - self._start, sealed - self._start)
-        self._call.speech.append(Speech(slot.message(), *times))
+        self._by_item[slot.item] = speech = Speech(slot.message(), *times)
+        self._call.speech.append(speech)
 
-    def after_input(self, now: float, answered: str | None = None) -> None:
+    def _note_signal(self, signal: Signal) -> None:
+        if isinstance(signal, AnswerEchoed):
+            self.answered(signal.call_id)
+        elif isinstance(signal, MessageCut) and (speech := self._by_item.get(signal.item)):
+            speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
+
+    def answered(self, call_id: object) -> None:
+        self._answered += [call_id] if isinstance(call_id, str) else []
+
+    def after_input(self, now: float) -> None:
         now = self._call.length = max(self._call.length, now - self._start)
-        if answered is not None:
-            self._end_tool(answered, "answered")
+        self._note_answers()
         for event in self._conversation.events():
             if isinstance(event, ToolCall):
                 self._tools[event.call_id] = tool = Tool(event.name, now)
@@ -98,7 +119,11 @@ class Watcher:
             self._switch(self._fates[head], " + ".join(head.waiting_for))
         self._head = head
 
-    def _end_tool(self, call_id: str, outcome: str) -> None:
+    def _note_answers(self) -> None:
+        while self._answered:
+            self._end_tool(self._answered.pop(), "answered")
+
+    def _end_tool(self, call_id: object, outcome: str) -> None:
         if tool := self._tools.pop(call_id, None):
             tool.ended, tool.outcome = self._call.length, outcome
 
@@ -124,6 +149,7 @@ class Watcher:
 
     def finish(self) -> None:
         """The log has ended, whether or not the call had."""
+        self._note_answers()
         for slot in self._core.history.slots:
             self._note_slot(slot)
         for tool in self._tools.values():

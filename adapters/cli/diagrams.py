@@ -125,7 +125,7 @@ def _draw(name: str, driver: type[Machine], parts: dict[str, list[State]]) -> gr
 def _draw_guards(driver: type[Machine]) -> graphviz.Digraph:
     """The named guards as a table: what each asks of each region."""
     guards = driver.chart.named_guards
-    rows = [["<b>region</b>", *(f"<b>{name}</b>" for name in guards)]]
+    rows = [["<b>region</b>", *(f"<b>{'<br/>'.join(textwrap.wrap(name, 14))}</b>" for name in guards)]]
     for region, states in regions(driver.chart).items():
         asked = [
             [
@@ -151,7 +151,8 @@ def pictures(driver: type[Machine]) -> Iterator[graphviz.Digraph]:
     if len(parts) <= _MOST_REGIONS:
         yield _draw(name, driver, parts)
         return
-    yield _draw_guards(driver)
+    if driver.chart.named_guards:
+        yield _draw_guards(driver)
     for region, states in parts.items():
         yield _draw(f"{name}-{region}", driver, {region: states})
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..conversation.conversation import Conversation, core_of
-from ..machines.runtime.declaring import name_of
+from ..machines.runtime.declaring import Rule, name_of
 from ..machines.runtime.machine import Machine
 from ..machines.runtime.table import Step, observing
 from .terminal import printable
@@ -20,7 +20,7 @@ class Trace:
     def watch(self, conversation: Conversation) -> None: ...
 
     @contextmanager
-    def input(self, line: int | None, call: str, arguments: dict[str, Any]) -> Iterator[None]:
+    def input(self, place: object, call: str, arguments: dict[str, Any]) -> Iterator[None]:
         yield
 
 
@@ -36,14 +36,14 @@ class PrintedTrace(Trace):
         self._write, self._depth = write, 1
 
     def watch(self, conversation: Conversation) -> None:
-        core_of(conversation).router.on_signal = lambda signal: self._write(
-            f"  signal {_brief(repr(signal))}"
+        core_of(conversation).router.observers.append(
+            lambda signal: self._write(f"  signal {_brief(repr(signal))}")
         )
 
     @contextmanager
-    def input(self, line: int | None, call: str, arguments: dict[str, Any]) -> Iterator[None]:
+    def input(self, place: object, call: str, arguments: dict[str, Any]) -> Iterator[None]:
         given = json.dumps(arguments.get("event", arguments), ensure_ascii=False) if arguments else ""
-        self._write(_brief(f"{'end' if line is None else f'line {line}'}: {call} {given}".rstrip()))
+        self._write(_brief(f"{place}: {call} {given}".rstrip()))
         with observing(self._step):
             yield
 
@@ -52,8 +52,10 @@ class PrintedTrace(Trace):
         names = {guard: name for name, guard in machine.chart.named_guards.items()}
         for rule in step.rules:
             if rule.does_something:
-                rule = rule._replace(guard=names.get(rule.guard, rule.guard))
-                self._write(f"{'  ' * self._depth}{name_of(machine.chart)}: {rule}")
+                named = Rule(
+                    rule.source, rule.event, names.get(rule.guard, rule.guard), rule.target, rule.actions
+                )
+                self._write(f"{'  ' * self._depth}{name_of(machine.chart)}: {named}")
         try:
             return act()
         finally:

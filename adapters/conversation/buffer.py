@@ -8,6 +8,14 @@ from ..shapes import Role
 _FRAME_OVERHEAD = 200
 
 
+def is_partial(event: Any) -> bool:
+    return type(event) is dict and bool(event["partial"])
+
+
+def partial_size(events: list[Any]) -> int:
+    return sum([len(event["text"]) + _FRAME_OVERHEAD for event in events if is_partial(event)])
+
+
 class EventBuffer:
     """Partial frames that are left to pile up give way to the newest."""
 
@@ -18,7 +26,7 @@ class EventBuffer:
     def show(self, role: Role, line: str) -> None:
         self._room -= len(line) + _FRAME_OVERHEAD
         if self._room < 0:
-            self.items[:] = [item for item in self.items if not (isinstance(item, dict) and item["partial"])]
+            self.items[:] = [item for item in self.items if not is_partial(item)]
             self._room = UNDRAINED_PARTIAL_CHARACTERS
         self.items.append({"type": "transcript", "role": role, "text": line, "partial": True})
 

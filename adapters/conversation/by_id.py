@@ -1,11 +1,12 @@
 """The router for a provider that names its items and responses, and replies when it is asked to."""
 
-from ..machines import announcement, floor, items, reply, response
+from ..machines import announcement, floor, items, reply, request, response
 from ..providers import signals as wire
 from ..providers.base import Wire
 from ..signals import Signal
 from . import signals
 from .delivery.outbox import Kind
+from .delivery.requests import Requests
 from .history.items import Items
 from .response import Response
 from .router import Router
@@ -13,10 +14,10 @@ from .router import Router
 
 class IdRouter(Router):
     placement: Items
-    request: str | None = None  # our latest request for a reply to a tool result or typed text
 
     def place(self) -> Items:
         self.placement, self.response = Items(self.history), Response(self.context)
+        self.requests = Requests(self.context)
         return self.placement
 
     def settle(self) -> None:
@@ -32,18 +33,25 @@ class IdRouter(Router):
                 self.response.created(signal)
             case wire.ResponseDone():
                 self._response_done(signal)
-            case signals.ResponseBegan(request):
-                if request is not None and request == self.announcer.request:
+            case signals.ResponseBegan(answers):
+                if answers is not None and answers == self.announcer.request:
                     self.announcer.fire(announcement.REPLY_BEGAN)
+                self.requests.reply_began(answers)
                 self.floor.fire(floor.OUTPUT)
             case signals.ResponseEnded(outcome, empty):
                 self.reply_ended(outcome, empty)
+                self.requests.reply_ended(outcome, empty)
             case signals.ReplyBegan():
                 placement.fire(items.REPLY_BEGAN)
-                self.history.reply_began()
+                super().route(signal)
             case signals.ReplyOver():
                 placement.fire(items.REPLY_OVER)
-                self.history.reply_over()
+                super().route(signal)
+            case signals.ReplyLost():
+                self.requests.fire(request.CANCELLED)
+                super().route(signal)
+            case wire.OutputAdded(response_id, item):
+                self.response.output_added(response_id, item)
             case wire.Output(response_id, parts):
                 if self.response.takes_output(response_id):
                     self.signals += parts
@@ -51,25 +59,49 @@ class IdRouter(Router):
                 placement.reply_transcript(item, text)
                 self.floor.fire(floor.OUTPUT)
             case wire.SpeechCommitted(item):
+                self.announcer.fire(announcement.USER_SPOKE)
                 placement.speech_committed(item)
-                self.floor.fire(floor.PROMPTED)
+                # A commit by hand ends the speech with no `speech_stopped`.
+                self.floor.fire(floor.PROVIDER_QUIET if placement.is_in("none") else floor.PROMPTED)
+            case wire.SpeechDiscarded():
+                placement.speech_stopped()
+                self.floor.fire(floor.SPEECH_DISCARDED)
+            case wire.UserDraft(item, text):
+                placement.user_draft(item, text)
+                self.floor.fire(floor.USER_TEXT)
+            case wire.AnswerEchoed(call_id):
+                self.requests.echoed(call_id)
+            case wire.ServerCallStarted(item):
+                self.delivery.tools.server_call_started(item)
+            case wire.ServerCallEnded(item):
+                if self.delivery.tools.server_call_ended(item):
+                    self.floor.fire(floor.PROMPTED)
             case wire.ItemPlaced(item, previous):
+                self.response.item_placed(item)
                 placement.item_placed(item, previous)
             case wire.AudioAdded(item):
                 placement.utterance(item)
             case wire.UserTranscript(item, text):
                 placement.user_transcript(item, text)
             case wire.MessageAdded(item, role, text):
+                self.requests.echoed(item)
                 placement.message_added(item, role, text)
             case wire.MessageCut(item):
                 placement.message_cut(item)
             case wire.ToolCalled(call):
                 if self.delivery.tools.add(call):
                     self.floor.fire(floor.OUTPUT)
-            case wire.RequestRefused(request):
-                self._refused(request)
+            case wire.RequestRefused(event_id):
+                self._refused(event_id)
+            case wire.FrameRefused(event_id):
+                if event_id == self.announcer.item:
+                    self.announcer.fire(announcement.TEXT_REFUSED)
+            case signals.ReplyWanted():
+                self.floor.fire(floor.WANT_REPLY)
+            case signals.ReplyUnwanted():
+                self.floor.fire(floor.UNWANT_REPLY)
             case signals.RequestDue():
-                self.request = self.ask(Kind.PROMPT)
+                self.requests.id = self.ask(Kind.PROMPT, None)
             case signals.CancelDue():
                 self.delivery.outbox.put(self.provider.cancel_frame(self.response.id), Kind.THIS_SOCKET)
             case _:
@@ -83,44 +115,53 @@ class IdRouter(Router):
             self.drain()
             self.response.fire(response.DONE, done)
 
-    def _refused(self, request: str) -> None:
-        if request in (self.announcer.request, self.request) and self.floor.fire(floor.REFUSED):
-            if request == self.request:
-                self.request = None
-                self.floor.fire(floor.WANT_REPLY)
+    def _refused(self, event_id: str) -> None:
+        if event_id in (self.announcer.request, self.requests.id) and self.floor.fire(floor.REFUSED):
+            if event_id == self.requests.id:
+                self.requests.fire(request.REFUSED)
             else:
+                self.announcer.fire(announcement.FRAMES_LEFT)
                 self.announcer.fire(announcement.REFUSED)
 
     def leave_socket(self) -> None:
-        self.request = None
+        self.requests.id = None
         super().leave_socket()
 
-    def ask(self, kind: Kind) -> str:
-        request = self.delivery.outbox.new_id()
-        self.delivery.outbox.put(self.provider.request_frame(request), kind)
-        return request
+    def is_aside(self, response: object) -> bool:
+        return self.response.is_aside(response)
+
+    def ask(self, kind: Kind, owner: object) -> str:
+        event_id = self.delivery.outbox.new_id()
+        self.delivery.outbox.put(self.provider.request_frame(event_id), kind, owner)
+        return event_id
 
     def send_text(self, text: str) -> None:
         slot, item = self.history.add_typed(text), self.delivery.outbox.new_id()
         slot.fix_place()
         self.placement.name(slot, item)
-        self.prompt(self.provider.text_frame(text, item))
+        self.prompt(self.provider.text_frame(text, item), item)
 
-    def prompt(self, frame: Wire, answers: str | None = None) -> None:
-        self.delivery.outbox.put(frame, Kind.CONTEXT, answers)
-        self.floor.fire(floor.WANT_REPLY)
+    def prompt(self, frame: Wire, key: str) -> None:
+        self.delivery.outbox.put(frame, Kind.CONTEXT, key)
+        self.requests.prompt(key)
 
     def user_text(self, item: str | None, delta: str) -> None:
-        self.placement.user_text(item or "", delta)
+        if not delta.isascii():
+            delta = self.halves.mend(item, delta)
+        if self.placement.user_text(item or "", delta):  # so the user is still talking
+            self.announcer.fire(announcement.USER_SPOKE)
+            self.floor.fire(floor.PROMPTED)
         self.floor.fire(floor.USER_TEXT)
 
     def reply_text(self, response: str | None, item: str | None, delta: str) -> None:
         if self.response.takes_output(response):
+            if not delta.isascii():
+                delta = self.halves.mend(item, delta)
             slot = self.history.replies.get(item) or self.placement.open_reply(item or "")
             if slot and (line := slot.fire(reply.DELTA if delta.strip() else reply.SPACE, delta)):
                 self.events.show("assistant", line)
             self.floor.fire(floor.OUTPUT)
 
-    def reply_audio(self, response: str | None) -> None:
+    def reply_audio(self, response: str | None, item: str | None, data: wire.Chunk) -> None:
         if self.response.takes_output(response):
             self.floor.fire(floor.OUTPUT)

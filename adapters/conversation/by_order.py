@@ -10,6 +10,10 @@ from .delivery.outbox import Kind
 from .history.exchange import Exchange
 from .router import Router
 
+# Audio of the words before a tool call can trail it (livekit/agents#7195). So where those words had a
+# transcript, up to half a second of audio without one is not yet the answer to the result.
+_TRAILING_BYTES = 24_000
+
 
 class OrderRouter(Router):
     placement: Exchange
@@ -23,7 +27,7 @@ class OrderRouter(Router):
             case signals.ReplySpoke():
                 self.announcer.fire(announcement.REPLY_BEGAN)
             case signals.UserGotIn():  # without request ids, the next reply cannot be taken for ours
-                self.announcer.fire(announcement.UNANSWERED)
+                self._user_got_in()
             case signals.UserAsked():
                 self.floor.fire(floor.PROMPTED)
             case wire.TurnEnded(outcome):
@@ -32,8 +36,10 @@ class OrderRouter(Router):
                 super().route(signal)  # in every turn, so ahead of the rarer ones
             case wire.ReplyText(delta):
                 self.reply_text(None, None, delta)
-            case wire.ReplyAudio():
-                self.reply_audio(None)
+            case wire.WrittenText(delta):
+                self._written(delta if delta.isascii() else self.halves.mend("written", delta))
+            case wire.ReplyAudio(data):
+                self.reply_audio(None, None, data)
             case wire.Thinking():
                 self.floor.fire(floor.THOUGHT)
             case wire.MessageEnded():
@@ -54,8 +60,23 @@ class OrderRouter(Router):
             case _:
                 super().route(signal)
 
+    def _user_got_in(self) -> None:
+        self.announcer.fire(announcement.USER_SPOKE)
+        self.announcer.fire(announcement.UNANSWERED)
+
+    def _written(self, delta: str) -> None:
+        if delta.isspace() and not self.history.replies:
+            return
+        if slot := self.placement.open_written():
+            if line := slot.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
+                self.events.show("assistant", line)
+            self.floor.fire(floor.OUTPUT)
+        else:
+            self.floor.fire(floor.BUSY)
+
     def _preview(self, line: str) -> None:
         if line:
+            self.announcer.fire(announcement.USER_SPOKE)
             self.events.show("user", line)
             self.floor.fire(floor.USER_TEXT)
             self.floor.fire(floor.PROMPTED)
@@ -76,20 +97,23 @@ class OrderRouter(Router):
         self.announcer.fire(announcement.INTERRUPTED)
         self.floor.fire(floor.PROMPTED)
 
-    def ask(self, kind: Kind) -> None:
+    def ask(self, kind: Kind, owner: object) -> None:
         """The text itself draws the reply."""
 
     def send_text(self, text: str) -> None:
         self.history.add_typed(text)
-        self.announcer.fire(announcement.UNANSWERED)
-        self.prompt(self.provider.text_frame(text, self.delivery.outbox.new_id()))
+        self._user_got_in()
+        item = self.delivery.outbox.new_id()
+        self.prompt(self.provider.text_frame(text, item), item)
 
-    def prompt(self, frame: Wire, answers: str | None = None) -> None:
-        self.delivery.outbox.put(frame, Kind.PROMPT, answers)
+    def prompt(self, frame: Wire, key: str) -> None:
+        self.delivery.outbox.put(frame, Kind.PROMPT, key)
         self.floor.fire(floor.PROMPTED)
 
     def user_text(self, item: str | None, delta: str) -> None:
         placement, event = self.placement, floor.USER_TEXT
+        if not delta.isascii():
+            delta = self.halves.mend("user", delta)
         if not delta.strip():
             if placement.latest is not None:
                 placement.latest.fire(utterance.DELTA, delta)
@@ -102,16 +126,21 @@ class OrderRouter(Router):
         self.floor.fire(event)
 
     def reply_text(self, response: str | None, item: str | None, delta: str) -> None:
-        slot = self.history.replies.get(None)
+        if not delta.isascii() and not (delta := self.halves.mend("assistant", delta)):
+            return
+        slot = self.placement.spoken
         if slot is None:
             if delta.isspace():
                 return  # a lone space starts nothing
-            slot = self.placement.open_reply()
+            slot = self.placement.open_spoken()
         if line := slot.fire(reply.SPACE if delta.isspace() else reply.DELTA, delta):
             self.events.show("assistant", line)
         self.floor.fire(floor.OUTPUT)
 
-    def reply_audio(self, response: str | None) -> None:
-        if not self.history.replies:
-            self.placement.open_reply()
-        self.floor.fire(floor.OUTPUT)
+    def reply_audio(self, response: str | None, item: str | None, data: wire.Chunk) -> None:
+        slot, event = self.placement.spoken or self.placement.open_spoken(), floor.OUTPUT
+        if slot.is_in("awaiting_tool"):
+            slot.audio_since_call += len(data) if isinstance(data, bytes) else len(data) * 3 // 4
+            if slot.audio_since_call <= _TRAILING_BYTES:
+                event = floor.BUSY
+        self.floor.fire(event)

@@ -54,6 +54,7 @@ class Conversation:
         checks.function("clock", clock)
         if record is not None and not (hasattr(record, "write") and hasattr(record, "flush")):
             raise checks.wrong_type("record", "a text file open for writing", record)
+        checks.function("record.write", None if record is None else record.write, optional=True)
         options = Options(
             external_stt,
             checks.names("background_tools", background_tools),
@@ -154,7 +155,7 @@ class Conversation:
         checks.flag("connected", connected)
         checks.integer("unsent", unsent, minimum=0)
         with self._core.input("set_connected", connected=connected, unsent=unsent):
-            if unsent > (0 if connected else self._core.outbox.last_batch_size):
+            if unsent > (0 if connected else len(self._core.outbox.last_batch)):
                 raise ArgumentValueError("unsent needs connected=False, and at most the last batch of frames")
             self._core.delivery.set_connected(connected, unsent)
 

@@ -63,9 +63,11 @@ class Core:
         except EventError:
             raise
         except LimitError:  # any parts of the event before the refused one have been applied
-            self._note("receive", {"event": self.provider.for_log(wire), "over_limit": True})
+            self._note(
+                "receive", {"event": self.provider.for_log(wire, self.router.is_aside), "over_limit": True}
+            )
             raise
-        self._note("receive", {"event": self.provider.for_log(wire)})
+        self._note("receive", {"event": self.provider.for_log(wire, self.router.is_aside)})
 
     def check_room(self) -> None:
         if len(self.events.items) >= limits.UNDRAINED_EVENTS:
@@ -82,4 +84,17 @@ class Core:
                 return []
             self.timers.now = self.clock()
             self._note("data_to_send", {})
-            return self.outbox.drain()
+            return self.delivery.take_frames(len(self.outbox.waiting))
+
+    def begin_send(self) -> Wire | None:
+        """Take one frame, so that the others can still be withdrawn. No reply is awaited until `end_send`."""
+        with self.lock:
+            if not self.outbox.waiting or self.floor.is_in("disconnected"):
+                return None
+            with self.input("begin_send"):
+                self.floor.fire(floor.SEND_BEGAN)
+                return self.delivery.take_frames(1)[0]
+
+    def end_send(self) -> None:
+        with self.input("end_send"):
+            self.floor.fire(floor.SEND_ENDED)

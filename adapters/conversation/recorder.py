@@ -6,10 +6,11 @@ import math
 from dataclasses import asdict
 from typing import Protocol
 
+from ..errors import ArgumentTypeError, ArgumentValueError
 from ..options import Options
 
 FORMAT_KEY = "turnkeeper_log"
-VERSION = 1
+VERSION = 2
 
 logger = logging.getLogger("turnkeeper")
 
@@ -26,7 +27,17 @@ class Recorder:
         self._file: TextFile | None = file
         # JSON has no infinity; null stands for a timeout that never comes.
         settings = {name: None if value == math.inf else value for name, value in asdict(options).items()}
-        self._write(file, {FORMAT_KEY: VERSION, "t": now, "provider": provider, "options": settings})
+        try:
+            self._write(file, {FORMAT_KEY: VERSION, "t": now, "provider": provider, "options": settings})
+        except (TypeError, ValueError) as error:  # it is binary, closed or read-only
+            kind = ArgumentTypeError if isinstance(error, TypeError) else ArgumentValueError
+            raise kind(f"record must be a text file open for writing: {error}") from error
+        except Exception:
+            self._stop()
+
+    def _stop(self) -> None:
+        logger.exception("the call log cannot be written; recording has stopped")
+        self._file = None
 
     @staticmethod
     def _write(file: TextFile, entry: dict[str, object]) -> None:
@@ -38,6 +49,5 @@ class Recorder:
             return
         try:
             self._write(self._file, {"t": now, "call": call, **arguments})
-        except (OSError, ValueError):  # a full disk or a closed file must not end the call
-            logger.exception("the call log cannot be written; recording has stopped")
-            self._file = None
+        except Exception:  # no fault of the file, such as a full disk, may end the call
+            self._stop()

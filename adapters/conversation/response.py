@@ -13,17 +13,32 @@ class Response(Machine, chart=response.ResponseChart):
         super().__init__()
         self._signals = context.signals
         self.id: str | None = None
-        # Out-of-band responses, and finished ones, whose deltas can trail a cancel.
-        self._ignored: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        # Out-of-band responses, and finished ones (None), whose deltas can trail a cancel.
+        self._ignored: limits.Recent[str, ResponseCreated | None] = limits.Recent(
+            limits.REMEMBERED_PROVIDER_IDS
+        )
+        self._items_aside: limits.Recent[str, ResponseCreated] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
 
     def _is_ours(self, given: ResponseCreated | ResponseDone) -> bool:
         return given.id not in self._ignored and (given.id == self.id or not given.out_of_band)
 
+    def is_aside(self, response_id: object) -> bool:
+        return isinstance(response_id, str) and self._ignored.get(response_id) is not None
+
     def created(self, given: ResponseCreated) -> None:
         if self._is_ours(given):
             self.fire(response.CREATED_AGAIN if given.id == self.id else response.CREATED, given)
-        else:
-            self._ignored.remember(given.id, None)
+        elif given.id not in self._ignored:
+            self._ignored.remember(given.id, given)
+
+    def output_added(self, response_id: str | None, item: str | None) -> None:
+        if item is not None and (aside := self._ignored.get(response_id or "")):
+            self._items_aside.remember(item, aside)
+
+    def item_placed(self, item: str) -> None:
+        """An item that joins the conversation shows that its response only seemed out of band."""
+        if (given := self._items_aside.pop(item, None)) and self._ignored.pop(given.id, None):
+            self.created(ResponseCreated(given.id, False, given.request))
 
     def takes_output(self, response_id: str | None) -> bool:
         """Whether this output belongs to the conversation."""

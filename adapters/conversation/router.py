@@ -7,6 +7,7 @@ from ..machines import announcement, detector, floor, playback
 from ..providers import signals as wire
 from ..providers.base import Provider, Wire
 from ..signals import Signal
+from ..text.halves import Halves
 from . import signals
 from .context import Context
 from .delivery.delivery import Delivery
@@ -29,7 +30,8 @@ class Router(ABC):
         self.playback = Playback(context)
         self.floor, self.announcer = self.delivery.floor, self.delivery.announcer
         self.detector = Detector(context, self.place())
-        self.on_signal: Callable[[Signal], object] | None = None
+        self.halves = Halves()
+        self.observers: list[Callable[[Signal], object]] = []
 
     # The loop.
 
@@ -37,8 +39,8 @@ class Router(ABC):
         raised = self.signals
         while raised:
             signal = raised.popleft()
-            if self.on_signal is not None:
-                self.on_signal(signal)
+            for observer in self.observers:
+                observer(signal)
             self.route(signal)
 
     def run(self, from_provider: Iterable[Signal]) -> None:
@@ -61,10 +63,12 @@ class Router(ABC):
             case signals.FloorFree():
                 self.announcer.take_floor()
             case signals.ReplyBegan():
+                self.announcer.fire(announcement.FRAMES_LEFT)
                 self.history.reply_began()
             case signals.ReplyOver():
                 self.history.reply_over()
             case wire.SpeechStarted(item):
+                self.announcer.fire(announcement.USER_SPOKE)
                 self.detector.provider_started(item)
                 self.floor.fire(floor.PROVIDER_SPEECH)
             case wire.SpeechStopped():
@@ -74,6 +78,10 @@ class Router(ABC):
                 self.user_text(item, delta)
             case wire.ServerPlaying(playing):
                 self.playback.fire(playback.SERVER_STARTED if playing else playback.SERVER_STOPPED)
+            case signals.ClearDue():
+                self.delivery.outbox.put(self.provider.clear_frame(), Kind.THIS_SOCKET)
+            case signals.CutDue():
+                self.playback.fire(playback.CUT)
             case signals.Playing(playing):
                 self.floor.fire(floor.PLAYBACK_STARTED if playing else floor.PLAYBACK_STOPPED)
             case signals.Announced():
@@ -132,8 +140,14 @@ class Router(ABC):
             self.drain()
 
     def set_user_speaking(self, speaking: bool) -> None:
+        if speaking:
+            self.announcer.fire(announcement.USER_SPOKE)
         self.detector.fire(detector.APPLICATION_STARTED if speaking else detector.APPLICATION_STOPPED)
         self.floor.fire(floor.APPLICATION_SPEECH if speaking else floor.APPLICATION_QUIET)
+
+    def is_aside(self, response: object) -> bool:
+        """Whether this response is out of band."""
+        return False
 
     # What differs between providers.
 
@@ -142,15 +156,15 @@ class Router(ABC):
         """Make, keep and return the `placement`."""
 
     @abstractmethod
-    def ask(self, kind: Kind) -> str | None:
+    def ask(self, kind: Kind, owner: object) -> str | None:
         """Ask for a reply, where one must be asked for, and return the request's id."""
 
     @abstractmethod
     def send_text(self, text: str) -> None: ...
 
     @abstractmethod
-    def prompt(self, frame: Wire, answers: str | None = None) -> None:
-        """Send something that the model should reply to."""
+    def prompt(self, frame: Wire, key: str) -> None:
+        """Send something that the model should reply to. `key` is the id of its item, or of its call."""
 
     # Deltas and audio, nearly all the traffic, come as calls.
 
@@ -161,4 +175,4 @@ class Router(ABC):
     def reply_text(self, response: str | None, item: str | None, delta: str) -> None: ...
 
     @abstractmethod
-    def reply_audio(self, response: str | None) -> None: ...
+    def reply_audio(self, response: str | None, item: str | None, data: wire.Chunk) -> None: ...

@@ -69,6 +69,16 @@ class RequestDue(Signal): ...
 class CancelDue(Signal): ...
 
 
+class CutDue(Signal):
+    """Something urgent may cut the audio that is playing."""
+
+
+class ReplyWanted(Signal): ...
+
+
+class ReplyUnwanted(Signal): ...
+
+
 class Announced(Signal): ...
 
 
@@ -104,6 +114,10 @@ class ResponseEnded(Signal):
 
 
 # From playback.
+
+
+class ClearDue(Signal):
+    """The server must drop the audio that it still holds."""
 
 
 class Playing(Signal):

@@ -4,6 +4,8 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
+from .. import checks
+
 Effect = Callable[[], object]
 
 
@@ -34,7 +36,7 @@ class Effects:
     def _write_through(self, last: Effect) -> None:
         while self.writes and not self._writes_stuck:
             self._writes_stuck = True
-            self.writes[0]()
+            checks.ran(self.writes[0]())
             self._writes_stuck = False
             if self.writes.popleft() is last:
                 return
@@ -42,7 +44,8 @@ class Effects:
     def attempt(self, effect: Effect) -> None:
         """Run one effect now, keeping its exception for the end of the run."""
         try:
-            effect()
+            if (result := effect()) is not None:
+                checks.ran(result)
         except BaseException as error:  # a cancellation must not leave half a flush behind either
             self._error = self._error or error
 

@@ -130,7 +130,7 @@ class BackgroundNotificationQueue:
     def _send_now(self, content: _Content) -> None:
         self._backlog.remember(content)  # first, in case `send_content` offers the same id again
         try:
-            self._send_content(content.turns, content.turn_complete)
+            checks.ran(self._send_content(content.turns, content.turn_complete))
         except BaseException:
             self._backlog.forget(content)
             raise
@@ -142,7 +142,7 @@ class BackgroundNotificationQueue:
         try:
             while self._due:
                 if self._gate.fire(queue.NEXT_DUE) and (front := self._backlog.front):
-                    self._send_content(front.turns, front.turn_complete)
+                    checks.ran(self._send_content(front.turns, front.turn_complete))
                     self._backlog.remove(front)  # afterwards, so that a failure leaves it at the front
                 self._due -= 1
         finally:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .. import limits
+from .. import checks, limits
 from ..machines.reservation import FALLBACK, SINK_FAILED, SINK_SEALED, TRANSCRIPT, ReservationChart
 from ..machines.runtime.machine import Machine
 from ..shapes import ReservingSink
@@ -21,6 +21,7 @@ class Reservation(Machine, chart=ReservationChart):
 
     def _write_reservation(self, text: str) -> None:
         self._slot = self._book.sink.reserve_user_message(text)
+        checks.ran(self._slot)
         self._book.effects.pending.insert(1, partial(self._book.on_reserved, self.turn_id))
 
     def seal_with_transcript(self, text: str) -> bool:
@@ -36,7 +37,7 @@ class Reservation(Machine, chart=ReservationChart):
 
     def _seal(self, text: str | None) -> None:
         try:
-            self._book.sink.seal_user_message(self._slot, text)
+            checks.ran(self._book.sink.seal_user_message(self._slot, text))
         except BaseException:
             self.fire(SINK_FAILED)
             raise

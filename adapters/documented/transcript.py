@@ -9,6 +9,7 @@ from ..errors import ArgumentTypeError
 from ..machines import turn
 from ..machines.runtime.declaring import Event
 from ..shapes import ReservingSink, TranscriptFrame, TranscriptSink, transcript_frame
+from ..text.halves import Halves
 from .effects import Effects
 from .reservations import Reservations
 from .turn import Ending, Turn
@@ -26,6 +27,7 @@ class TranscriptManager:
         "__weakref__",
         "_current_turn_id",
         "_effects",
+        "_halves",
         "_reservations",
         "_sink",
         "_turn",
@@ -44,6 +46,7 @@ class TranscriptManager:
         for method in ("send_to_client", "add_user_message", "add_assistant_message"):
             if not callable(getattr(sink, method, None)):
                 raise ArgumentTypeError(f"sink must have a {method} method")
+            checks.function(f"the sink's {method}", getattr(sink, method))
         checks.flag("expects_authoritative_input", expects_authoritative_input)
         checks.function("current_turn_id", current_turn_id, optional=True)
         self.on_before_flush: Callable[[], object] | None = None
@@ -55,8 +58,10 @@ class TranscriptManager:
         self._sink = sink
         pair = ("reserve_user_message", "seal_user_message")
         can_reserve = all(callable(getattr(sink, method, None)) for method in pair)
+        for method in pair if can_reserve else ():
+            checks.function(f"the sink's {method}", getattr(sink, method))
         self._current_turn_id = current_turn_id if expects_authoritative_input and can_reserve else None
-        self._effects = Effects()
+        self._effects, self._halves = Effects(), Halves()
         self._reservations = Reservations(cast(ReservingSink, sink), self._effects, self._input_reserved)
         self._turn = Turn(self._write_user, self._write_reply)
 
@@ -71,6 +76,8 @@ class TranscriptManager:
         """Add a delta of the authoritative transcript. Another `turn_id` finalizes the utterance before."""
         if type(text) is not str or len(text) > limits.MESSAGE_CHARACTERS:
             checks.text("text", text)
+        if not text.isascii():
+            text = self._halves.mend("input", text)
         if turn_id is None:
             line = self._turn.fire(turn.SAME_UTTERANCE if text.strip() else turn.UTTERANCE_SPACE, text)
         else:
@@ -82,7 +89,7 @@ class TranscriptManager:
 
     def correct_input(self, text_delta: str) -> None:
         """Add a delta of the provider's own transcript, which counts until `handle_input` has text."""
-        checks.text("text_delta", text_delta)
+        text_delta = self._checked("provider", text_delta)
         if line := self._turn.fire(
             turn.PROVIDER_TEXT if text_delta.strip() else turn.PROVIDER_SPACE, text_delta
         ):
@@ -96,7 +103,7 @@ class TranscriptManager:
 
     def show_interrupted_input_partial(self, text_delta: str) -> None:
         """Show a delta of speech that interrupted. Only `finalize_interrupted_input_partial` stores it."""
-        checks.text("text_delta", text_delta)
+        text_delta = self._checked("display", text_delta)
         if line := self._turn.fire(
             turn.DISPLAY_TEXT if text_delta.strip() else turn.DISPLAY_SPACE, text_delta
         ):
@@ -106,6 +113,8 @@ class TranscriptManager:
         """Add a delta of the model's transcript."""
         if type(text) is not str:
             checks.text("text", text)
+        if not text.isascii():
+            text = self._halves.mend("output", text)
         if line := self._turn.fire(turn.OUTPUT if text.strip() else turn.OUTPUT_SPACE, text):
             frame: TranscriptFrame = {
                 "type": "transcript",
@@ -115,8 +124,8 @@ class TranscriptManager:
             }
             if self._effects.pending:
                 self._show(frame)
-            else:  # what `_show` would do, without the cost of calling it on every delta
-                self._sink.send_to_client(frame)
+            elif (result := self._sink.send_to_client(frame)) is not None:  # `_show`, without its call
+                checks.ran(result)
 
     def save_output_prefix(self) -> None:
         """Mark a tool call, so that words the model repeats after it are kept once."""
@@ -163,12 +172,16 @@ class TranscriptManager:
         self._reservations.fall_back(turn_id)
         self._effects.run()
 
+    def _checked(self, stream: str, delta: str) -> str:
+        checks.text("text_delta", delta)
+        return delta if delta.isascii() else self._halves.mend(stream, delta)
+
     def _show(self, frame: TranscriptFrame) -> None:
         if self._effects.pending:
             self._queue_frame(frame)
             self._effects.run()
-        else:
-            self._sink.send_to_client(frame)
+        elif (result := self._sink.send_to_client(frame)) is not None:
+            checks.ran(result)
 
     def _queue_frame(self, frame: TranscriptFrame) -> None:
         self._effects.pending.append(partial(self._sink.send_to_client, frame))
@@ -220,11 +233,11 @@ class TranscriptManager:
 
     def _input_finalized(self, text: str) -> None:
         if self.on_input_finalized is not None:
-            self.on_input_finalized(text)
+            checks.ran(self.on_input_finalized(text))
 
     def _input_reserved(self, turn_id: int) -> None:
         if self.on_input_reserved is not None:
-            self.on_input_reserved(turn_id)
+            checks.ran(self.on_input_reserved(turn_id))
 
 
 def turn_of(manager: TranscriptManager) -> Turn:

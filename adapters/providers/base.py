@@ -1,11 +1,12 @@
 """What a provider module implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Protocol
 
 from ..options import Options
 from ..signals import Signal
+from .signals import Chunk
 
 Wire = dict[str, Any]
 Signals = Sequence[Signal] | None
@@ -16,7 +17,7 @@ class Deltas(Protocol):
 
     def user_text(self, item: str | None, delta: str) -> None: ...
     def reply_text(self, response: str | None, item: str | None, delta: str) -> None: ...
-    def reply_audio(self, response: str | None) -> None: ...
+    def reply_audio(self, response: str | None, item: str | None, data: Chunk) -> None: ...
 
 
 class Provider(ABC):
@@ -33,13 +34,18 @@ class Provider(ABC):
     @abstractmethod
     def recognises(event: Wire) -> bool: ...
 
+    @staticmethod
+    @abstractmethod
+    def answers_in(frame: Wire) -> list[object] | None:
+        """If this is a client frame, the ids of the calls that it answers."""
+
     @abstractmethod
     def read(self, event: Wire) -> Signals:
         """Return what the event means, or pass on its one delta. Raises `EventError` if it is malformed."""
 
     @abstractmethod
-    def for_log(self, event: Wire) -> Wire:
-        """What `read` needs of the event, and no audio, key or handle."""
+    def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
+        """What `read` needs of the event: no audio, key, handle, or text of a response that `is_aside`."""
 
     @abstractmethod
     def notification_frame(self, text: str, item: str) -> Wire: ...
@@ -55,3 +61,6 @@ class Provider(ABC):
 
     def cancel_frame(self, response: str | None) -> Wire:
         raise NotImplementedError("a provider that is routed by id defines this")
+
+    def clear_frame(self) -> Wire:
+        raise NotImplementedError("a provider that plays audio itself defines this")

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from .. import checks, limits
 from ..errors import EventError, OversizeEventError
 from .base import Wire
+from .signals import Chunk
 
 T = TypeVar("T")
 
@@ -46,6 +47,15 @@ def text(parent: Wire, name: str) -> str:
         raise malformed(name, str, value)
     if len(value) > limits.MESSAGE_CHARACTERS:
         raise OversizeEventError(limits.too_long())
+    return value
+
+
+def chunk(parent: Wire, name: str) -> Chunk:
+    value = parent.get(name)
+    if not isinstance(value, str | bytes):
+        if value is None:
+            return ""
+        raise malformed(name, str, value)
     return value
 
 

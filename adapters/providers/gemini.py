@@ -1,7 +1,7 @@
 """Gemini Live. Messages have no type tag and may hold several fields; turns have no ids."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import checks
@@ -23,6 +23,7 @@ _LOGGED = {
         "generationComplete": None,
         "interrupted": None,
         "turnComplete": None,
+        "turnCompleteReason": None,
         "interactionStatus": None,
     },
     "voiceActivity": {"type": None, "voiceActivityType": None},
@@ -36,6 +37,10 @@ _LOGGED = {
 _SNAKE_CASE = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", name) for name in _LOGGED}
 _STARTED = ("ACTIVITY_START", "VAD_SIGNAL_TYPE_SOS")
 _STOPPED = ("ACTIVITY_END", "VAD_SIGNAL_TYPE_EOS")
+# Both from google/genai/types.py: REQUIRES_ACTION is the old name of IDLE, and other reasons are stops.
+_IDLE = ("IDLE", "REQUIRES_ACTION")
+_ORDINARY_REASONS = (None, "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
+_CLIENT_FIELDS = ("setup", "clientContent", "realtimeInput", "toolResponse")
 _UNNAMED_CALL = "turnkeeper_call_"
 
 
@@ -64,9 +69,9 @@ def _read_content(content: Wire) -> Iterator[Signal]:
         if fields.optional(part, "thought", bool):
             yield signals.Thinking()
         elif text:
-            yield signals.ReplyText(text)
+            yield signals.WrittenText(text)  # unspoken in an audio session: livekit/agents-js#2294
         elif audio is not None:
-            yield signals.ReplyAudio()
+            yield signals.ReplyAudio(fields.chunk(audio, "data"))
     if text := fields.text(fields.optional(content, "outputTranscription", dict) or {}, "text"):
         yield signals.ReplyText(text)
 
@@ -74,14 +79,15 @@ def _read_content(content: Wire) -> Iterator[Signal]:
 def _read_turn_end(content: Wire) -> Iterator[Signal]:
     complete = fields.optional(content, "turnComplete", bool)
     status = fields.optional(content, "interactionStatus", str)
+    reason = fields.optional(content, "turnCompleteReason", str)
     if fields.optional(content, "interrupted", bool):
         yield signals.Interrupted()
-    if status in ("IN_PROGRESS", "REQUIRES_ACTION"):
+    if status == "IN_PROGRESS":
         if complete:
             yield signals.MessageEnded()
         yield signals.Thinking()
-    elif complete or status == "IDLE":
-        yield signals.TurnEnded("completed")
+    elif complete or status in _IDLE:
+        yield signals.TurnEnded("completed" if reason in _ORDINARY_REASONS else "stopped")
 
 
 def _speech_signals(event: Wire) -> set[str | None]:
@@ -102,6 +108,14 @@ class Gemini(Provider):
     def recognises(event: Wire) -> bool:
         return not _as_sent(event).keys().isdisjoint(_LOGGED)
 
+    @staticmethod
+    def answers_in(frame: Wire) -> list[object] | None:
+        frame = _camel_case(frame, {"toolResponse": {}})
+        if frame.keys().isdisjoint(_CLIENT_FIELDS):
+            return None
+        answers = fields.objects(fields.optional(frame, "toolResponse", dict) or {}, "functionResponses")
+        return [answer.get("id") for answer in answers]
+
     def read(self, event: Wire) -> Signals:
         content = event.get("serverContent")
         # Nearly every message is one well-formed field, which needs no ordering and no second look.
@@ -114,8 +128,8 @@ class Gemini(Provider):
             elif "modelTurn" in content:
                 parts = piece.get("parts") if type(piece := content["modelTurn"]) is dict else None
                 part = parts[0] if type(parts) is list and len(parts) == 1 else None
-                if type(part) is dict and len(part) == 1 and type(part.get("inlineData")) is dict:
-                    self.to.reply_audio(None)
+                if type(part) is dict and len(part) == 1 and type(audio := part.get("inlineData")) is dict:
+                    self.to.reply_audio(None, None, fields.chunk(audio, "data"))
                     return None
             elif "inputTranscription" in content:
                 text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
@@ -162,8 +176,11 @@ class Gemini(Provider):
             raise EventError(f"malformed event: {error}") from error
         return ToolCall(call_id, fields.identifier(call, "name"), arguments)
 
-    def for_log(self, event: Wire) -> Wire:
+    def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
         pruned: Wire = fields.prune(_as_sent(event), _LOGGED)
+        for part in ((pruned.get("serverContent") or {}).get("modelTurn") or {}).get("parts") or ():
+            if part.get("thought"):
+                part.pop("text", None)
         return pruned
 
     def text_frame(self, text: str, item: str) -> Wire:

@@ -20,6 +20,13 @@ _FAMILIES = (
     "input_audio_buffer.",
     "output_audio_buffer.",
     "rate_limits.",
+    "mcp_list_tools.",
+    "transcription_session.",
+)
+_CLIENT_EVENTS = (
+    *("session.update", "response.create", "response.cancel", "output_audio_buffer.clear"),
+    *(f"input_audio_buffer.{name}" for name in ("append", "commit", "clear")),
+    *(f"conversation.item.{name}" for name in ("create", "truncate", "delete", "retrieve")),
 )
 _AUDIO_DELTAS = ("response.output_audio.delta", "response.audio.delta")
 _SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
@@ -29,6 +36,7 @@ _OUTCOMES: dict[str | None, signals.Outcome] = {
     None: "completed",
     "completed": "completed",
     "cancelled": "cancelled",
+    "incomplete": "stopped",
 }
 
 _ITEM = dict.fromkeys(["id", "type", "role", "status", "call_id", "name", "arguments"]) | {
@@ -36,11 +44,16 @@ _ITEM = dict.fromkeys(["id", "type", "role", "status", "call_id", "name", "argum
 }
 _LOGGED = {
     **dict.fromkeys(["type", "item_id", "previous_item_id", "response_id", "content_index"]),
-    **dict.fromkeys(["delta", "text", "transcript"]),
+    **dict.fromkeys(["delta", "text", "transcript", "status"]),
     "item": _ITEM,
     "response": dict.fromkeys(["id", "status", "conversation_id"])
     | {"metadata": {_METADATA_KEY: None}, "output": [_ITEM]},
     "error": dict.fromkeys(["code", "event_id"]),
+}
+_LOGGED_ASIDE = {
+    **dict.fromkeys(["type", "item_id", "response_id"]),
+    "item": dict.fromkeys(["id"]),
+    "response": dict.fromkeys(["id", "conversation_id"]),
 }
 
 
@@ -77,10 +90,16 @@ def _read_output_item(item: Wire, *, cut: bool) -> Iterator[Signal]:
             yield signals.MessageCut(item_id)
     elif kind == "function_call" and whole:
         yield signals.ToolCalled(_tool_call(item))
+    elif kind == "mcp_call" and whole:
+        yield signals.ServerCallStarted(fields.identifier(item, "id"))  # it runs on after `response.done`
 
 
 def _read_conversation_item(item: Wire) -> Iterator[Signal]:
     role = fields.optional(item, "role", str)
+    if item.get("type") == "function_call_output" and (
+        call_id := fields.optional_identifier(item, "call_id")
+    ):
+        yield signals.AnswerEchoed(call_id)
     if role not in ("user", "assistant"):
         return
     item_id, text = fields.identifier(item, "id"), _text_of(item)
@@ -97,7 +116,7 @@ def _read_conversation_item(item: Wire) -> Iterator[Signal]:
 
 def _response_of(event: Wire) -> tuple[Wire, str, bool]:
     response = fields.required("response", event.get("response"), dict)
-    # Only an explicit null says out of band: some servers leave the field out.
+    # Some servers leave the field out, so only a null suggests out of band. `model_dump()` adds one too.
     outside = fields.optional(response, "conversation_id", str) is None and "conversation_id" in response
     return response, fields.identifier(response, "id"), outside
 
@@ -117,7 +136,14 @@ class OpenAI(Provider):
     @staticmethod
     def recognises(event: Wire) -> bool:
         kind = event.get("type")
-        return isinstance(kind, str) and (kind.startswith(_FAMILIES) or kind == "error")
+        return isinstance(kind, str) and (kind.startswith(_FAMILIES) or kind in ("error", "warning", "ping"))
+
+    @staticmethod
+    def answers_in(frame: Wire) -> list[object] | None:
+        if frame.get("type") not in _CLIENT_EVENTS:
+            return None
+        item = fields.optional(frame, "item", dict) or {}
+        return [item.get("call_id")] if item.get("type") == "function_call_output" else []
 
     def read(self, event: Wire) -> Signals:
         kind = event.get("type")
@@ -131,6 +157,9 @@ class OpenAI(Provider):
 
     def _speech_stopped(self, event: Wire) -> Signals:
         return [signals.SpeechStopped()]
+
+    def _cleared(self, event: Wire) -> Signals:
+        return [signals.SpeechDiscarded()]
 
     def _committed(self, event: Wire) -> Signals:
         item = fields.identifier(event, "item_id")
@@ -153,10 +182,25 @@ class OpenAI(Provider):
         self.to.user_text(fields.identifier(event, "item_id"), fields.text(event, "delta"))
 
     def _user_transcript(self, event: Wire) -> Signals:
+        if event.get("status") == "in_progress":
+            return self._user_draft(event)
         return [signals.UserTranscript(fields.identifier(event, "item_id"), fields.text(event, "transcript"))]
 
-    def _output_without_text(self, event: Wire) -> None:
-        self.to.reply_audio(fields.optional_identifier(event, "response_id"))
+    def _user_draft(self, event: Wire) -> Signals:
+        return [signals.UserDraft(fields.identifier(event, "item_id"), fields.text(event, "transcript"))]
+
+    def _arguments_delta(self, event: Wire) -> None:
+        self.to.reply_audio(fields.optional_identifier(event, "response_id"), None, "")
+
+    def _audio_delta(self, event: Wire) -> None:
+        response, item = (fields.optional_identifier(event, name) for name in ("response_id", "item_id"))
+        self.to.reply_audio(response, item, fields.chunk(event, "delta"))
+
+    def _server_call_ended(self, event: Wire) -> Signals:
+        return [signals.ServerCallEnded(fields.identifier(event, "item_id"))]
+
+    def _server_call_started(self, event: Wire) -> Signals:
+        return [signals.ServerCallStarted(fields.identifier(event, "item_id"))]
 
     def _reply_delta(self, event: Wire) -> None:
         item, delta = fields.identifier(event, "item_id"), fields.text(event, "delta")
@@ -171,9 +215,14 @@ class OpenAI(Provider):
 
     def _output_added(self, event: Wire) -> Signals:
         item = fields.required("item", event.get("item"), dict)
-        if fields.optional(item, "type", str) == "message":
-            return _output(event, signals.ReplyTranscript(fields.identifier(item, "id"), ""))
-        return _output(event)
+        kind, response = fields.optional(item, "type", str), fields.optional_identifier(event, "response_id")
+        parts: list[Signal] = []
+        if kind == "message":
+            parts.append(signals.ReplyTranscript(fields.identifier(item, "id"), ""))
+        return [
+            signals.OutputAdded(response, fields.optional_identifier(item, "id")),
+            signals.Output(response, parts),
+        ]
 
     def _output_done(self, event: Wire) -> Signals:
         return _output(event, *_read_output_item(fields.required("item", event.get("item"), dict), cut=False))
@@ -181,7 +230,7 @@ class OpenAI(Provider):
     def _response_created(self, event: Wire) -> Signals:
         response, response_id, outside = _response_of(event)
         request = fields.optional(fields.optional(response, "metadata", dict) or {}, _METADATA_KEY, str)
-        return [signals.ResponseCreated(response_id, outside, request)]
+        return [signals.ResponseCreated(response_id, outside and request is None, request)]
 
     def _response_done(self, event: Wire) -> Signals:
         response, response_id, outside = _response_of(event)
@@ -196,20 +245,32 @@ class OpenAI(Provider):
     def _error(self, event: Wire) -> Signals:
         error = fields.required("error", event.get("error"), dict)
         code, request = fields.optional(error, "code", str), fields.optional(error, "event_id", str)
-        return [signals.RequestRefused(request)] if code == _BUSY and request is not None else None
+        if request is None:
+            return None
+        return [signals.RequestRefused(request) if code == _BUSY else signals.FrameRefused(request)]
 
-    def for_log(self, event: Wire) -> Wire:
+    def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
         kind = event["type"]
-        if kind in _AUDIO_DELTAS or kind not in _READERS:  # an unknown event's `delta` may be audio too
-            event = {name: event[name] for name in ("type", "response_id") if name in event}
+        if kind not in _READERS:  # an unknown event's `delta` may be audio
+            return {"type": kind}
         pruned: Wire = fields.prune(event, _LOGGED)
+        if is_aside(pruned.get("response_id") or (pruned.get("response") or {}).get("id")):
+            pruned = fields.prune(event, _LOGGED_ASIDE)
+        if kind in _AUDIO_DELTAS:
+            pruned.pop("delta", None)
+        if (item := pruned.get("item")) and item.get("role") not in ("user", "assistant"):
+            item.pop("content", None)
         return pruned
 
     @staticmethod
     def _message_frame(role: str, text: str, item: str) -> Wire:
         content = [{"type": "input_text", "text": text}]
         message = {"id": item, "type": "message", "role": role, "content": content}
-        return {"type": "conversation.item.create", "item": message}
+        return {
+            "type": "conversation.item.create",
+            "event_id": item,
+            "item": message,
+        }  # so that an error names it
 
     def notification_frame(self, text: str, item: str) -> Wire:
         return self._message_frame("system", text, item)
@@ -233,11 +294,16 @@ class OpenAI(Provider):
         # With the id, a cancel that arrives too late cannot stop the next response instead.
         return {"type": "response.cancel"} | ({"response_id": response} if response else {})
 
+    def clear_frame(self) -> Wire:
+        return {"type": "output_audio_buffer.clear"}
+
 
 _READERS: dict[str, Callable[[OpenAI, Wire], Signals]] = {
     "input_audio_buffer.speech_started": OpenAI._speech_started,
     "input_audio_buffer.speech_stopped": OpenAI._speech_stopped,
     "input_audio_buffer.committed": OpenAI._committed,
+    "input_audio_buffer.cleared": OpenAI._cleared,
+    f"{_TRANSCRIPTION}.updated": OpenAI._user_draft,
     "conversation.item.added": OpenAI._item_added,
     "conversation.item.created": OpenAI._item_added,
     "conversation.item.done": OpenAI._item_done,
@@ -249,8 +315,11 @@ _READERS: dict[str, Callable[[OpenAI, Wire], Signals]] = {
     "response.done": OpenAI._response_done,
     "response.output_item.added": OpenAI._output_added,
     "response.output_item.done": OpenAI._output_done,
-    "response.function_call_arguments.delta": OpenAI._output_without_text,
-    **dict.fromkeys(_AUDIO_DELTAS, OpenAI._output_without_text),
+    "response.function_call_arguments.delta": OpenAI._arguments_delta,
+    "response.mcp_call.in_progress": OpenAI._server_call_started,
+    "response.mcp_call.completed": OpenAI._server_call_ended,
+    "response.mcp_call.failed": OpenAI._server_call_ended,
+    **dict.fromkeys(_AUDIO_DELTAS, OpenAI._audio_delta),
     **{f"response.{name}.delta": OpenAI._reply_delta for name in _SPOKEN},
     **{f"response.{name}.done": OpenAI._reply_done for name in _SPOKEN},
     **{f"output_audio_buffer.{name}": OpenAI._playback for name in ("started", "stopped", "cleared")},

@@ -7,7 +7,10 @@ from ..events import ToolCall
 from ..shapes import Role
 from ..signals import Signal
 
-Outcome = Literal["completed", "cancelled", "failed"]
+Chunk = str | bytes
+"""Audio as the wire has it, in base64, or as an SDK has decoded it."""
+Outcome = Literal["completed", "cancelled", "stopped", "failed"]
+"""`stopped` is the server's decision, such as a safety stop. `failed` is its error, so worth another try."""
 
 
 class SpeechStarted(Signal):
@@ -43,7 +46,14 @@ class ReplyText(Signal):
     delta: str
 
 
-class ReplyAudio(Signal): ...
+class WrittenText(Signal):
+    """A text part, which is the reply only in a text session."""
+
+    delta: str
+
+
+class ReplyAudio(Signal):
+    data: Chunk
 
 
 class Thinking(Signal):
@@ -72,6 +82,9 @@ class SpeechCommitted(Signal):
     item: str
 
 
+class SpeechDiscarded(Signal): ...
+
+
 class AudioAdded(Signal):
     item: str
 
@@ -81,6 +94,32 @@ class UserTranscript(Signal):
 
     item: str
     text: str
+
+
+class UserDraft(Signal):
+    """The whole text so far."""
+
+    item: str
+    text: str
+
+
+class AnswerEchoed(Signal):
+    call_id: str
+
+
+class ServerCallStarted(Signal):
+    """The server is running a tool itself."""
+
+    item: str
+
+
+class ServerCallEnded(Signal):
+    item: str
+
+
+class OutputAdded(Signal):
+    response: str | None
+    item: str | None
 
 
 class MessageAdded(Signal):
@@ -130,3 +169,9 @@ class RequestRefused(Signal):
     """Another reply was under way."""
 
     request: str
+
+
+class FrameRefused(Signal):
+    """For any other reason."""
+
+    event_id: str

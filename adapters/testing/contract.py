@@ -47,7 +47,7 @@ class Contract:
             return
         if another:
             self._finalize_user()
-            self.locked = False
+            self.locked, self.displayed = False, ""
         if text.strip() and turn_id is not None:
             self.utterance_id = turn_id
         self.authoritative = self._grown("user", self.authoritative, text)

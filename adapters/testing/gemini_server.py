@@ -10,8 +10,14 @@ from functools import partial
 
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
-from ..wire import GeminiWire
+from ..wire import GeminiWire, whole
 from .world import Process, Said, World
+
+
+def _repeatable(spoken: str) -> list[str]:
+    """The last words, if they have a letter: numerals alone cannot be told from new ones."""
+    words = whole(spoken).split()[-2:]
+    return words if any(map(str.isalpha, "".join(words))) else []
 
 
 @dataclass(eq=False)
@@ -76,7 +82,7 @@ class GeminiServer:
         if always or (reply and (reply.began or self._world.chance.random() < 0.5)):
             self._release_transcript()
             cancels = self._wire.cancels_call(reply.call) if reply and reply.call else []
-            ends = partial(self._world.reply_ends, reply.said if reply else None, whole=False)
+            ends = partial(self._world.reply_ends, reply.said if reply else None, ended_whole=False)
             self._world.emit(cancels + self._wire.reply_is_cut(), ends)
             self._unanswered = False
         if reply and not reply.began:
@@ -128,9 +134,14 @@ class GeminiServer:
             yield from self._speak(reply, world.pieces())
         if calls:
             reply.call, name, arguments = world.tool_call()
-            world.emit(wire.calls(reply.call, name, arguments), partial(world.reply_ends, None, whole=False))
+            world.emit(
+                wire.calls(reply.call, name, arguments), partial(world.reply_ends, None, ended_whole=False)
+            )
             if not self._after_turn:
                 self._release_transcript()
+            if reply.spoken and world.has("stray output", 0.5):
+                yield 0.05
+                world.emit(wire.audio())
             if not reply.spoken and world.chance.random() < 0.3:  # as Vertex does
                 yield 0.05
                 self._end_turn(wire.turn_completes(), None)
@@ -140,9 +151,10 @@ class GeminiServer:
     def _after_tool(self, reply: _Reply) -> Process:
         world = self._world
         yield world.latency + world.chance.uniform(0.1, 0.6)
-        if last_words := reply.spoken.split()[-2:]:
-            repeat = self._wire.says(" ".join(last_words) + " ") * (world.chance.random() < 0.5)
-            # The repeat is no part of the truth; one space at the seam is.
+        if reply.spoken:
+            words = _repeatable(reply.spoken)
+            repeat = self._wire.says(" ".join(words) + " ") if words and world.chance.random() < 0.5 else []
+            # The repeat is no part of the truth; one space after the call is.
             world.emit(repeat, lambda: setattr(reply.said, "text", reply.said.text.rstrip() + " "))
         yield from self._speak(reply, ["Found:", *world.pieces()])
         yield from self._finish(reply)
@@ -159,6 +171,7 @@ class GeminiServer:
         for piece in pieces:
             reply.spoken += piece
             world.emit(wire.audio() + wire.says(piece), partial(world.adds, reply.said, piece))
+            world.emit(wire.writes("call:lookup{}") * world.has("stray output", 0.2))
             yield world.chance.uniform(0.1, 0.6)
             if not self._after_turn and world.chance.random() < 0.5:
                 self._release_transcript()
@@ -167,16 +180,23 @@ class GeminiServer:
         world = self._world
         if world.has("stalls", 0.15):
             return
+        if world.has("server stops", 0.2):
+            self._reply = None
+            self._end_turn(self._wire.is_stopped(), partial(world.reply_ends, reply.said, ended_whole=False))
+            self._answer_if_due()
+            return
         world.emit(self._wire.content(generationComplete=True))
         yield 2 * world.latency + world.chance.uniform(0, 1)  # the turn's end waits for playback
 
         def arrives() -> None:
-            world.reply_ends(reply.said, whole=True)
+            world.reply_ends(reply.said, ended_whole=True)
             world.told.update(reply.tells)
             world.told_on_request.update(reply.tells * reply.only_for_them)
 
         self._reply = None
-        self._end_turn(self._wire.turn_completes(), arrives)
+        self._end_turn(
+            self._wire.turn_completes(world.chance.choice([None, "IDLE", "REQUIRES_ACTION"])), arrives
+        )
         self._answer_if_due()
 
     def _end_turn(self, events: list[Wire], arrival: Callable[[], None] | None) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
-from ..wire import OpenAIWire
+from ..wire import OpenAIWire, whole
 from .world import Process, Said, World
 
 
@@ -37,7 +37,8 @@ class OpenAIServer:
             self._end("cancelled")
         world.run(self._transcription(said, wire.utterance, seconds))
         yield seconds
-        world.emit(wire.speech_stops(), partial(world.speech_ends, said))
+        by_hand = world.has("odd speech ends", 0.3)  # a commit by hand brings no `speech_stopped`
+        world.emit(wire.speech_stops()[by_hand:], partial(world.speech_ends, said))
         self._listening = False
         yield world.chance.uniform(0, 0.3)
         self._due = True
@@ -49,14 +50,16 @@ class OpenAIServer:
         if world.has("missing transcripts", 0.15):
             return
         pieces, pace = world.pieces(), 1.5 if world.has("late transcripts") else 0.1
-        for piece in pieces:
+        drafts = world.has("odd speech ends", 0.3)
+        for count, piece in enumerate(pieces, 1):
             yield world.chance.uniform(0, pace)
-            world.emit(wire.hears(piece, item), partial(world.adds, said, piece))
+            events = wire.drafts(whole("".join(pieces[:count])), item) if drafts else wire.hears(piece, item)
+            world.emit(events, partial(world.adds, said, piece))
         yield world.chance.uniform(0, pace)
         if world.has("missing transcripts", 0.3):
             world.emit(wire.fails_to_transcribe(item))
         else:
-            final = "".join(pieces).strip() + "."
+            final = whole("".join(pieces)).strip() + "."
             world.emit(wire.transcribes(final, item), partial(setattr, said, "text", final))
 
     def volunteer(self) -> None:
@@ -69,7 +72,10 @@ class OpenAIServer:
 
     def take(self, frame: Wire, notification: Notification | None) -> None:
         world, wire = self._world, self._wire
-        if frame["type"] == "conversation.item.create":
+        if notification and "item" in frame and world.has("refused text", 0.2):
+            world.emit(wire.refuses(frame, "invalid_value"))
+            self._added.discard(notification)
+        elif frame["type"] == "conversation.item.create":
             world.emit(wire.adds(frame["item"]))
             if "call_id" in frame["item"]:
                 world.answers[frame["item"]["call_id"]] += 1
@@ -115,10 +121,20 @@ class OpenAIServer:
             world.emit(response.last_delta, partial(world.adds, response.said, piece))
             yield world.chance.uniform(0.1, 0.6)
         for _ in range(calls * world.chance.randint(1, 2)):
-            world.emit(wire.calls(*world.tool_call()), partial(world.reply_ends, None, whole=False))
+            world.emit(wire.calls(*world.tool_call()), partial(world.reply_ends, None, ended_whole=False))
             yield 0.1
+        if world.has("server tools", 0.15):
+            item: Wire = {}
+            world.emit(wire.runs_tool(item), partial(world.server_calls.add, item["id"]))
+            world.run(self._server_call(item["id"]))
         if not world.has("stalls", 0.15):
-            self._end("completed")
+            self._end("incomplete" if world.has("server stops", 0.2) else "completed")
+
+    def _server_call(self, item: str) -> Process:
+        world = self._world
+        yield world.chance.uniform(0.5, 4)
+        ended = self._wire.event("response.mcp_call.completed", item_id=item)
+        world.emit(ended, partial(world.server_calls.discard, item))
 
     def _end(self, status: str) -> None:
         world, response, self._response = self._world, self._response, None
@@ -126,7 +142,7 @@ class OpenAIServer:
         told = response.tells if status == "completed" else []
 
         def arrives() -> None:
-            world.reply_ends(response.said, whole=status == "completed")
+            world.reply_ends(response.said, ended_whole=status == "completed")
             world.told.update(told)
             world.told_on_request.update(told)
 

@@ -20,6 +20,11 @@ QUIRKS = (
     "playback",
     "external stt",
     "older protocol",
+    "stray output",
+    "server stops",
+    "refused text",
+    "odd speech ends",
+    "server tools",
 )
 _GAPS = (5.0, 0.0, 0.05, 0.3, 0.7, 1.2, 2.0, 3.0, 12.0)
 

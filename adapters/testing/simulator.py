@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
 from ..events import Message, MessageCommitted, ToolCall, ToolCallCancelled
 from ..providers.base import Wire
-from ..wire import OpenAIWire
+from ..wire import OpenAIWire, whole
 from .gemini_server import GeminiServer
 from .openai_server import OpenAIServer
 from .scenario import Scenario
@@ -62,7 +63,8 @@ class SimulatedCall:
 
     def after(self, seconds: float, action: Callable[[], object]) -> None:
         """Run `action` later in simulated time: the stand-in for a slow tool."""
-        self._world.after(seconds, action)
+        checks.function("action", action)
+        self._world.after(seconds, lambda: checks.ran(action()))
 
     def _new_server(self) -> GeminiServer | OpenAIServer:
         world = self._world
@@ -106,7 +108,7 @@ class SimulatedCall:
         if act == "speak" and self._online:
             self._speak()
         elif act == "type":
-            conversation.send_text("typed" + "".join(world.pieces()))
+            conversation.send_text("typed" + whole("".join(world.pieces())))
         elif act in ("notify", "urgent", "expiring"):
             conversation.notify(
                 f"result {len(self.notifications) + 1}",
@@ -119,6 +121,7 @@ class SimulatedCall:
         elif act == "drop" and self._online:
             world.socket += 1
             self._online, world.user_audible, world.reply_audible_at = False, False, None
+            world.server_calls.clear()
             conversation.set_connected(False)
             world.after(world.chance.choice([0.2, 2, 15]), self._reconnect)
         elif act == "unprompted reply" and self._online:
@@ -184,7 +187,7 @@ class SimulatedCall:
             if not events:
                 return
             for event in events:
-                self._agent(self, event)
+                checks.ran(self._agent(self, event))
 
     def _follow(self, event: Event) -> None:
         if isinstance(event, MessageCommitted):
@@ -232,6 +235,7 @@ class SimulatedCall:
         self._require(
             self._online and not self._playing, "a notification was sent offline or during playback"
         )
+        self._require(not world.server_calls, "a notification was sent while the server ran a tool")
         self._require(not self._holds, "a notification was sent while held")
 
     def _check_at_rest(self) -> None:
@@ -278,6 +282,7 @@ def simulate(
     `agent(call, event)` gets each of the conversation's events, and must answer tool calls. `tools`
     maps each name that the model may call to its arguments. `options` go to the `Conversation`.
     """
+    checks.function("agent", agent)
     call = SimulatedCall(scenario, agent, tools or {"lookup": {}}, options)
     call._play()
     return call

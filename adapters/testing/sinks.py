@@ -7,6 +7,7 @@ from hypothesis import currently_in_test_context, note
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
+from .. import checks
 from ..documented.transcript import TranscriptManager
 from ..shapes import TranscriptFrame, TranscriptSink
 from .contract import Contract, Entry
@@ -96,6 +97,8 @@ class SinkMachine(RuleBasedStateMachine):
     def __init__(self) -> None:
         super().__init__()
         self.sink, self.contract = type(self).make_sink(), Contract()
+        for name in _SINK_METHODS:
+            checks.function(f"the sink's {name}", getattr(self.sink, name, None), optional=True)
         self.reserves = hasattr(self.sink, "reserve_user_message") and hasattr(self.sink, "seal_user_message")
         self.tap = _Tap(self, self.sink)
         self.manager = TranscriptManager(

@@ -12,13 +12,14 @@ from ..conversation.delivery.notification import Notification
 from ..events import Message
 from ..providers.base import Wire
 from ..shapes import Role
+from ..wire import whole
 from .clock import FakeClock
 from .scenario import Scenario
 
 Process = Iterator[float]
 """Yields the seconds to wait before it goes on."""
 
-_WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?")
+_WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?", "👍")
 
 
 @dataclass(eq=False)
@@ -31,7 +32,7 @@ class Said:
     interrupted: bool = False
 
     def message(self) -> Message:
-        return Message(self.role, (self.exact or self.text).strip(), self.interrupted)
+        return Message(self.role, whole(self.exact or self.text).strip(), self.interrupted)
 
 
 class World:
@@ -50,6 +51,7 @@ class World:
         self.told: Counter[Notification] = Counter()  # by a reply that the client saw end whole
         self.told_on_request: Counter[Notification] = Counter()  # by one that answered nothing else
         self.answers: Counter[str] = Counter()
+        self.server_calls: set[str] = set()  # running, as far as the client has been told
         self.user_audible = False  # as far as the client has been told
         self.reply_audible_at: float | None = None
         self.on_speech_end: Callable[[Said], None] = lambda said: None
@@ -84,8 +86,9 @@ class World:
         self.over_link(deliver)
 
     def pieces(self) -> list[str]:
-        """A sentence, cut anywhere: inside words, and around lone spaces."""
+        """A sentence, cut anywhere: inside words, around lone spaces, and inside a character."""
         sentence = " " + " ".join(self.chance.choices(_WORDS, k=self.chance.randint(1, 4)))
+        sentence = sentence.replace("👍", "\ud83d\udc4d")  # as JSON escapes it, so that it can be cut in two
         cuts = sorted(
             self.chance.sample(range(2, len(sentence)), min(len(sentence) - 2, self.chance.randint(0, 3)))
         )
@@ -112,7 +115,7 @@ class World:
         if said.role == "assistant":
             self.reply_audible_at = self.clock.now
 
-    def reply_ends(self, said: Said | None, *, whole: bool) -> None:
+    def reply_ends(self, said: Said | None, *, ended_whole: bool) -> None:
         self.reply_audible_at = None
         if said is not None:
-            said.interrupted = not whole
+            said.interrupted = not ended_whole

@@ -54,13 +54,12 @@ class Overlap:
     The search stops once `after` is seen to occur nowhere in `before`.
     """
 
-    __slots__ = ("_after", "_before", "_ends", "_hashes", "_next_probe", "_repeat", "_searching", "_space")
-
     def __init__(self, before: str) -> None:
         self._before, self._after = before.rstrip(), ""
         self._hashes = (0, 0, 1)
         self._searching, self._next_probe = True, 0
         self._space = limits.MESSAGE_CHARACTERS  # where `after` has its first space
+        self._letter = self._numeral = limits.MESSAGE_CHARACTERS  # likewise
         self._repeat = 0
         self._ends: list[int] = []  # overlaps so near the end that more text could void them
 
@@ -87,6 +86,11 @@ class Overlap:
             power = power * _BASE % _MODULUS
             if size < self._space and character.isspace():
                 self._space = size
+            if size < self._letter and character.isalnum():
+                if character.isnumeric():
+                    self._numeral = min(self._numeral, size)
+                else:
+                    self._letter = size
             if start == end:
                 self._ends.append(size)
         self._hashes = (start, end, power)
@@ -108,8 +112,11 @@ class Overlap:
         before, after = self._before, self._after
         start = len(before) - size
         begins_word = after[0].isalnum() or start == 0 or before[start - 1].isspace()
+        # Numbers often recur by chance, as in a code read out digit by digit.
+        only_numerals = self._numeral <= size < self._letter
         return (
             begins_word
+            and (start == 0 or not only_numerals)
             and not _splits_word(before, start)
             and (size >= self._space or not _splits_word(after, size))
             and (size > 1 or not _is_unspaced(after[0]))

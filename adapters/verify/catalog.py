@@ -5,6 +5,7 @@ from ..conversation import signals
 from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.floor import Floor
 from ..conversation.delivery.notification import Result
+from ..conversation.delivery.requests import Requests
 from ..conversation.delivery.tools import Call
 from ..conversation.history.detector import Detector
 from ..conversation.history.exchange import Exchange
@@ -22,7 +23,7 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
     "BackgroundNotificationQueue": (Gate,),
     "router": (Response,),
     "history": (Detector, Exchange, Items, UserSlot, ReplySlot),
-    "delivery": (Floor, Announcer, Result, Call),
+    "delivery": (Floor, Announcer, Result, Call, Requests),
     "playback": (Playback,),
     "attach": (Link,),
 }

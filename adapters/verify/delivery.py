@@ -16,13 +16,14 @@ _IN_FLIGHT = ("announcement",)
 
 class DeliveryModel(ConversationModel):
     checks = (HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, NOTIFICATIONS_END)
-    quiet = ("wait", "release", "reconnect", "playback_ends application")
+    quiet = ("wait", "send", "release", "reconnect", "playback_ends application")
 
     def __init__(
         self, provider: str, notifications: int, max_attempts: int, features: frozenset[str]
     ) -> None:
         options = {"max_attempts": max_attempts, "background_tools": ["background"], "seal_timeout": math.inf}
         super().__init__(provider, features, **options)
+        self.slow = "slow sends" in features
         self.bound, self.max_attempts = notifications, max_attempts
         self.alive: dict[Notification, int] = {}  # with the sends that count
         self.held = self.offline = self.closed = False
@@ -35,6 +36,9 @@ class DeliveryModel(ConversationModel):
         self.told = False  # whether the reply under way began for the notification in flight
         self.ending_whole = False
         self.response = False  # whether a response is open on the server, stalled or not
+        self.sending: Wire | None = None  # with "slow sends", the frame on its way
+        self.unechoed: list[Wire] = []
+        self.text: Wire | None = None  # of the notification in flight, while the server may refuse it
         self.requests: dict[str, Wire] = {}  # "ours", for a notification, and the "other"
 
     def key(self) -> Hashable:
@@ -44,7 +48,7 @@ class DeliveryModel(ConversationModel):
             return core.floor.configuration[0], len(self.alive), bool(timers)
         machines: list[Any] = [core.floor, announcer, router.playback, *core.delivery.tools.open.values()]
         if isinstance(router, IdRouter):
-            machines.append(router.response)
+            machines += [router.response, router.requests]
         elif isinstance(router, OrderRouter) and "application speech" in self.features:
             machines += [router.placement, router.detector]
         results = [
@@ -53,10 +57,16 @@ class DeliveryModel(ConversationModel):
         ]
         return (
             tuple((machine.configuration, timers.get(machine)) for machine in machines),
-            (tuple(results), tuple(sorted(self.alive.values())), bool(core.outbox.waiting)),
+            (tuple(results), tuple(sorted(self.alive.values())), self._unsent()),
             (self.held, self.offline, self.speakers, self.players, frozenset(self.signs.items())),
             (self.replying, self.after_call, self.owed, self.wanted, self.told, self.response),
-            (self.tool is None, frozenset(self.requests)),
+            (self.tool is None, frozenset(self.requests), bool(self.unechoed), bool(self.text)),
+        )
+
+    def _unsent(self) -> Hashable:
+        frames = [self.sending, *(outgoing.frame for outgoing in self.core.outbox.waiting)]
+        return tuple(
+            None if each is None else str(each.get("type")) for each in frames[: 4 if self.slow else 2]
         )
 
     def unfinished(self) -> str | None:
@@ -71,7 +81,14 @@ class DeliveryModel(ConversationModel):
             moves.append("reconnect" if self.offline else "disconnect")
         if self.closed:
             return moves
-        moves.append("linger" if self.held or self.offline or "application" in self.players else "wait")
+        unsent = self.slow and (self.sending or self.core.outbox.waiting)
+        moves.append(
+            "linger" if unsent or self.held or self.offline or "application" in self.players else "wait"
+        )
+        if unsent:
+            moves.append("send")
+        if unsent and not self.sending:  # the writer takes a frame before any timer can ring
+            moves.remove("linger")
         if "hold" in features:
             moves.append("release" if self.held else "hold")
         for source in ("application",) if self.offline else ("application", "provider"):
@@ -90,14 +107,20 @@ class DeliveryModel(ConversationModel):
         calls = ["call"] * ("tools" in self.features and not self.tool)
         if "quick tools" in self.features:
             calls += ["quick_call tool", "quick_call background"]
+        if self.slow and self.core.outbox.waiting:
+            return []  # the server has yet to hear of it
         if not self.has_ids:
             cancels = ["cancel_call"] * bool(self.tool)
             thoughts = ["think"] * ("thoughts" in self.features)
             return ["output", *thoughts, "interrupt", "end completed", *calls, *cancels]
         moves = [f"refuse {whose}" for whose in self.requests]
+        moves += ["echo"] * bool(self.unechoed) + ["refuse_text"] * bool(self.text)
+        if "server tools" in self.features:
+            moves += ["server_call_ends" if self.tool else "server_call"]
+        moves += ["discard_speech"] * ("repeats" in self.features and "provider" in self.speakers)
         if self.response:
             return [*moves, "output", "end completed", "end cancelled", "end failed", *calls]
-        return [*moves, "start other", *["start ours"] * ("ours" in self.requests)]
+        return [*moves, "start unasked", *(f"start {whose}" for whose in self.requests)]
 
     # The checks.
 
@@ -106,12 +129,12 @@ class DeliveryModel(ConversationModel):
             if type(event) is NotificationChanged:
                 self._follow(event)
         self.ending_whole = False
-        for frame in self.conversation.data_to_send():
+        for frame in [] if self.slow else self.conversation.data_to_send():
             self._check_frame(frame)
         ONE_IN_FLIGHT.require(sum(each.state == "sent" for each in self.alive) <= 1, "two are in flight")
         true_now = {
             "hold": self.held,
-            "connection": self.offline,
+            "connection": self.offline or self.sending,
             "user": self.speakers,
             "reply": "reply" in self.signs,
             "tool call": "tool" in self.signs,
@@ -135,12 +158,13 @@ class DeliveryModel(ConversationModel):
             self._check_free()
             self.told = False
         elif event.state == "queued":
-            self.alive[notification] = sends - self.offline
+            self.alive[notification], self.text = min(sends, notification.attempts), None
             self.requests.pop("ours", None)
         elif event.state in ENDED:
             HONEST.require(event.state != "delivered" or self.ending_whole, "no reply of its own ended whole")
             del self.alive[notification]
             if event.state != "expired":
+                self.text = None
                 self.requests.pop("ours", None)
 
     def _check_free(self) -> None:
@@ -155,13 +179,20 @@ class DeliveryModel(ConversationModel):
 
     def _check_frame(self, frame: Wire) -> None:
         kind = frame.get("type")
-        if kind == "response.cancel":
+        if kind == "conversation.item.create" and frame["item"].get("role") == "system":
+            self.text = frame if "refused text" in self.features else None
+        elif kind == "conversation.item.create":
+            self.unechoed += [frame["item"]] * ("echoes" in self.features)
+        elif kind == "output_audio_buffer.clear":
+            CANCEL.require(any(each.priority == "high" for each in self.alive), "nothing is urgent")
+        elif kind == "response.cancel":
             HELD.require(not self.held, "cancelled a reply while held")
             OVER_USER.require(not self.speakers, "cancelled a reply while the user speaks")
             CANCEL.require("tool" not in self.signs, "cancelled a reply whose blocking call is open")
             CANCEL.require(any(each.priority == "high" for each in self.alive), "nothing is urgent")
         elif kind == "response.create" and any(each.waiting_for == _IN_FLIGHT for each in self.alive):
-            self._check_free()
+            if not self.slow:
+                self._check_free()
             self.requests["ours"] = frame
         elif kind == "response.create":
             OVER_USER.require(not self.speakers, "requested a reply while the user speaks")
@@ -182,6 +213,16 @@ class DeliveryModel(ConversationModel):
 
     linger = wait  # while the application keeps the floor, so time alone need not finish anything
 
+    def send(self) -> None:
+        """As `attach` does it: one frame at a time, and each takes a while."""
+        if self.sending:
+            self.sending = None
+            self.core.end_send()
+        elif frame := self.core.begin_send():
+            OVER_USER.require(not self.speakers, "a frame left while the user speaks")
+            self.sending = frame
+            self._check_frame(frame)
+
     def notify(self, kind: str) -> None:
         priority: Any = "high" if kind == "high" else "normal"
         self.conversation.notify("result", priority=priority, expires_in=STEP if kind == "expiring" else None)
@@ -197,7 +238,7 @@ class DeliveryModel(ConversationModel):
     def disconnect(self) -> None:
         self._end_reply()
         self.speakers, self.players = self.speakers - {"provider"}, self.players - {"provider"}
-        self.offline, self.owed, self.requests = True, False, {}
+        self.offline, self.owed, self.requests, self.sending = True, False, {}, None
         self.conversation.set_connected(False)
 
     def reconnect(self) -> None:
@@ -270,7 +311,7 @@ class DeliveryModel(ConversationModel):
     def start(self, whose: str) -> None:
         self._sign_of_reply()
         self.response, self.owed, self.told = True, False, whose == "ours"
-        self.feed(self.wire.reply_starts(self.requests.pop("ours") if self.told else None))
+        self.feed(self.wire.reply_starts(self.requests.pop(whose, None)))
 
     def _produce(self) -> None:
         self._sign_of_reply()
@@ -319,6 +360,30 @@ class DeliveryModel(ConversationModel):
             )
         else:
             self.feed(self.wire.turn_completes())
+
+    def echo(self) -> None:
+        self.wanted = False  # the next response may see to it
+        while self.unechoed:
+            self.feed(self.wire.adds(self.unechoed.pop()))
+
+    def refuse_text(self) -> None:
+        self.told = False
+        self.feed(self.wire.refuses(self.text, "invalid_value"))
+
+    def discard_speech(self) -> None:
+        self.speakers -= {"provider"}
+        if not self.speakers:
+            del self.signs["speech"]
+        self.feed(self.wire.event("input_audio_buffer.cleared"))
+
+    def server_call(self) -> None:
+        self.tool, self.signs["tool"] = f"item_{self.new_number()}_mcp", self.stall_steps
+        self.feed(self.wire.event("response.mcp_call.in_progress", item_id=self.tool))
+
+    def server_call_ends(self) -> None:
+        item, self.tool = self.tool, None
+        self.signs.pop("tool", None)
+        self.feed(self.wire.event("response.mcp_call.completed", item_id=item))
 
     def refuse(self, whose: str) -> None:
         self.feed(self.wire.refuses(self.requests.pop(whose)))

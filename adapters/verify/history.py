@@ -31,6 +31,7 @@ class HistoryModel(ConversationModel):
         self.began_at: dict[str | None, int] = {}  # by item
         self.reply: int | None = None  # the number at which the reply under way began
         self.signalled: int | None = None  # speech that must take the next text without an id
+        self.has_spoken = False
         self.undisturbed = False  # whether the reply under way has met no speech or interruption
 
     def _slot(self, slot: Slot, timers: dict[object, Any]) -> Hashable:
@@ -53,11 +54,14 @@ class HistoryModel(ConversationModel):
         if isinstance(router, IdRouter):
             known = self.speaking and (placement.knows(self.speaking), placement.open.get(self.speaking))
             hearing = router.response.configuration, known and (known[0], self._place(known[1]))
-            latest = None if placement.is_in("none") and not placement.is_in("spoken_over") else latest
+            unused = placement.is_in("none") or placement.is_in("suspected")
+            unused &= latest is None or latest.item is None or latest.item != self.speaking
+            latest = None if unused and not placement.is_in("spoken_over") else latest
         return (
             (placement.configuration, router.detector.configuration, self._place(latest), hearing),
-            (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:4] if self.has_ids else floor),
+            (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:5] if self.has_ids else floor),
             (tuple(self._slot(slot, timers) for slot in self.slots), timers.get(self.core.floor)),
+            (placement.spoken is None if not self.has_ids else None, self.has_spoken),
             (self.reply is None, self.undisturbed, self.signalled and (self.reply or 0) > self.signalled),
         )
 
@@ -67,7 +71,8 @@ class HistoryModel(ConversationModel):
     def moves(self) -> list[str]:
         if self.conversation.closed:
             return []
-        router, features, room = self.core.router, self.features, len(self.slots) < self.bound
+        router: Any = self.core.router
+        features, room = self.features, len(self.slots) < self.bound
         moves = ["wait", "drop_and_reconnect", *["close"] * ("close" in features)]
         if "application speech" in features:
             moves += ["application_stops", *["application_starts"] * room]
@@ -76,16 +81,19 @@ class HistoryModel(ConversationModel):
                 moves += [f"external {index} text", f"external {index}"]
             if isinstance(slot, UserSlot) and slot.item:
                 moves += [f"delta {index}", f"transcript {index} text", f"transcript {index}"]
+                moves += [f"draft {index}"] * ("early deltas" in features)
         signals, may_reply = "provider speech" in features, room or bool(self.core.history.replies)
         if not self.has_ids:
             moves += ["speech_starts"] * (signals and room) + ["speech_stops"] * signals
             moves += ["text"] * (room or router.placement.latest is not None) + ["output"] * may_reply
+            moves += ["write", "audio"] * (may_reply and "text parts" in features)
             return [*moves, "interrupted", "turn_complete", *["call", "in_progress"] * ("tools" in features)]
         if self.speaking:
             moves += ["speech_stops", "commit"] * (room or self._slot_of(self.speaking) is not None)
         moves += ["speech_starts" if signals else "commit"] * (
             room and (not self.speaking or "repeats" in features)
         )
+        moves += ["commit"] * (not self.speaking and "unnamed" in router.placement.configuration[0])
         moves += ["early_delta"] * (room and "early deltas" in features)
         if "repeats" in features:
             moves += ["reply_starts", "start_again"] * (self.reply is not None) + ["other_output"] * room
@@ -220,6 +228,26 @@ class HistoryModel(ConversationModel):
             self.wire.transcribes(text and self._new("u", self.began_at.get(item), replaces=True), item)
         )
 
+    def draft(self, index: str) -> None:
+        item = self.slots[int(index)].item
+        self.feed(self.wire.drafts(self._new("u", self.began_at.get(item), replaces=True), item))
+
+    def _begin_answer(self, *, spoken: bool) -> None:
+        if not self.core.history.replies:
+            self.reply, self.undisturbed = self.new_number(), True
+        if spoken and not self.has_spoken and self.core.history.replies:  # its text parts were never said
+            self.before = [each for each in self.before if not (each.pending and each.role == "assistant")]
+        self.has_spoken |= spoken
+
+    def write(self) -> None:
+        if not self.has_spoken:
+            self._begin_answer(spoken=False)
+        self.feed(self.wire.writes(" unspoken" if self.has_spoken else self._new("a", self.reply, due=True)))
+
+    def audio(self) -> None:
+        self._begin_answer(spoken=True)
+        self.feed(self.wire.audio())
+
     def _reply_event(self, stage: str, **fields: str) -> None:
         item = next(iter(self.core.history.replies), None) or f"item_{self.new_number()}"
         where = {"response_id": self.wire.response["id"], "item_id": item}
@@ -231,8 +259,7 @@ class HistoryModel(ConversationModel):
             for delta in (" ", self._new("a", self.reply, due=not restated), " "):
                 self._reply_event("delta", delta=delta)
             return
-        if not self.core.history.replies:
-            self.reply, self.undisturbed = self.new_number(), True
+        self._begin_answer(spoken=True)
         for delta in (" ", self._new("a", self.reply, due=True), " "):
             self.feed(self.wire.says(delta))
 

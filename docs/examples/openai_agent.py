@@ -14,7 +14,7 @@ import turnkeeper
 
 SESSION = {
     "type": "realtime",
-    "audio": {"input": {"transcription": {"model": "gpt-4o-mini-transcribe"}}},
+    "audio": {"input": {"transcription": {"model": "gpt-transcribe"}}},
     "tools": [{"type": "function", "name": "check_stock", "description": "Start a check of the warehouse."}],
 }
 

@@ -1,5 +1,6 @@
 """`make bench`: the cost of a turn, beside the least that any implementation must do."""
 
+import asyncio
 import gc
 import json
 import platform
@@ -12,10 +13,11 @@ from contextlib import suppress
 from importlib.metadata import version
 from itertools import count
 
-from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager
+from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager, attach
 from turnkeeper.machines.floor import FloorChart
 from turnkeeper.machines.reply import ReplyChart
 from turnkeeper.machines.runtime.table import Interpreter
+from turnkeeper.testing import FakeClock
 from turnkeeper.wire import GeminiWire, OpenAIWire
 
 HEARD = [f" heard{number}" for number in range(10)]
@@ -180,22 +182,50 @@ def turn_table():
         print("\nThe peer is left out; `make bench PEER=1` installs it.")
 
 
-def seam_table():
+def overlap_table():
     print("\n| one word, repeated around a tool call | ms as one delta | µs a word | µs a word, no call |")
     print("| --- | ---: | ---: | ---: |")
     for words in (10_000, 40_000, 160_000):
         cells = []
-        for deltas, seam in [
+        for deltas, tool_call in [
             (["la " * words + "y"], True),
             (["la "] * 2_000, True),
             (["la "] * 2_000, False),
         ]:
             manager = TranscriptManager(NullSink())
             manager.handle_output("la " * words + "x" * (len(deltas) == 1))
-            if seam:
+            if tool_call:
                 manager.save_output_prefix()
             cells.append(seconds_each(lambda manager=manager, deltas=deltas: (manager.handle_output, deltas)))
         print(f"| {words:,} words | {cells[0] * 1e3:.0f} | {cells[1] * 1e6:.0f} | {cells[2] * 1e6:.0f} |")
+
+
+async def expire_under_attach(number):
+    class Socket:
+        async def send(self, frame): ...
+
+        async def __aiter__(self):
+            yield await asyncio.Future()
+
+    clock = FakeClock()
+    conversation = Conversation("openai", clock=clock)
+    conversation.set_held(True)
+    async with attach(conversation, Socket(), grace=0) as call:
+        began = time.perf_counter()
+        for seconds in range(number):
+            conversation.notify("result", expires_in=1 + seconds)
+            await anext(call)
+        for _ in range(number):
+            clock.advance(1, conversation)
+            await anext(call)
+        return time.perf_counter() - began
+
+
+def expiry_table():
+    print("\n| notifications that expire one by one, under `attach` | µs each |\n| --- | ---: |")
+    for number in (100, 1_000, 10_000):
+        seconds = statistics.median(asyncio.run(expire_under_attach(number)) for _ in range(5))
+        print(f"| {number:,} | {seconds / number * 1e6:.0f} |")
 
 
 def size_table():
@@ -227,5 +257,5 @@ def start_table():
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}\n")
-    for table in (turn_table, seam_table, size_table, start_table):
+    for table in (turn_table, overlap_table, expiry_table, size_table, start_table):
         table()

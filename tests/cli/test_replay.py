@@ -1,5 +1,6 @@
 """Recording, and the `replay` and `demo` commands."""
 
+import gzip
 import io
 import json
 import math
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from rig import Rig
 from samples import damaged, lines_of, recorded, sample_events
 
-from turnkeeper import Conversation, LimitError
+from turnkeeper import Conversation, LimitError, TurnkeeperError
 from turnkeeper.cli import main
 from turnkeeper.cli.log_reader import LogError
 from turnkeeper.cli.replay import replay
@@ -161,12 +162,13 @@ def test_a_call_log_cut_off_by_a_crash_replays_up_to_there(command):
         lambda log: b"\xef\xbb\xbf" + log,
         lambda log: b"\n" + log.replace(b"\n", b"\n \t\n"),
         bytes.rstrip,
+        lambda log: json.dumps([json.loads(line) for line in log.splitlines()], indent=2).encode(),
     ],
-    ids=["crlf", "bom", "blank lines", "no last newline"],
+    ids=["crlf", "bom", "blank lines", "no last newline", "array"],
 )
 def test_files_as_people_save_them_give_the_same_result(provider, command, kind, saved):
     log = recorded(provider) if kind == "call log" else lines_of(sample_events(provider))
-    assert command(saved(log)) == command(log)
+    assert command(saved(log), "--json") == command(log, "--json")
 
 
 GOOD = b'{"type": "session.created"}\n'
@@ -190,9 +192,17 @@ HEADER = b'{"turnkeeper_log": 1, "t": 0, "provider": "gemini", "options": {}}\n'
         ),
         (GOOD + b'{"a": ' + b"9" * 5_000 + b"}\n", "line 2: a number has too many digits"),
         (
-            HEADER.replace(b": 1", b": 2"),
-            "line 1: this call log has format version 2, and this turnkeeper reads up to version 1",
+            HEADER.replace(b": 1", b": 3"),
+            "line 1: this call log has format version 3, and this turnkeeper reads up to version 2",
         ),
+        (gzip.compress(GOOD), "line 1: this is gzip data"),
+        (b'{"type": "session.started"}\n', "line 1: this is OpenAI's GPT-Live"),
+        (
+            GOOD + b'{"serverContent": {}}\n',
+            "line 2: this event is from gemini, but the call began on openai",
+        ),
+        (b'[\n{"type": "session.created"},\n7]', "entry 2: not a JSON object"),
+        (b'[\n{"type": "session.created"},\noops]\n', "line 3: not JSON"),
         (HEADER + HEADER, "line 2: a second call starts here"),
         (b'{"t": 0, "call": "tick"}\n', "line 1: this is part of a call log"),
         (HEADER + b'{"t": 0, "call": "__init__"}\n', 'line 2: "call" must be one of'),
@@ -257,10 +267,11 @@ def test_any_bytes_in_a_log_are_ignored_or_named(junk):
 def test_the_trace_gives_each_inputs_transitions_and_signals(command):
     log = lines_of([{"serverContent": {"outputTranscription": {"text": "Hi\x1b"}}}])
     status, printed, _ = command(log, "--trace")
-    assert (status, printed.splitlines()[:3]) == (
+    assert (status, printed.splitlines()[:4]) == (
         0,
         [
             'line 1: receive {"serverContent": {"outputTranscription": {"text": "Hi\\u001b"}}}',
+            "    exchange: unknown --spoken--> audio",
             "    exchange: no_answer --first_output / open_answer--> answering",
             "    reply: silent --delta / start_reply--> speaking",
         ],
@@ -268,3 +279,92 @@ def test_the_trace_gives_each_inputs_transitions_and_signals(command):
     assert "  signal ReplyBegan\n" in printed
     assert printed.endswith(command(log)[1])
     assert command(log, "--trace", "--json")[1] == command(log, "--json")[1]
+
+
+@pytest.mark.parametrize("options", [[], ["--provider", "openai"]])
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ({"at": 1, "event": {"type": "response.created"}}, "a wrapper; save what is under 'event'"),
+        ({"events": [{"type": "response.created"}]}, "a wrapper; save what is under 'events'"),
+        ({"type": "response.create"}, "client frames"),
+        ({"hello": 1}, "no server event that turnkeeper knows"),
+    ],
+)
+def test_what_is_skipped_is_named_and_understanding_nothing_is_an_error(command, entry, cause, options):
+    status, _, complaints = command(lines_of([entry]), *options)
+    assert (status, cause in complaints) == (1, True)
+    status, _, complaints = command(GOOD + lines_of([entry] * 2), *options)
+    assert (status, f"warning: skipped 2 from line 2 on: {cause}" in complaints) == (0, True)
+
+
+@pytest.mark.parametrize(("provider", "echoed"), [("gemini", False), ("openai", False), ("openai", True)])
+def test_a_tools_answer_is_seen_as_a_client_frame_or_as_its_echo(command, provider, echoed):
+    call = Rig(provider)
+    call.feed(events := call.wire.reply_starts() + call.wire.calls("c1"))
+    call.answer_tool("c1", "fog")
+    answer = call.wire.adds(call.frames[0]["item"]) if echoed else call.frames
+    assert "lookup: answered" in command(lines_of(events + answer))[1]
+
+
+def test_a_reply_that_was_truncated_after_its_end_is_not_shown_as_whole(command):
+    wire = Rig("openai").wire
+    events = wire.reply_starts() + wire.says("Long.") + wire.reply_ends()
+    events += wire.event("conversation.item.truncated", item_id=wire.last_item, audio_end_ms=100)
+    assert command(lines_of(events))[1] == "assistant: Long.  [interrupted]\n"
+
+
+def test_a_log_holds_no_thoughts_system_items_or_out_of_band_text():
+    openai = Rig("openai", record=(log := io.StringIO()))
+    openai.adds({"role": "system", "content": [{"type": "input_text", "text": "SECRET"}]})
+    openai.reply_starts(in_band=False)
+    openai.says("SECRET")
+    openai.calls("c1", "SECRET", {"SECRET": 1})
+    openai.reply_ends()
+    gemini = Rig("gemini", record=log)
+    gemini.content(modelTurn={"parts": [{"text": "SECRET", "thought": True}]})
+    assert (log.getvalue().count("receive") > 8, "SECRET" in log.getvalue()) == (True, False)
+
+
+class BrokenFile(io.StringIO):
+    def __init__(self, after, error):
+        super().__init__()
+        self.after, self.error = after, error
+
+    def write(self, text):
+        if (after := self.after) == 0:
+            raise self.error
+        self.after = after - 1
+
+
+@pytest.mark.parametrize("file", [BrokenFile(0, OSError("full")), BrokenFile(1, RuntimeError("odd"))])
+def test_no_failure_of_the_file_ends_the_call(file):
+    call = Rig("gemini", record=file)
+    call.replies("Hello.")
+    assert call.committed == ["a:Hello."]
+
+
+@pytest.mark.parametrize("mode", ["wb", "r"])
+def test_a_file_that_cannot_take_text_is_refused_by_name(tmp_path, mode):
+    (path := tmp_path / "log").touch()
+    with path.open(mode) as file, pytest.raises(TurnkeeperError, match="record must be a text file"):
+        Conversation("gemini", record=file)
+
+
+def test_in_format_1_a_notification_went_out_even_if_the_user_spoke_before_it_was_drained(command):
+    entries = [
+        {"turnkeeper_log": 1, "t": 0, "provider": "openai", "options": {}},
+        {
+            "t": 0,
+            "call": "notify",
+            "text": "x",
+            "priority": "normal",
+            "tool_call_id": None,
+            "expires_in": None,
+        },
+        {"t": 0, "call": "set_user_speaking", "speaking": True},
+        {"t": 0, "call": "receive", "event": {"type": "response.mcp_call.completed"}},
+        {"t": 0, "call": "data_to_send"},
+    ]
+    sent = json.loads(command(lines_of(entries), "--json")[1])["sent"]
+    assert [frame["event_id"] for frame in sent] == ["turnkeeper_1", "turnkeeper_2"]

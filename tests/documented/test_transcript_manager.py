@@ -365,3 +365,21 @@ def test_too_much_text_at_a_seam_changes_nothing(manager, sink):
     manager.handle_output("after")
     manager.flush()
     assert sink.texts == ["Before after"]
+
+
+def test_another_utterance_starts_its_displayed_line_afresh():
+    manager = TranscriptManager(sink := PlainSink())
+    manager.handle_input("One", 1)
+    manager.show_interrupted_input_partial("one")
+    manager.handle_input("Two", 2)
+    manager.show_interrupted_input_partial(" two")
+    assert sink.shown[-1] == "two"
+
+
+@pytest.mark.parametrize("method", ["handle_input", "correct_input", "handle_output"])
+def test_a_character_split_between_deltas_is_mended(method):
+    manager = TranscriptManager(sink := PlainSink())
+    for delta in ("\ud83d", "\ude00", "\ud83d"):
+        getattr(manager, method)(delta)
+    manager.flush()
+    assert sink.texts == ["😀"]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rig import Rig, brief
 
 from turnkeeper import NotificationChanged, ToolCall
+from turnkeeper.conversation.conversation import core_of
 
 SETUPS = [
     {"provider": provider, **options}
@@ -46,6 +47,7 @@ class Walk:
         call.set_held(False)
         call.set_playing(False)
         call.set_connected(True)
+        core_of(call.conversation).end_send()
         call.wait(100_000)
         self.check()
         assert not {"queued", "sent"} & set(self.changes.values())
@@ -130,6 +132,17 @@ def close(call):
     call.close()
 
 
+@move()
+def drain(call):
+    call.sent("")
+
+
+@move()
+def send_one_frame(call):
+    core = core_of(call.conversation)
+    core.end_send() if core.floor.is_in("sending") else core.begin_send()
+
+
 # The provider.
 
 
@@ -168,7 +181,12 @@ def starts(call, asked):
     call.reply_starts(call.request if asked else None)
 
 
-@move(on_gemini, sign=("thinks", "interrupts"))
+@move(on_gemini)
+def writes(call):
+    call.writes("w")
+
+
+@move(on_gemini, sign=("thinks", "interrupts", "audio"))
 def gives_sign(call, sign):
     getattr(call, sign)()
 
@@ -192,6 +210,32 @@ def names_a_new_item(call, how):
 @move(with_ids)
 def refuses(call):
     call.refuses(call.request or {})
+
+
+@move(with_ids, refused=FLAG)
+def takes_item(call, refused):
+    for frame in [frame for frame in call.frames if "item" in frame][-1:]:
+        call.refuses(frame, "invalid_value") if refused else call.adds(frame["item"])
+
+
+@move(in_response)
+def fails(call):
+    call.reply_ends("failed")
+
+
+@move(with_ids)
+def drafts(call):
+    call.drafts("D")
+
+
+@move(with_ids)
+def discards_speech(call):
+    call.event("input_audio_buffer.cleared")
+
+
+@move(with_ids, stage=("in_progress", "completed"), item=("m1", "m2", "m3"))
+def runs_tool(call, stage, item):
+    call.event(f"response.mcp_call.{stage}", item_id=item)
 
 
 @move(with_ids)

@@ -39,7 +39,15 @@ BROKEN = {
         Mutant("floor", "silent --playback_started", target="silent"),
         2,
     ),
-    "no-needless-cancel": (FLOOR, Mutant("floor", "uncancelled --urgent [", unguarded="no_tool"), 3),
+    "no-needless-cancel": (
+        FLOOR,
+        Mutant(
+            "floor",
+            "uncancelled --urgent [connected and released and quiet and not idle",
+            unguarded="no_tool",
+        ),
+        3,
+    ),
     "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),
     "delivered-means-told": (FLOOR, Mutant("notification", "sent --missed_last", target="delivered"), 2),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),

@@ -12,7 +12,7 @@ from ..signals import Announced, AnnouncementOver, BackOff
 from .notification import Result
 from .outbox import Kind, Outbox
 
-Ask = Callable[[Kind], str | None]
+Ask = Callable[[Kind, object], str | None]
 """Asks for a reply, where one must be asked for, and returns the request's id."""
 
 
@@ -23,7 +23,9 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
         self._ask = ask
         self.backlog: Backlog[Result] = Backlog()
         self.current: Result | None = None
+        self.item: str | None = None
         self.request: str | None = None
+        self._owner = object()  # of this attempt's frames
 
     def fresh_front(self) -> Result | None:
         # `tick` may be late, and a stale result must not slip out before it.
@@ -36,12 +38,18 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
         if self.current is None and self.backlog.waiting and (front := self.fresh_front()):
             self.fire(announcement.DISPATCH, front)
 
+    def frames_taken(self) -> None:
+        if not self._outbox.holds(self._owner):
+            self.fire(announcement.FRAMES_LEFT)
+        elif any(outgoing.owner is self._owner for outgoing in self._outbox.last_batch):
+            self.fire(announcement.TEXT_LEFT)
+
     def fail_waiting(self) -> None:
         while front := self.backlog.front:
             front.fire(notification.CLOSE)
 
     def _end(self, event: Event) -> None:
-        result, self.current, self.request = self.current, None, None
+        result, self.current, self.item = self.current, None, None
         assert result is not None
         result.fire(event)
         result.expire_if_overdue()
@@ -49,13 +57,17 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
     # Actions.
 
     def send_text(self, result: Result) -> None:
-        self.current = result
+        self.current, self.item, self._owner = result, self._outbox.new_id(), object()
         result.fire(notification.DISPATCH)
-        frame = self._provider.notification_frame(result.text, self._outbox.new_id())
-        self._outbox.put(frame, Kind.THIS_SOCKET)
+        self._outbox.put(
+            self._provider.notification_frame(result.text, self.item), Kind.THIS_SOCKET, self._owner
+        )
+
+    def withdraw(self, _: None) -> None:
+        self._outbox.withdraw(self._owner)
 
     def ask(self, _: object) -> None:
-        self.request = self._ask(Kind.THIS_SOCKET)
+        self.request = self._ask(Kind.THIS_SOCKET, self._owner)
         self._context.signals.append(Announced())
 
     def forget_request(self, _: None) -> None:

@@ -1,7 +1,7 @@
 """The delivery part as the router sees it: the floor, the announcer, tool calls and the outbox."""
 
 from ...machines import announcement, floor
-from ...providers.base import Provider
+from ...providers.base import Provider, Wire
 from ...shapes import Priority
 from ..context import Context
 from .announcer import Announcer, Ask
@@ -55,18 +55,24 @@ class Delivery:
         if front and front.priority == "high" and not (current and current.priority == "high"):
             self.floor.fire(floor.URGENT)
 
+    def take_frames(self, count: int) -> list[Wire]:
+        frames = self.outbox.take(count)
+        self.announcer.frames_taken()
+        return frames
+
     def reply_ended(self, outcome: str, empty: bool) -> None:
+        self.announcer.fire(announcement.FRAMES_LEFT)  # a turn has gone by, whether or not they were drained
         if outcome == "cancelled":
             self.announcer.fire(announcement.CUT)
         else:
-            said_nothing = empty or outcome == "failed"
+            said_nothing = empty or outcome != "completed"
             self.announcer.fire(announcement.SAID_NOTHING if said_nothing else announcement.FINISHED)
         if empty:
             self.floor.fire(floor.REPLY_EMPTY)
         self.floor.fire(floor.REPLY_ENDED)
 
     def tool_cancelled(self, call_id: str) -> None:
-        self.outbox.withdraw_answer(call_id)
+        self.outbox.withdraw(call_id)
         self.tools.cancel(call_id)
 
     def tools_changed(self) -> None:

@@ -8,6 +8,7 @@ from ..timers import Timer
 
 _REASONS = {
     "held": "hold",
+    "sending": "connection",
     "disconnected": "connection",
     **dict.fromkeys(["provider_hears", "application_hears", "both_hear"], "user"),
     **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
@@ -109,3 +110,6 @@ class Floor(Machine, chart=floor.FloorChart):
 
     def cancel_reply(self, _: None) -> None:
         self._signals.append(signals.CancelDue())
+
+    def cut_audio(self, _: None) -> None:
+        self._signals.append(signals.CutDue())

@@ -1,5 +1,6 @@
 """Client frames until they are sent, and what a lost connection does to them."""
 
+from collections import deque
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -19,13 +20,14 @@ class Kind(Enum):
 class Outgoing(NamedTuple):
     frame: Wire
     kind: Kind
-    answers: str | None
+    owner: object
+    """What may withdraw it: the id of the call that it answers, or the announcer."""
 
 
 class Outbox:
     def __init__(self) -> None:
-        self.waiting: list[Outgoing] = []
-        self._drained: list[Outgoing] = []
+        self.waiting: deque[Outgoing] = deque()
+        self.last_batch: list[Outgoing] = []
         self._numbers = 0
 
     def new_id(self) -> str:
@@ -37,28 +39,26 @@ class Outbox:
         if len(self.waiting) >= limits.UNDRAINED_FRAMES:
             raise limits.exceeded(limits.UNDRAINED_FRAMES, "unsent frames; call data_to_send()")
 
-    def put(self, frame: Wire, kind: Kind, answers: str | None = None) -> None:
-        self.waiting.append(Outgoing(frame, kind, answers))
+    def put(self, frame: Wire, kind: Kind, owner: object = None) -> None:
+        self.waiting.append(Outgoing(frame, kind, owner))
 
-    def drain(self) -> list[Wire]:
-        self._drained, self.waiting = self.waiting, []
-        return [outgoing.frame for outgoing in self._drained]
-
-    @property
-    def last_batch_size(self) -> int:
-        return len(self._drained)
+    def take(self, count: int) -> list[Wire]:
+        self.last_batch = [self.waiting.popleft() for _ in range(count)]
+        return [outgoing.frame for outgoing in self.last_batch]
 
     def take_back(self, count: int) -> None:
-        """Return the end of the last batch drained to the front."""
-        if count:
-            self.waiting[:0] = self._drained[-count:]
-            self._drained = []
+        """Return the end of the last batch to the front."""
+        self.waiting.extendleft(reversed(self.last_batch[-count:]))
+        self.last_batch = []
 
     def leave_socket(self) -> None:
-        self.waiting = [outgoing for outgoing in self.waiting if outgoing.kind is not Kind.THIS_SOCKET]
+        self.waiting = deque(outgoing for outgoing in self.waiting if outgoing.kind is not Kind.THIS_SOCKET)
 
-    def withdraw_answer(self, call_id: str) -> None:
-        self.waiting = [outgoing for outgoing in self.waiting if outgoing.answers != call_id]
+    def holds(self, owner: object) -> bool:
+        return any(outgoing.owner == owner for outgoing in self.waiting)
+
+    def withdraw(self, owner: object) -> None:
+        self.waiting = deque(outgoing for outgoing in self.waiting if outgoing.owner != owner)
 
     def draws_reply(self) -> bool:
         return any(outgoing.kind is Kind.PROMPT for outgoing in self.waiting)

@@ -9,12 +9,14 @@ from ..context import Context
 from ..signals import ToolAnswered, ToolsChanged
 from ..timers import Timer
 
+_SERVERS = "\0"  # before the id of a call that the server runs, which the application cannot answer
+
 
 class Call(Machine, chart=tool_call.ToolCallChart):
-    def __init__(self, calls: "ToolCalls", call: ToolCall) -> None:
+    def __init__(self, calls: "ToolCalls", call_id: str, name: str) -> None:
         super().__init__()
         self._calls, self._context = calls, calls.context
-        self.call_id, self.name = call.call_id, call.name
+        self.call_id, self.name = call_id, name
         self._timer = Timer(self, tool_call.STALL_TIMEOUT)
 
     def take_floor(self, _: None) -> None:
@@ -50,17 +52,32 @@ class ToolCalls:
     def find(self, call_id: str) -> Call | None:
         return self.open.get(call_id) or self.finished.get(call_id)
 
+    def _open(self, call_id: str, name: str) -> Call:
+        if len(self.open) >= limits.OPEN_TOOL_CALLS:
+            raise limits.exceeded(limits.OPEN_TOOL_CALLS, "unanswered tool calls")
+        call = self.open[call_id] = Call(self, call_id, name)
+        if name not in self.context.options.background_tools:
+            call.fire(tool_call.BLOCK)
+        return call
+
     def add(self, made: ToolCall) -> Call | None:
         """Returns the call if it is new."""
         if self.find(made.call_id):
             return None
-        if len(self.open) >= limits.OPEN_TOOL_CALLS:
-            raise limits.exceeded(limits.OPEN_TOOL_CALLS, "unanswered tool calls")
-        call = self.open[made.call_id] = Call(self, made)
+        call = self._open(made.call_id, made.name)
         self.context.events.items.append(made)
-        if made.name not in self.context.options.background_tools:
-            call.fire(tool_call.BLOCK)
         return call
+
+    def server_call_started(self, item: str) -> None:
+        if not self.find(_SERVERS + item):
+            self._open(_SERVERS + item, _SERVERS)
+
+    def server_call_ended(self, item: str) -> bool:
+        """Returns whether it was running."""
+        running = _SERVERS + item in self.open
+        call = self.find(_SERVERS + item) or self._open(_SERVERS + item, _SERVERS)
+        call.fire(tool_call.DONE_ELSEWHERE)  # also if its start is yet to be read, so that it is known
+        return running
 
     def answer(self, call_id: str, result: object) -> bool:
         if (call := self.find(call_id)) is None:

@@ -12,6 +12,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         super().__init__()
         self._history, self._context = history, history.context
         self.latest: UserSlot | None = None  # the question, while there is one
+        self.spoken: ReplySlot | None = None  # the answer, once it has had audio or a transcript
 
     def speech_started(self, item: str | None) -> None:
         self._history.check_room()
@@ -30,13 +31,23 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
     def question_over(self) -> None:
         self.fire(exchange.QUESTION_OVER)
 
-    def open_reply(self) -> ReplySlot:
-        self.fire(exchange.FIRST_OUTPUT)
+    def _answer(self) -> ReplySlot:
+        if not self._history.replies:
+            self.fire(exchange.FIRST_OUTPUT)
         return self._history.replies[None]
+
+    def open_spoken(self) -> ReplySlot:
+        self.fire(exchange.SPOKEN)
+        self.spoken = self._answer()
+        return self.spoken
+
+    def open_written(self) -> ReplySlot | None:
+        return self._answer() if self.fire(exchange.WRITTEN) else None
 
     def tool_called(self) -> None:
         if slot := self._history.replies.get(None):
             slot.fire(reply.TOOL_CALL)
+            slot.audio_since_call = 0
 
     def turn_complete(self) -> None:
         self.fire(exchange.TURN_COMPLETE)
@@ -61,7 +72,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
 
     # Actions.
 
-    def open_question(self, _: None) -> None:
+    def open_question(self, _: object) -> None:
         self.latest = self._history.open_utterance()
         self._context.signals.append(UserGotIn())
 
@@ -78,7 +89,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
     def resume_speech(self, _: None) -> None:
         self._history.resume_speech(self._question)
 
-    def end_speech(self, _: None) -> None:
+    def end_speech(self, _: object) -> None:
         self._history.end_speech(self._question)
 
     def add_text(self, delta: str) -> None:
@@ -91,7 +102,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         question.fire(utterance.LATE_DELTA, delta)
         return True
 
-    def finish_question(self, _: None) -> None:
+    def finish_question(self, _: object) -> None:
         question, self.latest = self._question, None
         question.fire(utterance.NO_TRANSCRIPT)
 
@@ -103,4 +114,12 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         self._history.flag_replies()
 
     def close_answer(self, _: None) -> None:
+        self.spoken = None
         self._history.close_replies()
+
+    def allow_text(self, _: None) -> bool:
+        return True
+
+    def discard_answer(self, _: None) -> None:
+        for slot in self._history.replies.values():
+            slot.fire(reply.DISCARD)

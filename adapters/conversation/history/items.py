@@ -45,9 +45,10 @@ class Items(Machine, chart=items.ItemsChart):
             self.fire(event, item)
 
     def speech_suspected(self) -> None:
-        """Ids place the text, so a hint adds nothing."""
+        self.fire(items.SPEECH_SUSPECTED)
 
-    question_over = speech_suspected
+    def question_over(self) -> None:
+        """Ids place the text, so an interruption adds nothing."""
 
     def speech_confirmed(self) -> None:
         self.fire(items.SPEECH_CONFIRMED)
@@ -68,9 +69,16 @@ class Items(Machine, chart=items.ItemsChart):
         slot = self.open.get(item)
         return slot if isinstance(slot, UserSlot) else None
 
-    def user_text(self, item: str, delta: str) -> None:
-        if slot := self.utterance(item):
-            slot.fire(utterance.DELTA, delta)
+    def user_text(self, item: str, delta: str) -> bool:
+        """Returns whether the provider has yet to commit that speech."""
+        slot = self.utterance(item)
+        if slot is not None:
+            slot.fire(utterance.LATE_DELTA, delta)
+        return slot is not None and slot.is_in("movable")
+
+    def user_draft(self, item: str, text: str) -> None:
+        if (slot := self.utterance(item)) and text.strip():
+            slot.fire(utterance.DRAFT, text)
 
     def user_transcript(self, item: str, text: str) -> None:
         if slot := self.utterance(item):

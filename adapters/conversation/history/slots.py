@@ -108,6 +108,7 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     def __init__(self, context: Context, on_sealed: Callable[[], None]) -> None:
         Slot.__init__(self, context, on_sealed)
         self.reply = ""
+        self.audio_since_call = 0  # bytes
 
     @property
     def text(self) -> str:
@@ -118,6 +119,9 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
 
     def fix_place(self) -> bool:
         return bool(self.fire(reply.PLACED))
+
+    def discard_text(self, _: None) -> None:
+        self.reply = ""
 
     def restate(self, text: str) -> str | None:
         shown, self.reply = self.text, text.lstrip()

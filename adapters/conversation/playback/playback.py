@@ -3,7 +3,7 @@
 from ...machines import playback
 from ...machines.runtime.machine import Machine
 from ..context import Context
-from ..signals import Playing
+from ..signals import ClearDue, Playing
 from ..timers import Timer
 
 
@@ -19,7 +19,10 @@ class Playback(Machine, chart=playback.PlaybackChart):
     def unwatch_server(self, _: None) -> None:
         self._timer.stop()
 
+    def clear_server(self, _: None) -> None:
+        self._context.signals.append(ClearDue())
+
     def report(self, _: None) -> None:
         self._context.signals.append(
-            Playing(self.is_in("application_playing") or self.is_in("server_playing"))
+            Playing(self.is_in("application_playing") or not self.is_in("server_silent"))
         )

@@ -408,3 +408,20 @@ def test_bad_arguments_are_refused_by_name_and_change_nothing(call, method, argu
 def test_bad_options_are_refused_by_name(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         Rig(**{"provider": "openai", **options})
+
+
+@pytest.mark.parametrize("sign", ["signal", "application", "text"])
+def test_frames_that_have_not_left_give_way_to_the_user_at_no_cost(provider, sign):
+    call = Rig(provider, max_attempts=1)
+    notification = call.notify("result")
+    {
+        "signal": call.speech_starts,
+        "application": lambda: call.set_user_speaking(True),
+        "text": lambda: call.hears("I"),
+    }[sign]()
+    assert (call.frames, notification.state, notification.attempts) == ([], "queued", 0)
+    call.set_user_speaking(False)
+    call.speech_stops()
+    call.replies("Yes?")
+    call.announces()
+    assert (call.sent("result"), notification.state) == (1, "delivered")

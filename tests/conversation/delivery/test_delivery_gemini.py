@@ -27,9 +27,8 @@ def test_high_priority_never_cuts_in(gemini):
     assert gemini.frames == []
 
 
-@pytest.mark.parametrize("status", ["IN_PROGRESS", "REQUIRES_ACTION"])
 @pytest.mark.parametrize("before", ["nothing", "speech", "thought", "background call"])
-def test_only_idle_ends_a_reply_that_is_in_progress(status, before):
+def test_only_idle_ends_a_reply_that_is_in_progress(before):
     call = Rig("gemini", background_tools=["lookup"])
     call.asks("Flights?")
     {
@@ -39,7 +38,7 @@ def test_only_idle_ends_a_reply_that_is_in_progress(status, before):
         "background call": lambda: call.calls("c"),
     }[before]()
     call.wait(5)
-    call.turn_completes(status)
+    call.turn_completes("IN_PROGRESS")
     call.speech_stops()
     notification = call.notify("result")
     call.wait(119)
@@ -312,3 +311,40 @@ def test_a_thought_that_leads_nowhere_is_a_miss(gemini):
     gemini.wait(60)
     gemini.turn_completes()
     assert sent_after(gemini, notification, 2) == 10
+
+
+@pytest.mark.parametrize(
+    ("ending", "state"),
+    [
+        ({"interactionStatus": "REQUIRES_ACTION"}, "delivered"),
+        ({"turnCompleteReason": "NEED_MORE_INPUT"}, "delivered"),
+        ({"turnCompleteReason": "TURN_COMPLETE_REASON_UNSPECIFIED"}, "delivered"),
+        ({"turnCompleteReason": "MALFORMED_FUNCTION_CALL"}, "queued"),
+        ({"turnCompleteReason": "PROHIBITED_INPUT_CONTENT", "interactionStatus": "IDLE"}, "queued"),
+    ],
+)
+def test_how_the_server_ended_the_turn_decides_whether_it_was_told(gemini, ending, state):
+    notification = gemini.notify("result")
+    gemini.says("Here")
+    gemini.content(turnComplete=True, **ending)
+    assert (notification.state, gemini.lines) == (state, ["a:Here" + "/" * (state == "queued")])
+
+
+def test_a_turn_of_unspoken_text_is_busy_but_tells_nothing(gemini):
+    gemini.replies("Hello.")
+    first, second = gemini.notify("first"), gemini.notify("second")
+    gemini.writes("call:lookup{}")
+    assert "reply" in second.waiting_for
+    gemini.turn_completes()
+    assert (sent_after(gemini, first, 2), gemini.lines) == (10, ["a:Hello."])
+
+
+@pytest.mark.parametrize(("chunks", "state"), [(1, "queued"), (5, "queued"), (6, "sent")])
+def test_a_little_audio_after_a_call_is_the_old_words_and_more_is_the_answer(gemini, chunks, state):
+    gemini.says("Checking.")
+    gemini.calls("c1")
+    gemini.answer_tool("c1", "fog")
+    for _ in range(chunks):
+        gemini.content(modelTurn={"parts": [{"inlineData": {"data": bytes(4800)}}]})
+    gemini.turn_completes()
+    assert gemini.notify("result").state == state

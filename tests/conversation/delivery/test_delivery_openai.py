@@ -213,3 +213,90 @@ def test_a_reply_that_failed_after_some_words_does_not_deliver(openai):
     openai.starts_announcing()
     openai.reply_ends("failed")
     assert (notification.state, openai.lines) == ("queued", ["a:Here/"])
+
+
+def answers_while_the_user_speaks(call, *, echo):
+    call.reply_starts()
+    call.calls("c1")
+    call.reply_ends()
+    call.speech_starts()
+    call.answer_tool("c1", "fog")
+    if echo:
+        call.adds(call.frames[-1]["item"])
+    call.speech_stops()
+
+
+@pytest.mark.parametrize(
+    ("echo", "ending", "requests"), [(True, "completed", 0), (False, "completed", 1), (True, "cancelled", 1)]
+)
+def test_the_servers_own_reply_covers_a_result_that_it_had_seen(openai, echo, ending, requests):
+    answers_while_the_user_speaks(openai, echo=echo)
+    openai.reply_starts()
+    openai.says("Foggy.")
+    openai.reply_ends(ending)
+    openai.wait(60)
+    assert openai.sent(REQUEST) == requests
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_refused_request_is_not_repeated_if_the_other_reply_covers_it(openai, late):
+    openai.send_text("Hello")
+    request = openai.request
+    openai.adds(openai.frames[0]["item"])
+    openai.reply_starts()
+    openai.says("Hi.")
+    for step in [lambda: openai.refuses(request), openai.reply_ends][:: -1 if late else 1]:
+        step()
+    openai.wait(60)
+    assert openai.sent(REQUEST) == 1
+
+
+@pytest.mark.parametrize(("status", "requests"), [("failed", 2), ("incomplete", 1), ("cancelled", 1)])
+def test_only_a_failed_reply_is_asked_for_again_after_a_pause_and_not_for_ever(openai, status, requests):
+    openai.send_text("Hello")
+    for _ in range(3):
+        before = openai.sent(REQUEST)
+        openai.starts_announcing()
+        openai.reply_ends(status)
+        assert openai.sent(REQUEST) == before
+        openai.wait(11)
+    assert openai.sent(REQUEST) == requests
+
+
+@pytest.mark.parametrize("ending", ["cleared", "committed"])
+def test_speech_may_end_without_speech_stopped(openai, ending):
+    openai.speech_starts()
+    openai.event(f"input_audio_buffer.{ending}", item_id=openai.wire.utterance)
+    assert sent_after(openai, openai.notify("result")) == 10
+
+
+@pytest.mark.parametrize(("ending", "wait"), [("completed", 10), ("failed", 10), (None, 120)])
+def test_a_call_that_the_server_runs_blocks_like_any_other(openai, ending, wait):
+    openai.reply_starts()
+    openai.runs_tool(item := {})
+    openai.reply_ends()
+    notification = openai.notify("result")
+    assert notification.waiting_for == ("tool call",)
+    if ending:
+        openai.event(f"response.mcp_call.{ending}", item_id=item["id"])
+    assert sent_after(openai, notification) == wait
+
+
+@pytest.mark.parametrize("generating", [True, False])
+def test_high_priority_clears_the_servers_audio_once(openai, generating):
+    openai.reply_starts()
+    openai.event("output_audio_buffer.started")
+    openai.says("Once")
+    if not generating:
+        openai.reply_ends()
+    openai.notify("urgent", priority="high")
+    openai.tick()
+    assert [frame["type"] for frame in openai.frames] == [CANCEL] * generating + ["output_audio_buffer.clear"]
+
+
+def test_a_notification_whose_text_is_refused_is_a_miss(openai):
+    notification = openai.notify("result")
+    item, request = openai.frames
+    openai.refuses(item, "invalid_value")
+    openai.replies("Anything else?", to=request)
+    assert (notification.state, notification.attempts, item["event_id"]) == ("sent", 2, item["item"]["id"])

@@ -303,3 +303,14 @@ def test_max_history_caps_what_is_kept_but_not_what_is_committed(provider, cap):
         call.replies(text)
     assert call.committed == ["a:a", "a:b", "a:c"]
     assert call.history == [Message("assistant", text) for text in "bc"[:cap]]
+
+
+def test_a_character_split_between_deltas_is_mended_and_half_of_one_is_never_shown(call):
+    call.speech_starts()
+    for delta in ["I \ud83d", "\udc4d", "\ud83d"]:
+        call.hears(delta)
+    call.speech_stops()
+    call.replies("\ud83d", "\ude00 ok")
+    call.close()
+    assert call.lines == ["u:I 👍", "a:😀 ok"]
+    assert all(frame["text"].encode() for frame in call.of_type(dict))

@@ -96,6 +96,11 @@ def play(script, **options):
         ("A!a.B<", "a:A/ u:a? a:B?"),
         ("!aA<", "u:a? a:A?"),
         ("<).A<", "a:A? u:?"),
+        # Except over an answer, where it is a barge-in.
+        ("<a>A<b!.>B.", "u:a a:A/ u:b a:B"),
+        ("<a>A<>b.B.", "u:a a:A u:b a:B"),
+        ("aA<>.b", "u:a a:A u:b?"),
+        ("<>A<b", "u:b? a:A?"),
         # Signals that come twice, or alone, open no message of their own.
         (")(", "u:?"),
         ("()!!", ""),
@@ -229,3 +234,13 @@ def test_a_call_without_an_id_can_be_answered(gemini):
     assert gemini.frames == [
         {"toolResponse": {"functionResponses": [{"name": "clock", "response": {"output": "noon"}}]}}
     ]
+
+
+@pytest.mark.parametrize("first", ["text", "speech"])
+def test_text_parts_are_no_speech_in_an_audio_session_even_its_first(gemini, first):
+    for step in [lambda: gemini.writes("call:search{}"), lambda: gemini.says("One")][
+        :: 1 if first == "text" else -1
+    ]:
+        step()
+    gemini.replies(" moment.")
+    assert gemini.committed == ["a:One moment."]

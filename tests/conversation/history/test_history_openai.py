@@ -189,3 +189,39 @@ def test_arguments_that_are_no_json_object_reach_the_application_unparsed(openai
     item = {"id": "i", "type": "function_call", "call_id": "c", "name": "pay", "arguments": written}
     openai.event("response.output_item.done", response_id="r", item=item)
     assert openai.of_type(ToolCall) == [ToolCall("c", "pay", {}, written)]
+
+
+@pytest.mark.parametrize(("button", "pause"), [(False, 9), (True, 30)])
+def test_push_to_talk_speech_is_not_sealed_while_it_goes_on(openai, button, pause):
+    openai.set_user_speaking(button)
+    for word in "abc":
+        openai.hears(word, "item")
+        assert "owed reply" in openai.notify("result").waiting_for
+        openai.wait(pause)
+    openai.set_user_speaking(False)
+    openai.commits("item")
+    openai.transcribes("ABC")
+    assert openai.committed == ["u:ABC"]
+
+
+def test_a_transcript_in_progress_replaces_the_line_and_is_not_final(openai):
+    openai.asks()
+    for draft in ("Please", "Please can"):
+        openai.drafts(draft)
+        openai.wait(9)
+        assert openai.lines == [f"u:{draft}?"]
+    openai.transcribes("Please cancel.")
+    assert openai.committed == ["u:Please cancel."]
+
+
+def test_a_null_conversation_id_means_nothing_if_the_items_join_the_conversation(openai):
+    events = (
+        openai.wire.reply_starts()
+        + openai.wire.says("Hi")
+        + openai.wire.calls("c1")
+        + openai.wire.reply_ends()
+    )
+    for event in events:
+        event.get("response", {})["conversation_id"] = None
+    openai.feed(events)
+    assert (openai.committed, len(openai.of_type(ToolCall))) == (["a:Hi"], 1)

@@ -1,0 +1,40 @@
+"""Migrates a call log of format 1, so that it replays as the call went.
+
+That format's writer had no rule for several events, and logged only what it read. Each change here
+keeps a later rule from acting on such remains, and so from shifting the ids that the log's events name.
+"""
+
+from typing import Any
+
+from ..providers.base import Wire
+
+_UNREAD_THEN = (
+    "session.",
+    "response.mcp_call.",
+    "response.audio_timestamp.",
+    "input_audio_buffer.cleared",
+    "conversation.item.input_audio_transcription.updated",
+)
+
+
+def migrate(event: Any) -> Any:
+    if not isinstance(event, dict):
+        return event
+    kind, item, response = event.get("type"), event.get("item"), event.get("response")
+    if isinstance(kind, str) and kind.startswith(_UNREAD_THEN):
+        return {"type": "unread"}
+    if kind == "error" and isinstance(error := event.get("error"), dict):
+        return (
+            event if error.get("code") == "conversation_already_has_active_response" else {"type": "unread"}
+        )
+    if isinstance(item, dict) and _is_echo_or_server_call(item):
+        return {**event, "item": {"id": item.get("id")}}
+    if isinstance(response, dict) and response.get("status") == "failed":  # it was not asked for again
+        return {**event, "response": {**response, "status": "incomplete"}}
+    return event
+
+
+def _is_echo_or_server_call(item: Wire) -> bool:
+    return item.get("type") in ("function_call_output", "mcp_call") or str(item.get("id")).startswith(
+        "turnkeeper_"
+    )
