@@ -14,7 +14,7 @@ demo: $(BASE)
 	@$(BIN)/turnkeeper demo
 
 test: setup
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # What talks to the SDKs, on the oldest versions that pyproject.toml allows.
 LOWEST := google-genai==2.19.0 openai==2.20.0 websockets==15.0.1

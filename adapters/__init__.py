@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .audio import AudioFormat
 from .conversation.conversation import Conversation, Event
 from .conversation.delivery.notification import Notification, NotificationChanged
 from .errors import ConnectionLostError, EventError, LimitError, TurnkeeperError
-from .events import Message, MessageCommitted, ToolCall, ToolCallCancelled
+from .events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
 from .shapes import ReservingSink, TranscriptFrame, TranscriptSink, Turn
 
 if TYPE_CHECKING:
@@ -33,17 +34,21 @@ else:
 
 __all__ = [
     "Attachment",
+    "Audio",
+    "AudioFormat",
     "BackgroundNotificationQueue",
     "ConnectionLostError",
     "Conversation",
     "Event",
     "EventError",
+    "Idle",
     "LimitError",
     "Message",
     "MessageCommitted",
     "Notification",
     "NotificationChanged",
     "ReservingSink",
+    "StopAudio",
     "ToolCall",
     "ToolCallCancelled",
     "TranscriptFrame",

@@ -37,10 +37,13 @@ class Backlog(Generic[E]):
         if entry.tool_call_id is not None and self._recent_ids.get(entry.tool_call_id) is entry:
             del self._recent_ids[entry.tool_call_id]
 
-    def admit(self, entry: E, *, front: bool) -> None:
-        """Queue a new entry, unless the queue is full."""
+    def check_room(self) -> None:
         if len(self.waiting) >= limits.QUEUED_NOTIFICATIONS:
             raise limits.exceeded(limits.QUEUED_NOTIFICATIONS, "queued notifications")
+
+    def admit(self, entry: E, *, front: bool) -> None:
+        """Queue a new entry, unless the queue is full."""
+        self.check_room()
         self.remember(entry)
         self.put(entry, front=front)
 

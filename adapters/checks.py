@@ -54,6 +54,20 @@ def seconds(name: str, value: object) -> None:
         raise ArgumentValueError(f"{name} must be zero or more seconds, not {value}")
 
 
+def positive(name: str, value: object) -> None:
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        raise wrong_type(name, "a number", value)
+    if not 0 < value < 1e15:
+        raise ArgumentValueError(f"{name} must be more than zero, and finite, not {value}")
+
+
+def one_of(name: str, value: object, allowed: tuple[str, ...]) -> None:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a str", value)
+    if value not in allowed:
+        raise ArgumentValueError(f"{name} must be {' or '.join(map(repr, allowed))}, not {value[:50]!r}")
+
+
 def function(name: str, value: object, *, optional: bool = False) -> None:
     if not (callable(value) or (optional and value is None)):
         raise wrong_type(name, "callable", value)
@@ -91,12 +105,19 @@ def names(name: str, value: object) -> tuple[str, ...]:
     return tuple(sorted(given))
 
 
-def notification(priority: object, tool_call_id: object, expires_in: object = None) -> None:
-    if not isinstance(priority, str):
-        raise wrong_type("priority", "a str", priority)
-    if priority not in ("normal", "high"):
-        raise ArgumentValueError(f"priority must be 'normal' or 'high', not {priority!r}")
+def notification(
+    priority: object,
+    tool_call_id: object,
+    expires_in: object = None,
+    key: object = None,
+    max_attempts: object = None,
+) -> None:
+    one_of("priority", priority, ("normal", "high"))
     if tool_call_id is not None:
         identifier("tool_call_id", tool_call_id)
     if expires_in is not None:
         seconds("expires_in", expires_in)
+    if key is not None:
+        identifier("key", key)
+    if max_attempts is not None:
+        integer("max_attempts", max_attempts, minimum=1)

@@ -1,19 +1,32 @@
 """What a `Conversation` tells the application."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from .audio import AudioFormat
 from .shapes import Role
 
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """One message of the history. While it is `pending`, its text may still change."""
+    """One message of the history. While it is `pending`, its text may still change.
+
+    Attributes:
+        text: With `playback`, a cut reply ends at the last whole word that the caller heard.
+        id: The same while it is pending and once committed. Ids do not give the order.
+        start: Seconds from the start of the conversation to that of the speech.
+        end: Likewise, or None while the speech goes on. With `playback`, when it was heard or cut.
+        unheard: The rest of a cut reply. Like `id` and the times, it takes no part in `==`.
+    """
 
     role: Role
     text: str
     interrupted: bool = False
     pending: bool = False
+    id: int = field(default=0, compare=False)
+    start: float = field(default=0.0, compare=False)
+    end: float | None = field(default=None, compare=False)
+    unheard: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +44,7 @@ class ToolCall:
     name: str
     arguments: dict[str, Any]
     unparsed: str | None = None
+    start: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,3 +52,32 @@ class ToolCallCancelled:
     """The provider no longer wants an answer to this call."""
 
     call_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Audio:
+    """A chunk to play after all before it.
+
+    Attributes:
+        mark: The bytes of all the conversation's audio up to the end of this chunk, for `played`.
+        message_id: The `id` of the message that it speaks.
+    """
+
+    data: bytes = field(repr=False)
+    mark: int
+    message_id: int
+    format: AudioFormat
+
+
+@dataclass(frozen=True, slots=True)
+class StopAudio:
+    """Discard all buffered audio. The count of bytes resumes at `mark`."""
+
+    mark: int
+
+
+@dataclass(frozen=True, slots=True)
+class Idle:
+    """Nothing has happened for `idle_after` seconds. `count` is 1, 2, ... since the user spoke or typed."""
+
+    count: int

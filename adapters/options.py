@@ -1,8 +1,27 @@
 """The settings of a `Conversation`: checked once, and written at the head of its log."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 from . import checks
+from .audio import AudioFormat, format_named
+from .errors import ArgumentValueError
+from .shapes import PlaybackSource
+
+
+def audio_format(given: object) -> AudioFormat | None:
+    if given is None:
+        return None
+    if not isinstance(given, str | tuple | list):
+        raise checks.wrong_type("audio_format", "an AudioFormat or a mime type", given)
+    parts = [given] if isinstance(given, str) else given
+    if len(parts) not in (1, 2) or (found := format_named(*parts)) is None:
+        raise ArgumentValueError(
+            "audio_format must be like AudioFormat('pcm16', 24000), 'audio/pcm;rate=16000' or 'audio/pcmu'"
+        )
+    return found
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,13 +34,40 @@ class Options:
     max_attempts: int
     max_history: int | None
     realtime_text: bool
+    playback: PlaybackSource | None
+    audio_format: AudioFormat | None
+    speech_rate: float
+    frame_ids: bool
+    max_batch: int
+    idle_after: float | None
 
     def __post_init__(self) -> None:
         checks.flag("external_stt", self.external_stt)
         checks.flag("realtime_text", self.realtime_text)
+        checks.flag("frame_ids", self.frame_ids)
         checks.seconds("seal_timeout", self.seal_timeout)
         checks.seconds("reply_timeout", self.reply_timeout)
         checks.seconds("stall_timeout", self.stall_timeout)
         checks.integer("max_attempts", self.max_attempts, minimum=1)
+        checks.integer("max_batch", self.max_batch, minimum=1)
+        checks.positive("speech_rate", self.speech_rate)
         if self.max_history is not None:
             checks.integer("max_history", self.max_history, minimum=0)
+        if self.idle_after is not None:
+            checks.positive("idle_after", self.idle_after)
+        if self.playback is not None:
+            checks.one_of("playback", self.playback, ("reported", "realtime", "provider"))
+
+    @property
+    def gives_audio(self) -> bool:
+        return self.playback in ("reported", "realtime")
+
+    def as_json(self) -> dict[str, Any]:
+        """JSON has no infinity, so null stands for a timeout that never comes."""
+        return {name: None if value == math.inf else value for name, value in asdict(self).items()}
+
+
+def options_in(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a `Conversation`, from what `Options.as_json` wrote in any release."""
+    given = {each.name: stored[each.name] for each in fields(Options) if each.name in stored}
+    return given | {name: math.inf for name in given if name.endswith("_timeout") and given[name] is None}

@@ -1,9 +1,10 @@
-"""The shapes that cross the boundary of the two documented classes."""
+"""The plain shapes that cross boundaries."""
 
-from typing import Any, Literal, NotRequired, Protocol, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 Role = Literal["user", "assistant"]
 Priority = Literal["normal", "high"]
+PlaybackSource = Literal["reported", "realtime", "provider"]
 
 
 class TranscriptFrame(TypedDict):
@@ -15,6 +16,8 @@ class TranscriptFrame(TypedDict):
     partial: bool
     corrected: NotRequired[bool]
     recovered: NotRequired[bool]
+    id: NotRequired[int | None]
+    after: NotRequired[int | None]
 
 
 def transcript_frame(role: Role, text: str, partial: bool) -> TranscriptFrame:
@@ -46,3 +49,13 @@ class Part(TypedDict):
 class Turn(TypedDict):
     role: str
     parts: list[Part]
+
+
+class Entry(NamedTuple):
+    """One step of a call: speech, a delivered notification (`system`), or a tool call with its answer."""
+
+    role: Literal["user", "assistant", "system", "tool"]
+    text: str
+    call_id: str = ""
+    name: str = ""
+    arguments: str = ""

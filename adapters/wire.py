@@ -1,5 +1,6 @@
 """Server events as each provider writes them. Each method returns the events of one happening."""
 
+import base64
 import json
 from collections.abc import Iterator
 from itertools import count
@@ -7,7 +8,7 @@ from typing import Any
 
 from .providers.base import Wire
 
-_SILENCE = "AAAAAAAA"
+_SILENCE = bytes(6)
 
 
 def whole(text: str) -> str:
@@ -33,8 +34,8 @@ class GeminiWire:
 
     transcribes = hears
 
-    def audio(self) -> list[Wire]:
-        chunk = {"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": _SILENCE}}
+    def audio(self, data: bytes = _SILENCE) -> list[Wire]:
+        chunk = {"inlineData": {"mimeType": "audio/pcm;rate=24000", "data": base64.b64encode(data).decode()}}
         return self.content(modelTurn={"parts": [chunk]})
 
     def reply_starts(self, request: Wire | None = None) -> list[Wire]:
@@ -152,8 +153,16 @@ class OpenAIWire:
         index = self.response["output"].index(self._message)
         return opening + self.event(f"response.{self._audio}{kind}", output_index=index, **where, **fields)
 
-    def audio(self) -> list[Wire]:
-        return self._part(".delta", delta=_SILENCE)
+    def audio(self, data: bytes = _SILENCE) -> list[Wire]:
+        return self._part(".delta", delta=base64.b64encode(data).decode())
+
+    def playback(self, stage: str) -> list[Wire]:
+        return self.event(f"output_audio_buffer.{stage}", response_id=self.response.get("id"))
+
+    def truncates(self, item: str, milliseconds: int) -> list[Wire]:
+        return self.event(
+            "conversation.item.truncated", item_id=item, content_index=0, audio_end_ms=milliseconds
+        )
 
     def says(self, delta: str) -> list[Wire]:
         events = self._part("_transcript.delta", delta=delta)

@@ -12,6 +12,12 @@ TEXT_REFUSED = Event("text_refused")
 TOOL_CALL = Event("tool_call")
 REPLY_BEGAN = Event("reply_began")  # the reply that it drew, and no other
 FINISHED = Event("finished")
+STILL_PLAYING = Event("still_playing")  # it ended whole, and its audio has yet to be heard
+HEARD = Event("heard")
+UNHEARD = Event("unheard")
+AUDIO_LOST = Event("audio_lost")
+ONE_CANCELLED = Event("one_cancelled")
+ALL_CANCELLED = Event("all_cancelled")
 CUT = Event("cut")
 SAID_NOTHING = Event("said_nothing")
 UNANSWERED = Event("unanswered")
@@ -21,13 +27,13 @@ CLOSED = Event("closed")
 
 
 class AnnouncementChart(Chart):
-    """One attempt to have the model tell a notification.
+    """One attempt to have the model tell a notification, or a batch of them.
 
     It is `asked` once its frames are made, `telling` once the reply that it drew has begun, and a
-    success when that reply ends whole. Frames that have not left yet give way to the user. A refused
-    request is repeated without the text, which the provider kept. An interruption with no reply under
-    way may be our own doing, so it is no miss, unless the reply has called a tool: Vertex ends the turn
-    around a call.
+    success when that reply has ended whole and been heard. Frames that have not left yet give way to the
+    user, and to a cancel. A refused request is repeated without the text, which the provider kept. An
+    interruption with no reply under way may be our own doing, so it is no miss, unless the reply has
+    called a tool: Vertex ends the turn around a call.
     """
 
     class announcement(State.Parallel):
@@ -36,45 +42,69 @@ class AnnouncementChart(Chart):
             asked = State()
             awaiting_tool = State()
             telling = State()
+            playing = State()
             unrequested = State()
 
-            floor_free = unrequested.to(asked, on="ask") | stay(none) | never(asked, awaiting_tool, telling)
+            floor_free = (
+                unrequested.to(asked, on="ask") | stay(none, playing) | never(asked, awaiting_tool, telling)
+            )
             dispatch = none.to(asked, on=["send_text", "ask"]) | never(
-                asked, awaiting_tool, telling, unrequested
+                asked, awaiting_tool, telling, playing, unrequested
             )
             user_spoke = (
                 asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
                 | asked.to(unrequested, cond=all_of("request_unsent"), on=["withdraw", "yield_floor"])
-                | stay(none, asked, awaiting_tool, telling, unrequested)
+                | stay(none, asked, awaiting_tool, telling, playing, unrequested)
+            )
+            one_cancelled = (
+                asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
+                | stay(asked, awaiting_tool, telling, playing, unrequested)
+                | never(none)
+            )
+            all_cancelled = (
+                asked.to(none, cond=all_of("request_unsent"), on=["withdraw", "miss", "yield_floor"])
+                | unrequested.to(none, on=["miss", "yield_floor"])
+                | stay(asked, awaiting_tool, telling, playing)
+                | never(none)
             )
             refused = asked.to(unrequested, on="yield_floor") | never(
-                none, awaiting_tool, telling, unrequested
+                none, awaiting_tool, telling, playing, unrequested
             )
             text_refused = none.from_(
-                asked, telling, unrequested, on=["miss", "yield_floor", "back_off"]
+                asked, telling, playing, unrequested, on=["miss", "yield_floor", "back_off"]
             ) | never(none, awaiting_tool)
-            tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, unrequested)
+            tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, playing, unrequested)
             reply_began = telling.from_(asked, awaiting_tool, on="forget_request") | stay(
-                none, telling, unrequested
+                none, telling, playing, unrequested
             )
             finished = telling.to(none, on=["deliver", "yield_floor"]) | stay(
-                none, asked, awaiting_tool, unrequested
+                none, asked, awaiting_tool, playing, unrequested
             )
-            cut = telling.to(none, on=["miss", "yield_floor"]) | stay(none, asked, awaiting_tool, unrequested)
+            still_playing = telling.to(playing, on=["await_hearing", "yield_floor"]) | stay(
+                none, asked, awaiting_tool, playing, unrequested
+            )
+            heard = playing.to(none, on="deliver") | stay(none, asked, awaiting_tool, telling, unrequested)
+            unheard = playing.to(none, on="miss") | stay(none, asked, awaiting_tool, telling, unrequested)
+            audio_lost = playing.to(none, on="take_back") | stay(
+                none, asked, awaiting_tool, telling, unrequested
+            )
+            cut = telling.to(none, on=["miss", "yield_floor"]) | stay(
+                none, asked, awaiting_tool, playing, unrequested
+            )
             said_nothing = telling.to(none, on=["miss", "yield_floor", "back_off"]) | stay(
-                none, asked, awaiting_tool, unrequested
+                none, asked, awaiting_tool, playing, unrequested
             )
             unanswered = none.from_(asked, awaiting_tool, on=["miss", "yield_floor"]) | stay(
-                none, telling, unrequested
+                none, telling, playing, unrequested
             )
             interrupted = awaiting_tool.to(none, on=["miss", "yield_floor"]) | stay(
-                none, asked, telling, unrequested
+                none, asked, telling, playing, unrequested
             )
             disconnected = none.from_(
                 asked, awaiting_tool, telling, unrequested, on=["take_back", "yield_floor"]
-            ) | stay(none)
+            ) | stay(none, playing)
             closed = none.from_(
-                asked, awaiting_tool, telling, unrequested, on=["fail", "yield_floor"]
+                asked, awaiting_tool, telling, playing, unrequested, on=["fail", "yield_floor"]
             ) | stay(none)
 
         class frames(State.Compound):

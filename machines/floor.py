@@ -44,14 +44,18 @@ WANT_REPLY = Event("want_reply")
 UNWANT_REPLY = Event("unwant_reply")
 REFUSED = Event("refused")
 URGENT = Event("urgent")
+STOP = Event("stop")  # the application interrupts
+HANG_UP = Event("hang_up")
+STAY_ON = Event("stay_on")
 
 _LOSE_REPLY = ["abandon_reply", "end_reply", then(REPLY_OVER)]
 _NOBODY_IS_DUE = ("connected", "quiet", "idle", "settled", "no_tool", "clear")
 GUARDS = {
-    "the floor is free": all_of(*_NOBODY_IS_DUE, "released", "silent", "unwanted", "not_sending"),
+    "the floor is free": all_of(*_NOBODY_IS_DUE, "released", "silent", "unwanted", "not_sending", "staying"),
     "a reply may be requested": all_of(*_NOBODY_IS_DUE),
-    "a reply may be cancelled": all_of("connected", "released", "quiet", "not idle", "no_tool"),
-    "audio may be cut": all_of("connected", "released", "quiet", "no_tool", "playing"),
+    "a reply may be cancelled": all_of("connected", "released", "quiet", "not idle", "no_tool", "staying"),
+    "audio may be cut": all_of("connected", "released", "quiet", "no_tool", "playing", "staying"),
+    "all has been heard": all_of("idle", "settled", "no_tool", "clear", "silent", "unwanted"),
 }
 """The central rules. The pictures give them by name, and spell them out in a table of their own."""
 
@@ -78,7 +82,7 @@ class FloorChart(Chart):
             disconnect = connected.to(disconnected, on=["leave_socket", then(SOCKET_GONE)]) | stay(
                 disconnected, closed
             )
-            close = closed.from_(connected, disconnected, on=["hang_up", then(SOCKET_GONE)]) | stay(closed)
+            close = closed.from_(connected, disconnected, on=["end_call", then(SOCKET_GONE)]) | stay(closed)
             poll = (
                 stay(connected, cond=GUARDS["the floor is free"], on="offer_floor")
                 | stay(connected, disconnected)
@@ -280,4 +284,17 @@ class FloorChart(Chart):
                 | stay(uncancelled, cancelling, cond=GUARDS["audio may be cut"], on="cut_audio")
                 | stay(uncancelled, cancelling)
             )
+            stop = uncancelled.to(cancelling, cond=all_of("not idle"), on="cancel_reply") | stay(
+                uncancelled, cancelling
+            )
             reply_over = cancelling.to(uncancelled) | stay(uncancelled)
+
+        class goodbye(State.Compound):
+            staying = State(initial=True)
+            hanging_up = State()
+
+            hang_up = staying.to(hanging_up) | stay(hanging_up)
+            stay_on = hanging_up.to(staying) | stay(staying)
+            poll = hanging_up.to(staying, cond=GUARDS["all has been heard"], on="close_now") | stay(
+                staying, hanging_up
+            )

@@ -1,12 +1,13 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never
+from .runtime.declaring import Chart, Event, never, stay
 
 DISPATCH = Event("dispatch")
 TOLD = Event("told")
 MISSED = Event("missed")
 MISSED_LAST = Event("missed_last")  # on its last attempt
 TAKEN_BACK = Event("taken_back")
+CANCEL = Event("cancel")
 EXPIRE = Event("expire")
 CLOSE = Event("close")
 
@@ -14,19 +15,31 @@ CLOSE = Event("close")
 class NotificationChart(Chart):
     """The life of one background result, as the application sees it.
 
-    A miss uses up an attempt, and a lost connection does not. Only a queued one expires.
+    A miss uses up an attempt, and a lost connection does not. Only a queued one expires. One that is
+    cancelled after it was sent is `unwanted`, which the application sees as `sent`: it is never told again.
     """
 
     queued = State(initial=True)
     sent = State()
+    unwanted = State()
     delivered = State(final=True)
     expired = State(final=True)
     failed = State(final=True)
+    cancelled = State(final=True)
 
-    dispatch = queued.to(sent, on=["leave_queue", "count_attempt", "report"]) | never(sent)
-    told = sent.to(delivered, on="report") | never(queued)
-    missed = sent.to(queued, on="requeue") | never(queued)
-    missed_last = sent.to(failed, on="report") | never(queued)
-    taken_back = sent.to(queued, on=["uncount_attempt", "requeue"]) | never(queued)
-    expire = queued.to(expired, on=["leave_queue", "report"]) | never(sent)
-    close = queued.to(failed, on=["leave_queue", "report"]) | sent.to(failed, on="report")
+    dispatch = queued.to(sent, on=["leave_queue", "count_attempt", "report"]) | never(sent, unwanted)
+    told = delivered.from_(sent, unwanted, on="report") | never(queued)
+    missed = sent.to(queued, on="requeue") | unwanted.to(cancelled, on="report") | never(queued)
+    missed_last = sent.to(failed, on="report") | unwanted.to(cancelled, on="report") | never(queued)
+    taken_back = (
+        sent.to(queued, on=["uncount_attempt", "requeue"])
+        | unwanted.to(cancelled, on=["uncount_attempt", "report"])
+        | never(queued)
+    )
+    cancel = queued.to(cancelled, on=["leave_queue", "report"]) | sent.to(unwanted) | stay(unwanted)
+    expire = queued.to(expired, on=["leave_queue", "report"]) | never(sent, unwanted)
+    close = (
+        queued.to(failed, on=["leave_queue", "report"])
+        | sent.to(failed, on="report")
+        | unwanted.to(cancelled, on="report")
+    )

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay
 
 DELTA = Event("delta")
 SPACE = Event("space")
@@ -9,6 +9,10 @@ WHOLE_TEXT = Event("whole_text")
 DISCARD = Event("discard")
 END = Event("end")
 PLACED = Event("placed")
+EXPECT_PLAYBACK = Event("expect_playback")
+SHORTENED = Event("shortened")  # it broke off, so its text runs past its audio
+HEARD = Event("heard")
+CUT = Event("cut")
 
 
 class ReplyChart(Chart):
@@ -16,7 +20,8 @@ class ReplyChart(Chart):
 
     Deltas are joined as they come, and a lone space starts nothing. Where messages have no ids, one
     spans a tool call, and the words that the model says again after it are dropped. Where they have,
-    a whole text replaces the deltas, and any that trail it are already part of it.
+    a whole text replaces the deltas, and any that trail it are already part of it. With
+    `playback=`, it is final only once it has been heard or cut.
     """
 
     class reply(State.Parallel):
@@ -26,6 +31,7 @@ class ReplyChart(Chart):
             awaiting_tool = State()
             resumed = State()
             restated = State()
+            playing = State()
             sealed = State()
 
             delta = (
@@ -34,26 +40,50 @@ class ReplyChart(Chart):
                 | awaiting_tool.to(resumed, on="start_overlap")
                 | stay(resumed, on="add_overlap")
                 | stay(restated, sealed)
+                | never(playing)
             )
             space = (
                 stay(speaking, on="pad_reply")
                 | stay(resumed, on="pad_overlap")
                 | stay(silent, awaiting_tool, restated, sealed)
+                | never(playing)
             )
             tool_call = (
-                awaiting_tool.from_(speaking, resumed) | stay(silent, awaiting_tool, sealed) | never(restated)
+                awaiting_tool.from_(speaking, resumed)
+                | stay(silent, awaiting_tool, sealed)
+                | never(restated, playing)
             )
             whole_text = (
                 restated.from_(silent, speaking, restated, on="restate")
                 | stay(sealed)
-                | never(awaiting_tool, resumed)
+                | never(awaiting_tool, resumed, playing)
             )
             discard = (
                 silent.from_(speaking, awaiting_tool, resumed, on="discard_text")
-                | stay(silent)
-                | never(restated, sealed)
+                | stay(silent, sealed)
+                | never(restated, playing)
             )
-            end = sealed.from_(silent, speaking, awaiting_tool, resumed, restated, on="seal") | stay(sealed)
+            end = (
+                playing.from_(silent, speaking, awaiting_tool, resumed, restated, cond=all_of("followed"))
+                | sealed.from_(silent, speaking, awaiting_tool, resumed, restated, on="seal")
+                | stay(sealed)
+                | never(playing)
+            )
+            shortened = stay(playing, on="trim") | never(
+                silent, speaking, awaiting_tool, resumed, restated, sealed
+            )
+            heard = sealed.from_(
+                silent, speaking, awaiting_tool, resumed, restated, playing, on="seal"
+            ) | never(sealed)
+            cut = sealed.from_(
+                silent, speaking, awaiting_tool, resumed, restated, playing, on=["trim", "seal"]
+            ) | never(sealed)
+
+        class audio(State.Compound):
+            not_followed = State(initial=True)
+            followed = State()
+
+            expect_playback = not_followed.to(followed) | never(followed)
 
         class place(State.Compound):
             movable = State(initial=True)

@@ -7,6 +7,7 @@ CREATED_AGAIN = Event("created_again")
 OUTPUT = Event("output")
 OTHER_OUTPUT = Event("other_output")  # of a response that we did not see created
 DONE = Event("done")
+SOCKET_GONE = Event("socket_gone")
 
 
 class ResponseChart(Chart):
@@ -25,3 +26,4 @@ class ResponseChart(Chart):
     output = empty.to(producing) | stay(none, producing)
     other_output = producing.from_(none, empty, producing, on="follow")
     done = none.from_(none, empty, on="end_empty") | producing.to(none, on="end")
+    socket_gone = none.from_(empty, producing, on="let_go") | stay(none)

@@ -5,11 +5,12 @@ import sys
 from rig import Rig
 
 
-def speak(call, text, pace=0.3):
+def speak(call, text):
+    """At 15 characters a second, generated four times faster."""
     for word in text.split():
-        call.wait(pace)
-        call.audio()
         call.says(f" {word}")
+        call.audio(bytes((len(word) + 1) * 48_000 // 15))
+        call.wait((len(word) + 1) / 60)
 
 
 def talk(call, seconds):
@@ -19,17 +20,17 @@ def talk(call, seconds):
 
 
 def play(provider, record=None, wire=None):
-    call = Rig(provider, wire, record=record)
+    call = Rig(provider, wire, record=record, playback="realtime")
     call.wait(0.5)
     talk(call, 2.5)
     call.wait(0.5)
     call.reply_starts()
     speak(call, "Of course. Which evening suits you?")
     call.reply_ends()
-    call.wait(0.7)
+    call.wait(1.2)
     call.transcribes("I'd like a table for four.")  # after its own answer
 
-    call.wait(0.4)
+    call.wait(1)
     talk(call, 1.5)
     call.transcribes("Friday, around seven.")
     call.wait(0.4)
@@ -41,26 +42,32 @@ def play(provider, record=None, wire=None):
     request = call.request
     call.wait(0.4)
     call.reply_starts(request)
-    speak(call, "I'm looking now. Meanwhile, tonight's")
-    call.notify("Table found: Friday at 7:15, by the window.", tool_call_id="call_1")
-    speak(call, "specials are sea bass and")
+    speak(call, "I'm looking now. It will only take a moment.")
+    call.reply_ends()
+    call.wait(0.8)
+    call.notify("Booked: Friday at 7:15, code X42.", tool_call_id="call_1")
 
-    call.wait(0.2)
-    call.barges_in()
-    call.wait(1.8)
-    call.speech_stops()
-    call.transcribes("Sorry, do you have parking?")
+    call.wait(1.5)
+    request = call.request
+    call.wait(0.4)
+    call.reply_starts(request)
+    speak(call, "Your table is booked for Friday, and the confirmation code is X42.")
+    call.reply_ends()
+    call.wait(1.1)
+    talk(call, 1.8)  # long after the reply ended on the wire
+    call.transcribes("Great! Do you have parking?")
     call.wait(0.6)
     call.reply_starts()
-    speak(call, "Yes, behind the building.", 0.4)
+    speak(call, "Yes, behind the building.")
     call.reply_ends()
 
+    call.wait(1.4)
     request = call.request
-    call.wait(0.5)
+    call.wait(0.4)
     call.reply_starts(request)
-    speak(call, "And good news: Friday at 7:15 is yours.")
+    speak(call, "And your confirmation code is X42.")
     call.reply_ends()
-    call.wait(1)
+    call.wait(2.2)
     call.close()
     return call
 

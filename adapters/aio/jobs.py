@@ -13,14 +13,17 @@ from . import describe
 
 logger = logging.getLogger("turnkeeper")
 
+Job = asyncio.Task[Notification]
+
 
 class Jobs:
     """They belong to the conversation, not to a socket: they outlive a drop, and end with `close`."""
 
     def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
-        self.running: set[asyncio.Task[Notification]] = set()
-        self._cancelled: set[asyncio.Task[Notification]] = set()
+        self._conversation, self._core = conversation, core_of(conversation)
+        self.running: set[Job] = set()
+        self._cancelled: set[Job] = set()
+        self._by_key: limits.Recent[str, Job] = limits.Recent(limits.REMEMBERED_IDS)
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Jobs":
@@ -33,35 +36,69 @@ class Jobs:
 
     def __call__(self) -> None:
         if self._conversation.closed:
-            for task in self.running - self._cancelled:  # once each, so that its clean-up can finish
-                self._cancelled.add(task)
-                with suppress(RuntimeError):  # its loop has been closed
-                    task.get_loop().call_soon_threadsafe(task.cancel)
+            for task in self.running - self._cancelled:
+                self._cancel(task)
+
+    def _cancel(self, task: Job) -> None:
+        if task not in self._cancelled:  # once each, so that its clean-up can finish
+            self._cancelled.add(task)
+            with suppress(RuntimeError):  # its loop has been closed
+                task.get_loop().call_soon_threadsafe(task.cancel)
+
+    def _supersede(self, earlier: Job) -> None:
+        if not earlier.done():
+            self._cancel(earlier)
+        elif not earlier.cancelled() and earlier.exception() is None:
+            earlier.result().cancel()
 
     def start(
-        self, work: Coroutine[Any, Any, object], name: str, notify: Callable[[str], Notification]
-    ) -> asyncio.Task[Notification]:
+        self,
+        work: Coroutine[Any, Any, object],
+        name: str,
+        key: str | None,
+        notify: Callable[[str], Notification],
+    ) -> Job:
         if len(self.running) >= limits.BACKGROUND_JOBS:
             raise limits.exceeded(limits.BACKGROUND_JOBS, "background jobs")
-        task = asyncio.create_task(_run(work, name, notify), name="turnkeeper job")
+        task = asyncio.create_task(self._run(work, name, key, notify), name="turnkeeper job")
         self.running.add(task)
-        task.add_done_callback(self.running.discard)
+        task.add_done_callback(self._finished)
         task.add_done_callback(lambda _: work.close())  # it never started, if the task was cancelled at once
+        self._core.set_working(True)
+        if key is not None:
+            if earlier := self._by_key.pop(key, None):
+                self._supersede(earlier)
+            self._by_key.remember(key, task)
         self()
         return task
 
+    def _finished(self, task: Job) -> None:
+        self.running.discard(task)
+        self._cancelled.discard(task)
+        self._core.set_working(bool(self.running))
 
-async def _run(
-    work: Coroutine[Any, Any, object], name: str, notify: Callable[[str], Notification]
-) -> Notification:
+    async def _run(
+        self,
+        work: Coroutine[Any, Any, object],
+        name: str,
+        key: str | None,
+        notify: Callable[[str], Notification],
+    ) -> Notification:
+        text = await _outcome_of(work, name)
+        if key is not None and asyncio.current_task() in self._cancelled:  # it finished all the same
+            raise asyncio.CancelledError
+        return notify(text)
+
+
+async def _outcome_of(work: Coroutine[Any, Any, object], name: str) -> str:
     try:
         result = await work
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) is None or task.cancelling():
             raise  # the job itself was cancelled, which the application knows
-        return notify(f"{name} failed: it was cancelled")
+        return f"{name} failed: it was cancelled"
     except Exception as error:
         logger.warning("a background job failed with %s", type(error).__name__)
         logger.debug("the job's traceback, which may quote the user", exc_info=True)
-        return notify(describe.failure(name, error))
-    return notify(describe.success(name, result))
+        return describe.failure(name, error)
+    return describe.success(name, result)

@@ -4,17 +4,16 @@ import asyncio
 import logging
 import math
 import threading
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .. import limits
-from ..conversation.buffer import is_partial, partial_size
 from ..conversation.conversation import Conversation, core_of
 from ..errors import ConnectionLostError, EventError, LimitError, NoLoopError, TurnkeeperError
 from ..machines import attachment
 from ..machines.runtime.machine import Machine
+from .inbox import Inbox
 from .jobs import Jobs
 from .transports import Transport
 
@@ -39,8 +38,8 @@ class Link(Machine, chart=attachment.AttachmentChart):
         super().__init__()
         self._conversation, self._core, self._transport = conversation, core_of(conversation), transport
         self._grace, self._keep_open = grace, keep_open
-        self.inbox: deque[tuple[Any, bool, int | None]] = deque()  # with whether it is ours, and the turn id
-        self._partial_characters = 0  # put in the inbox since it was last empty
+        self._inbox = Inbox()
+        self.inbox = self._inbox.entries
         self._changed, self._sendable = asyncio.Event(), asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = math.inf
@@ -57,6 +56,9 @@ class Link(Machine, chart=attachment.AttachmentChart):
     async def leave(self) -> None:
         self.fire(attachment.LEAVE)
         try:
+            if self._core.options.playback and self.is_in("open") and not self._keep_open:
+                self._conversation.set_held(True)
+                self._conversation.interrupt()  # nobody is listening while we linger
             await self._linger()
         finally:
             self.fire(attachment.DETACH)
@@ -132,7 +134,10 @@ class Link(Machine, chart=attachment.AttachmentChart):
             try:
                 async for event in self._transport:
                     unreadable = 0
-                    self._take(event)
+                    if self._take(event) and self._inbox.has_audio():
+                        await asyncio.sleep(
+                            0
+                        )  # in a burst, the handler gets audio before a later event cuts it
                     if not self.is_in("open"):
                         return
                 self.fire(attachment.CLEAN_CLOSE)
@@ -144,7 +149,9 @@ class Link(Machine, chart=attachment.AttachmentChart):
             except Exception as error:
                 self._lose(error)
 
-    def _take(self, event: object) -> None:
+    def _take(self, event: object) -> bool:
+        """Returns whether the event ended a reply."""
+        replying = self._core.gives_audio and not self._core.floor.is_in("idle")
         try:
             with self._core.lock:  # other threads may be notifying
                 self._conversation.receive(event)
@@ -153,6 +160,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
         if self.is_in("reading"):
             self.inbox.append((event, False, self._conversation.turn_id))
         self._pump()
+        return replying and self._core.floor.is_in("idle")
 
     async def _write(self) -> None:
         core = self._core
@@ -205,19 +213,11 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def pass_on(self, _: None) -> None:
         if len(self.inbox) < limits.UNREAD_EVENTS:
-            events, turn_id = self._conversation.events(), self._conversation.turn_id
-            self._partial_characters = partial_size(events) + (self._partial_characters if self.inbox else 0)
-            if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS:  # the new ones supersede them
-                self._partial_characters = partial_size(events)
-                kept = [entry for entry in self.inbox if not (entry[1] and is_partial(entry[0]))]
-                self.inbox.clear()
-                self.inbox.extend(kept)
-            self.inbox.extend([(event, True, turn_id) for event in events])
+            self._inbox.add_ours(self._conversation.events(), self._conversation.turn_id)
 
     def put_back_unread(self, _: None) -> None:
         with self._core.lock:
-            self._core.events.items[:0] = [event for event, ours, _ in self.inbox if ours]
-        self.inbox.clear()
+            self._core.events.items[:0] = self._inbox.take_ours()
 
     def stop(self, _: None) -> None:
         self._reader.cancel()
@@ -237,7 +237,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
         self._conversation.set_connected(False, unsent=int(self._core.floor.is_in("sending")))
 
     def end_call(self, _: None) -> None:
-        if not self._keep_open:
+        if self._conversation.closed or not self._keep_open:  # closing again ends the jobs
             self._conversation.close()
 
     def end_call_now(self, _: None) -> None:

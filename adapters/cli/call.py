@@ -1,14 +1,17 @@
 """What happened in a replayed call, and when: gathered by watching its `Conversation`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.delivery.delivery import ANNOUNCEMENT, BEHIND_ANOTHER
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
+from ..conversation.delivery.tools import as_text
 from ..conversation.history.slots import Slot
-from ..events import Message, ToolCall, ToolCallCancelled
-from ..providers.signals import AnswerEchoed, MessageCut
+from ..conversation.signals import MessageHeard, MessageUnheard, ToolAnswered
+from ..events import Audio, Message, ToolCall, ToolCallCancelled
+from ..providers.signals import AnswerEchoed, MessageCut, ServerPlayback, Truncated
 from ..signals import Signal
 
 
@@ -25,6 +28,8 @@ class Speech:
     began: float
     ended: float
     sealed: float
+    played: "Span | None" = None
+    """When the caller heard it, where playback is followed."""
 
 
 @dataclass
@@ -42,12 +47,16 @@ class Tool:
     began: float
     ended: float = 0
     outcome: str = "no answer in the log"
+    arguments: str = ""
+    result: str | None = None
 
 
 @dataclass
 class Fate:
-    notification: Notification
+    text: str
     began: float
+    state: str = "queued"
+    attempts: int = 0
     waits: list[Span] = field(default_factory=list)
     flights: list[Span] = field(default_factory=list)
     open_span: Span | None = None
@@ -81,19 +90,36 @@ class Watcher:
         self._tools: dict[object, Tool] = {}
         self._fates: dict[Notification, Fate] = {}
         self._head: Notification | None = None
+        self._generated: dict[int, float] = {}  # by message id: when its reply ended on the wire
+        self._audio_began: dict[int | None, float] = {}
+        self._played: dict[int, Span] = {}
+        self._player_free = 0.0
+        self._replying: Sequence[Slot] = ()
 
     def _note_slot(self, slot: Slot) -> None:
         sealed = self._core.timers.now if slot.sealed_at is None else slot.sealed_at
         ended = sealed if slot.ended is None else min(slot.ended, sealed)
-        times = (slot.began - self._start, ended - self._start, sealed - self._start)
-        self._by_item[slot.item] = speech = Speech(slot.message(), *times)
+        ended = self._generated.pop(slot.id, ended - self._start)
+        began, played = slot.began - self._start, self._played.pop(slot.id, None)
+        self._by_item[slot.item] = speech = Speech(slot.message(), began, ended, sealed - self._start, played)
         self._call.speech.append(speech)
 
     def _note_signal(self, signal: Signal) -> None:
-        if isinstance(signal, AnswerEchoed):
-            self.answered(signal.call_id)
-        elif isinstance(signal, MessageCut) and (speech := self._by_item.get(signal.item)):
-            speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
+        now = self._core.timers.now - self._start
+        match signal:
+            case AnswerEchoed(call_id):
+                self.answered(call_id)
+            case ToolAnswered(call, result) if call.call_id in self._tools:
+                self._tools[call.call_id].result = as_text(result)
+            case MessageCut(item) | Truncated(item) if speech := self._by_item.get(item):
+                speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
+            case ServerPlayback("started"):
+                self._audio_began[None] = now
+            case MessageHeard(slot) | MessageUnheard(slot):
+                arrived = self._audio_began.pop(slot.id, self._audio_began.get(None))
+                if arrived is not None:
+                    self._played[slot.id] = Span("heard", min(max(arrived, self._player_free), now), now)
+                    self._player_free = now
 
     def answered(self, call_id: object) -> None:
         self._answered += [call_id] if isinstance(call_id, str) else []
@@ -103,15 +129,22 @@ class Watcher:
         self._note_answers()
         for event in self._conversation.events():
             if isinstance(event, ToolCall):
-                self._tools[event.call_id] = tool = Tool(event.name, now)
+                arguments = event.unparsed or as_text(event.arguments)
+                self._tools[event.call_id] = tool = Tool(event.name, now, arguments=arguments)
                 self._call.tools.append(tool)
+            elif isinstance(event, Audio):
+                self._audio_began.setdefault(event.message_id, now)
             elif isinstance(event, ToolCallCancelled):
                 self._end_tool(event.call_id, "cancelled")
             elif isinstance(event, NotificationChanged):
                 self._note_change(event)
+        for slot in self._replying:
+            if slot.is_in("playing"):
+                self._generated[slot.id] = now
+        self._replying = self._core.history.under_way()
         # Only the first in line waits for the floor itself; looking at no other keeps this linear.
         announcer = self._core.router.announcer
-        first = announcer.current or announcer.backlog.front
+        first = announcer.batch[0] if announcer.batch else announcer.backlog.front
         head = first.public if first else None
         if self._head is not None and self._head is not head and self._head.state == "queued":
             self._switch(self._fates[self._head], BEHIND_ANOTHER)
@@ -130,8 +163,9 @@ class Watcher:
     def _note_change(self, event: NotificationChanged) -> None:
         fate = self._fates.get(event.notification)
         if fate is None:
-            fate = self._fates[event.notification] = Fate(event.notification, self._call.length)
+            fate = self._fates[event.notification] = Fate(event.notification.text, self._call.length)
             self._call.fates.append(fate)
+        fate.state, fate.attempts = event.state, event.notification.attempts
         label = None if event.state in ENDED else ANNOUNCEMENT if event.state == "sent" else BEHIND_ANOTHER
         self._switch(fate, label)
 

@@ -1,48 +1,44 @@
 """Replays a call log, which has every input of a `Conversation` with its time."""
 
-import math
 from contextlib import suppress
-from dataclasses import fields
 from typing import Any
 
+from .. import checks, limits, stored
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.recorder import FORMAT_KEY, VERSION
 from ..errors import LimitError, TurnkeeperError
-from ..machines import announcement
-from ..options import Options
+from ..options import options_in
 from . import format1
 from .call import Call, Clock, Watcher
 from .log_reader import CutOffError, Entries, Place, at
+from .recorded import Recorded
 from .trace import Trace
 
 _CALLS: dict[str, tuple[str, ...]] = {
     "receive": ("event",),
-    "notify": ("text", "priority", "tool_call_id", "expires_in"),
-    "answer_tool": ("call_id", "result"),
+    "notify": ("text", "priority", "tool_call_id", "expires_in", "key", "max_attempts"),
+    "cancel": ("notification",),
+    "answer_tool": ("call_id", "result", "reply"),
     "send_text": ("text",),
     "transcribed": ("turn_id", "text"),
+    "played": ("mark",),
+    "interrupt": (),
     "set_held": ("held",),
     "set_playing": ("playing",),
     "set_user_speaking": ("speaking",),
+    "set_working": ("working",),
     "set_connected": ("connected", "unsent"),
     "tick": (),
-    "close": (),
+    "close": ("when_heard",),
     "data_to_send": (),
     "begin_send": (),
     "end_send": (),
 }
-_OF_THE_CORE = ("begin_send", "end_send")
-
-
-def _time_of(entry: dict[str, Any]) -> float:
-    time = entry.get("t")
-    if isinstance(time, bool) or not isinstance(time, int | float) or not abs(time) < 1e15:
-        raise TurnkeeperError('"t" must be a number of seconds')
-    return time
+_OF_THE_CORE = ("begin_send", "end_send", "set_working")
 
 
 def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
-    version, options = header[FORMAT_KEY], header.get("options")
+    version = header[FORMAT_KEY]
     if type(version) is not int or version < 1:
         raise TurnkeeperError(f'"{FORMAT_KEY}" must be a version number')
     if version > VERSION:
@@ -50,12 +46,8 @@ def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
             f"this call log has format version {version}, and this turnkeeper reads up to version {VERSION}; "
             "upgrade turnkeeper"
         )
-    if not isinstance(options, dict):
-        raise TurnkeeperError('"options" must be an object')
-    given = {each.name: options[each.name] for each in fields(Options) if each.name in options}
-    given |= {name: math.inf for name, value in given.items() if name.endswith("_timeout") and value is None}
-    given["max_history"] = 0  # the watcher keeps every message, whatever cap the call ran with
-    return Conversation(header.get("provider", ""), clock=clock, **given)
+    options = options_in(stored.checked("options", header.get("options"), dict))
+    return Conversation(header.get("provider", ""), clock=clock, **options)
 
 
 def _arguments_of(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -69,35 +61,56 @@ def _arguments_of(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return name, {argument: entry[argument] for argument in _CALLS[name]}
 
 
+def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
+    """Make the call that one line of a log stands for, and return what it did."""
+    core, (name, arguments) = core_of(conversation), _arguments_of(entry)
+    if name == "cancel":
+        result = core.delivery.unfinished.get(stored.checked("notification", arguments["notification"], int))
+        return result and core.cancel(result)
+    if name == "receive" and isinstance(entry["event"], dict):
+        for holder, field in core.provider.audio_in(entry["event"]):
+            if isinstance(size := holder.get(field), int):
+                checks.integer("an audio size", size, minimum=0)
+                holder[field] = bytes(min(size, limits.AUDIO_CHUNK_BYTES + 1))
+    with suppress(*[LimitError] if entry.get("over_limit") else []):
+        return getattr(core if name in _OF_THE_CORE else conversation, name)(**arguments)
+
+
 def replay_call_log(
     place: Place, header: dict[str, Any], entries: Entries, provider: str | None, trace: Trace
 ) -> Call:
     clock = Clock()
     with at(place):
-        clock.now = _time_of(header)
+        clock.now = stored.seconds("t", header.get("t"))
         conversation = _conversation_of(header, clock)
         if provider not in (None, header["provider"]):
             raise TurnkeeperError(f"this call was on {header['provider']}, but --provider says {provider}")
-    core, call = core_of(conversation), Call(header["provider"], timed=True)
-    watcher = Watcher(conversation, call, clock.now)
+    core, call, recorded = core_of(conversation), Call(header["provider"], timed=True), Recorded()
+    watcher, is_format1 = Watcher(conversation, call, clock.now), header[FORMAT_KEY] == 1
     trace.watch(conversation)
     try:
         for place, entry in entries:
             with at(place):
+                entry = format1.migrate(entry, core) if is_format1 else entry
                 name, arguments = _arguments_of(entry)
-                clock.now, result = _time_of(entry), None
-                if header[FORMAT_KEY] == 1:
-                    core.router.announcer.fire(announcement.FRAMES_LEFT)  # then, none gave way to the user
-                    arguments |= {"event": format1.migrate(entry["event"])} if name == "receive" else {}
-                refused = [LimitError] if entry.get("over_limit") else []
-                with suppress(*refused), trace.input(place, name, arguments):
-                    result = getattr(core if name in _OF_THE_CORE else conversation, name)(**arguments)
+                clock.now, result = stored.seconds("t", entry.get("t")), None
+                try:
+                    with trace.input(place, name, arguments):
+                        result = apply(conversation, entry)
+                except TurnkeeperError:
+                    if is_format1 or not recorded.has_left(core.history.commits, call):
+                        raise
+                recorded.read(entry)
             if result and name in ("data_to_send", "begin_send"):
                 call.sent += result if isinstance(result, list) else [result]
             elif result and name == "answer_tool":
                 watcher.answered(arguments["call_id"])
+            if is_format1:
+                format1.after_input(core)
             watcher.after_input(clock.now)
     except CutOffError as error:
         call.warnings.append(f"line {error.line} is cut off; replayed up to there")
     watcher.finish()
+    if not is_format1:
+        recorded.overrule(call, core.history.commits)
     return call

@@ -173,6 +173,8 @@ def overview() -> graphviz.Digraph:
     for part in ("history", "delivery", "playback"):
         ends = {"ltail": "cluster_router", "lhead": f"cluster_{part}"}
         graph.edge(first["router"], first[part], dir="both", color=_RED, minlen="2", **ends)
+    graph.edge("request", "silence", style="invis")
+    graph.edge("floor", "tool_call", style="invis")
     graph.edge("turn", "queue", style="invis", minlen="3")
     return graph
 

@@ -6,6 +6,8 @@ keeps a later rule from acting on such remains, and so from shifting the ids tha
 
 from typing import Any
 
+from ..conversation.core import Core
+from ..machines import announcement
 from ..providers.base import Wire
 
 _UNREAD_THEN = (
@@ -16,13 +18,29 @@ _UNREAD_THEN = (
     "conversation.item.input_audio_transcription.updated",
 )
 
+_LATER_ARGUMENTS = {"key": None, "max_attempts": None, "reply": True, "when_heard": False}
 
-def migrate(event: Any) -> Any:
+
+def migrate(entry: Wire, core: Core) -> Wire:
+    core.router.announcer.fire(announcement.FRAMES_LEFT)  # then, none gave way to the user
+    return _LATER_ARGUMENTS | entry | ({"event": _migrate_event(entry["event"])} if "event" in entry else {})
+
+
+def after_input(core: Core) -> None:
+    """Then, a notification was delivered when its reply ended, though the server was still playing it."""
+    if core.router.announcer.is_in("playing"):
+        core.router.announcer.fire(announcement.HEARD)
+        core.router.settle()
+
+
+def _migrate_event(event: Any) -> Any:
     if not isinstance(event, dict):
         return event
     kind, item, response = event.get("type"), event.get("item"), event.get("response")
     if isinstance(kind, str) and kind.startswith(_UNREAD_THEN):
         return {"type": "unread"}
+    if kind == "output_audio_buffer.cleared":
+        return {"type": "output_audio_buffer.stopped"}
     if kind == "error" and isinstance(error := event.get("error"), dict):
         return (
             event if error.get("code") == "conversation_already_has_active_response" else {"type": "unread"}

@@ -25,8 +25,8 @@ def waits_of(fate: Fate) -> str:
 
 
 def fate_of(fate: Fate) -> str:
-    attempts = fate.notification.attempts
-    return f"{fate.notification.state} after {attempts} attempt{'s' * (attempts != 1)}"
+    attempts = fate.attempts
+    return f"{fate.state} after {attempts} attempt{'s' * (attempts != 1)}"
 
 
 def as_text(call: Call) -> str:
@@ -37,7 +37,8 @@ def as_text(call: Call) -> str:
     for speech in call.speech:
         message = speech.message
         marks = "  [interrupted]" * message.interrupted + "  [pending]" * message.pending
-        if message.text:
+        marks += f"  [unheard: {printable(message.unheard)}]" * bool(message.unheard)
+        if message.text or message.unheard:
             lines.append(f"{at(speech.began)}{message.role + ':':11}{printable(message.text)}{marks}")
     lines = lines or ["(no messages)"]
     if call.tools:
@@ -46,7 +47,7 @@ def as_text(call: Call) -> str:
     if call.fates:
         lines += ["", "Notifications"]
     for fate in call.fates:
-        lines.append(f"{at(fate.began)}{printable(fate.notification.text)}")
+        lines.append(f"{at(fate.began)}{printable(fate.text)}")
         lines.append(f"{'':10}{fate_of(fate)}; {waits_of(fate)}")
     if call.timed:
         lines += ["", f"Client frames sent: {len(call.sent)} (--json lists them)"]
@@ -55,15 +56,17 @@ def as_text(call: Call) -> str:
 
 def as_json(call: Call) -> dict[str, Any]:
     messages = [
-        {"role": each.role, "text": each.text, "interrupted": each.interrupted} for each in call.messages
+        {"role": each.role, "text": each.text, "interrupted": each.interrupted}
+        | ({"unheard": each.unheard} if each.unheard else {})
+        for each in call.messages
     ]
     if not call.timed:
         return {"messages": messages}
     notifications = [
         {
-            "text": fate.notification.text,
-            "state": fate.notification.state,
-            "attempts": fate.notification.attempts,
+            "text": fate.text,
+            "state": fate.state,
+            "attempts": fate.attempts,
             "waits": [
                 {"for": wait.label.split(" + "), "seconds": round(wait.ended - wait.began, 3)}
                 for wait in fate.waits

@@ -18,6 +18,8 @@ _LEGEND = {
     "reserved": "slot reserved, waiting for its text",
     "assistant": "reply",
     "assistant interrupted": "interrupted reply",
+    "heard": "heard by the caller",
+    "heard cut": "cut in playback",
     "tool": "tool call",
     "wait": "notification waiting",
     "flight": "notification sent",
@@ -47,9 +49,21 @@ def _escape(text: str) -> str:
 def _speech(speech: Speech) -> _Entry:
     message = speech.message
     bars = [_Bar(message.role + " interrupted" * message.interrupted, speech.began, speech.ended)]
-    if speech.sealed > speech.ended:
+    if speech.sealed > speech.ended and message.role == "user":
         bars.append(_Bar("reserved", speech.ended, speech.sealed))
-    return _Entry(message.text or "(no transcript)", bars)
+    return _Entry(f"{message.text} {message.unheard}".strip() or "(no transcript)", bars)
+
+
+def _playback(call: Call) -> dict[str, list[_Entry]]:
+    entries = [
+        _Entry(
+            f"unheard: {each.message.unheard}" if each.message.unheard else "heard whole",
+            [_Bar("heard" + " cut" * bool(each.message.unheard), each.played.began, each.played.ended)],
+        )
+        for each in call.speech
+        if each.played and (each.message.text or each.message.unheard)
+    ]
+    return {"Playback": entries} if entries else {}
 
 
 def _lanes(call: Call) -> dict[str, list[_Entry]]:
@@ -57,13 +71,16 @@ def _lanes(call: Call) -> dict[str, list[_Entry]]:
     for fate in call.fates:
         bars = [_Bar("wait", wait.began, wait.ended, wait.label) for wait in fate.waits]
         bars += [_Bar("flight", flight.began, flight.ended, "sent") for flight in fate.flights]
-        caption = f"{fate.notification.state}: {fate.notification.text}"
+        caption = f"{fate.state}: {fate.text}"
         notifications.append(_Entry(caption, bars or [_Bar("flight", fate.began, fate.began)]))
     return {
         "User": [_speech(each) for each in call.speech if each.message.role == "user"],
         "Assistant": [
-            _speech(each) for each in call.speech if each.message.role != "user" and each.message.text
+            _speech(each)
+            for each in call.speech
+            if each.message.role != "user" and (each.message.text or each.message.unheard)
         ],
+        **_playback(call),
         "Tools": [
             _Entry(f"{each.name}: {each.outcome}", [_Bar("tool", each.began, each.ended)])
             for each in call.tools
@@ -136,16 +153,27 @@ def page(call: Call) -> str:
         for name, entries in _lanes(call).items()
     )
     legend = "".join(f'<span><i class="{kind}"></i>{meaning}</span>' for kind, meaning in _LEGEND.items())
-    fates = [[scale.time(f.began), f.notification.text, fate_of(f), waits_of(f)] for f in call.fates]
+    fates = [[scale.time(f.began), f.text, fate_of(f), waits_of(f)] for f in call.fates]
     said = [
         [
             scale.time(each.began),
             each.message.role,
             each.message.text,
-            "interrupted" * each.message.interrupted,
+            f"unheard: {each.message.unheard}"
+            if each.message.unheard
+            else "interrupted" * each.message.interrupted,
         ]
         for each in call.speech
-        if each.message.text
+        if each.message.text or each.message.unheard
+    ]
+    tools = [
+        [
+            scale.time(each.began),
+            each.name,
+            each.arguments,
+            each.outcome if each.result is None else each.result,
+        ]
+        for each in call.tools
     ]
     return f"""<!doctype html>
 <html lang="en">
@@ -162,6 +190,7 @@ def page(call: Call) -> str:
 </div>
 <p class="legend">{legend}</p>
 {_table("Notifications", ["At", "Text", "Fate", "Waits"], fates)}
+{_table("Tool calls", ["At", "Tool", "Arguments", "Result"], tools)}
 {_table("Conversation", ["At", "Role", "Text", ""], said)}
 </html>
 """

@@ -1,5 +1,7 @@
 """The router for a provider that names its items and responses, and replies when it is asked to."""
 
+from typing import cast
+
 from ..machines import announcement, floor, items, reply, request, response
 from ..providers import signals as wire
 from ..providers.base import Wire
@@ -24,7 +26,8 @@ class IdRouter(Router):
         super().settle()
         if self.announcer.backlog.waiting:
             self.delivery.press_if_urgent()
-            self.drain()
+            if self.signals:  # a cut may have freed the floor
+                super().settle()
 
     def route(self, signal: Signal) -> None:
         placement = self.placement
@@ -39,6 +42,8 @@ class IdRouter(Router):
                 self.requests.reply_began(answers)
                 self.floor.fire(floor.OUTPUT)
             case signals.ResponseEnded(outcome, empty):
+                if outcome == "cancelled" and not empty:
+                    self.listener.interrupt(self.playback_routes.undecided())
                 self.reply_ended(outcome, empty)
                 self.requests.reply_ended(outcome, empty)
             case signals.ReplyBegan():
@@ -59,7 +64,7 @@ class IdRouter(Router):
                 placement.reply_transcript(item, text)
                 self.floor.fire(floor.OUTPUT)
             case wire.SpeechCommitted(item):
-                self.announcer.fire(announcement.USER_SPOKE)
+                self.user_spoke()
                 placement.speech_committed(item)
                 # A commit by hand ends the speech with no `speech_stopped`.
                 self.floor.fire(floor.PROVIDER_QUIET if placement.is_in("none") else floor.PROMPTED)
@@ -88,8 +93,13 @@ class IdRouter(Router):
                 placement.message_added(item, role, text)
             case wire.MessageCut(item):
                 placement.message_cut(item)
+            case wire.Truncated(item):
+                placement.message_cut(item)
+                super().route(signal)
+            case wire.Timed(item, stamp):
+                placement.timed(item, stamp)
             case wire.ToolCalled(call):
-                if self.delivery.tools.add(call):
+                if self.tool_called(call):
                     self.floor.fire(floor.OUTPUT)
             case wire.RequestRefused(event_id):
                 self._refused(event_id)
@@ -125,7 +135,12 @@ class IdRouter(Router):
 
     def leave_socket(self) -> None:
         self.requests.id = None
+        self.response.leave_socket()
         super().leave_socket()
+
+    def interrupt(self) -> None:
+        self.floor.fire(floor.STOP)
+        super().interrupt()
 
     def is_aside(self, response: object) -> bool:
         return self.response.is_aside(response)
@@ -138,6 +153,7 @@ class IdRouter(Router):
     def send_text(self, text: str) -> None:
         slot, item = self.history.add_typed(text), self.delivery.outbox.new_id()
         slot.fix_place()
+        self.user_is_there()
         self.placement.name(slot, item)
         self.prompt(self.provider.text_frame(text, item), item)
 
@@ -149,7 +165,7 @@ class IdRouter(Router):
         if not delta.isascii():
             delta = self.halves.mend(item, delta)
         if self.placement.user_text(item or "", delta):  # so the user is still talking
-            self.announcer.fire(announcement.USER_SPOKE)
+            self.user_spoke()
             self.floor.fire(floor.PROMPTED)
         self.floor.fire(floor.USER_TEXT)
 
@@ -159,9 +175,13 @@ class IdRouter(Router):
                 delta = self.halves.mend(item, delta)
             slot = self.history.replies.get(item) or self.placement.open_reply(item or "")
             if slot and (line := slot.fire(reply.DELTA if delta.strip() else reply.SPACE, delta)):
-                self.events.show("assistant", line)
+                self.events.show("assistant", line, slot)
             self.floor.fire(floor.OUTPUT)
 
     def reply_audio(self, response: str | None, item: str | None, data: wire.Chunk) -> None:
         if self.response.takes_output(response):
             self.floor.fire(floor.OUTPUT)
+            if self.gives_audio and data:
+                item = item or self.response.id or ""
+                if slot := self.history.replies.get(item) or self.placement.open_reply(item):
+                    self.listener.audio(slot, cast(bytes, data))

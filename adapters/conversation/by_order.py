@@ -1,12 +1,16 @@
 """The router for a provider without ids, where content draws a reply and order says whose it is."""
 
+from typing import cast
+
 from ..events import ToolCall
 from ..machines import announcement, detector, exchange, floor, reply, utterance
 from ..providers import signals as wire
 from ..providers.base import Wire
+from ..providers.fields import audio_size
 from ..signals import Signal
 from . import signals
 from .delivery.outbox import Kind
+from .delivery.tools import Call
 from .history.exchange import Exchange
 from .router import Router
 
@@ -43,7 +47,8 @@ class OrderRouter(Router):
             case wire.Thinking():
                 self.floor.fire(floor.THOUGHT)
             case wire.MessageEnded():
-                self.placement.turn_complete()
+                self.end_messages()
+                self._next_message()
             case wire.UserPreview(text):
                 self._preview(text.strip())
             case wire.ToolCalled(call):
@@ -61,7 +66,7 @@ class OrderRouter(Router):
                 super().route(signal)
 
     def _user_got_in(self) -> None:
-        self.announcer.fire(announcement.USER_SPOKE)
+        self.user_spoke()
         self.announcer.fire(announcement.UNANSWERED)
 
     def _written(self, delta: str) -> None:
@@ -69,20 +74,20 @@ class OrderRouter(Router):
             return
         if slot := self.placement.open_written():
             if line := slot.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
-                self.events.show("assistant", line)
+                self.events.show("assistant", line, slot)
             self.floor.fire(floor.OUTPUT)
         else:
             self.floor.fire(floor.BUSY)
 
     def _preview(self, line: str) -> None:
         if line:
-            self.announcer.fire(announcement.USER_SPOKE)
-            self.events.show("user", line)
+            self.user_spoke()
+            self.events.show("user", line, None)
             self.floor.fire(floor.USER_TEXT)
             self.floor.fire(floor.PROMPTED)
 
     def _tool_called(self, made: ToolCall) -> None:
-        if call := self.delivery.tools.add(made):
+        if call := self.tool_called(made):
             # A blocking call is not yet the telling: the model may end the turn, and speak once answered.
             if not call.is_in("blocking"):
                 self.floor.fire(floor.OUTPUT)
@@ -90,7 +95,23 @@ class OrderRouter(Router):
             self.floor.fire(floor.TOOL_CALL)
             self.announcer.fire(announcement.TOOL_CALL)
 
+    def _next_message(self) -> None:
+        """The reply goes on, and a cut of its last message does not silence the next."""
+        self.listener.reply_over()
+        if not self.floor.is_in("idle"):
+            self.listener.reply_began()
+
+    def tool_answered(self, call: Call, result: object, reply: bool) -> None:
+        if self.listener.is_cut():
+            if self.history.replies:
+                self.end_messages()
+            self._next_message()
+        super().tool_answered(call, result, reply)
+
     def _interrupted(self) -> None:
+        self.listener.interrupt(self.playback_routes.undecided())
+        self.drain()
+        self.floor.fire(floor.STAY_ON)
         self.detector.fire(detector.INTERRUPTED)
         self.placement.fire(exchange.INTERRUPTED)
         self.floor.fire(floor.INTERRUPTED)
@@ -134,13 +155,15 @@ class OrderRouter(Router):
                 return  # a lone space starts nothing
             slot = self.placement.open_spoken()
         if line := slot.fire(reply.SPACE if delta.isspace() else reply.DELTA, delta):
-            self.events.show("assistant", line)
+            self.events.show("assistant", line, slot)
         self.floor.fire(floor.OUTPUT)
 
     def reply_audio(self, response: str | None, item: str | None, data: wire.Chunk) -> None:
         slot, event = self.placement.spoken or self.placement.open_spoken(), floor.OUTPUT
         if slot.is_in("awaiting_tool"):
-            slot.audio_since_call += len(data) if isinstance(data, bytes) else len(data) * 3 // 4
+            slot.audio_since_call += audio_size(data)
             if slot.audio_since_call <= _TRAILING_BYTES:
                 event = floor.BUSY
         self.floor.fire(event)
+        if self.gives_audio and data:
+            self.listener.audio(slot, cast(bytes, data))

@@ -5,16 +5,19 @@ from collections import deque
 
 from ..options import Options
 from ..signals import Signal
-from .buffer import EventBuffer
+from .buffer import EventBuffer, EventsWithIds
 from .timers import Timers
 
 
 class Context:
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, began: float) -> None:
         self.options = options
+        self.began = began
+        """The clock time from which messages' times count."""
         self.lock = threading.RLock()
         self.timers = Timers()
-        self.events = EventBuffer()
+        self.timers.now = began
+        self.events = EventsWithIds() if options.frame_ids else EventBuffer()
         """For the application."""
         self.signals: deque[Signal] = deque()
         """For the router, which passes them on to other parts."""

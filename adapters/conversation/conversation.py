@@ -5,18 +5,29 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import checks, limits, providers
+from .. import checks, limits, options, providers
+from ..audio import AudioFormat
 from ..errors import ArgumentValueError, TurnkeeperError
-from ..events import Message, MessageCommitted, ToolCall, ToolCallCancelled
-from ..machines import floor, playback
-from ..options import Options
+from ..events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
+from ..machines import floor
+from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
 from ..providers.fields import as_wire
-from ..shapes import Priority, TranscriptFrame
+from ..shapes import PlaybackSource, Priority, TranscriptFrame
 from .core import Core
-from .delivery.notification import Notification, NotificationChanged
+from .delivery.notification import Notice, Notification, NotificationChanged
+from .history import chat
 from .recorder import TextFile
 
-Event = TranscriptFrame | MessageCommitted | ToolCall | ToolCallCancelled | NotificationChanged
+Event = (
+    TranscriptFrame
+    | MessageCommitted
+    | ToolCall
+    | ToolCallCancelled
+    | NotificationChanged
+    | Audio
+    | StopAudio
+    | Idle
+)
 
 
 def core_of(conversation: "Conversation") -> Core:
@@ -50,12 +61,18 @@ class Conversation:
         max_history: int | None = None,
         realtime_text: bool = False,
         record: TextFile | None = None,
+        playback: PlaybackSource | None = None,
+        audio_format: AudioFormat | str | None = None,
+        speech_rate: float = 15,
+        frame_ids: bool = False,
+        max_batch: int = 1,
+        idle_after: float | None = None,
     ) -> None:
         checks.function("clock", clock)
         if record is not None and not (hasattr(record, "write") and hasattr(record, "flush")):
             raise checks.wrong_type("record", "a text file open for writing", record)
         checks.function("record.write", None if record is None else record.write, optional=True)
-        options = Options(
+        checked = options.Options(
             external_stt,
             checks.names("background_tools", background_tools),
             seal_timeout,
@@ -64,8 +81,14 @@ class Conversation:
             max_attempts,
             max_history,
             realtime_text,
+            playback,
+            options.audio_format(audio_format),
+            speech_rate,
+            frame_ids,
+            max_batch,
+            idle_after,
         )
-        self._core = Core(providers.load(provider), options, clock, record)
+        self._core = Core(providers.load(provider), checked, clock, record)
 
     def receive(self, event: object) -> None:
         """Take one server event, as a wire dict or the SDK's object. A malformed one raises `EventError`."""
@@ -85,27 +108,70 @@ class Conversation:
         priority: Priority = "normal",
         tool_call_id: str | None = None,
         expires_in: float | None = None,
+        key: str | None = None,
+        max_attempts: int | None = None,
     ) -> Notification:
         """Tell the model of a background result once the floor is free.
 
-        A known `tool_call_id` returns the same notification again. After `close` it fails at once.
+        Args:
+            text: What the model is given. It chooses its own words for the caller.
+            priority: `"high"` goes to the front, and cuts a reply where the provider can cancel one.
+            tool_call_id: A known id returns the same notification again.
+            expires_in: Seconds after which it is dropped, if it is still queued.
+            key: Any unfinished notification with this key is cancelled.
+            max_attempts: For this one alone.
+
+        Returns:
+            Its handle. After `close` it has failed at once.
+
+        Raises:
+            LimitError: The queue is full, or the text too long.
         """
         checks.words("text", text)
-        checks.notification(priority, tool_call_id, expires_in)
+        checks.notification(priority, tool_call_id, expires_in, key, max_attempts)
         expires_in = None if expires_in == math.inf else expires_in
-        with self._core.input(
-            "notify", text=text, priority=priority, tool_call_id=tool_call_id, expires_in=expires_in
-        ):
+        notice = Notice(text, priority, tool_call_id, expires_in, key, max_attempts)
+        with self._core.input("notify", **notice._asdict()):
             self._core.check_room()
-            return self._core.delivery.notify(text, priority, tool_call_id, expires_in)
+            return self._core.delivery.notify(notice).public
 
-    def answer_tool(self, call_id: str, result: object) -> bool:
-        """Send a tool's result, which is any JSON data. False if the call needs no answer any more."""
+    def answer_tool(self, call_id: str, result: object, *, reply: bool = True) -> bool:
+        """Send a tool's result. Do not request a reply yourself.
+
+        Args:
+            call_id: From a `ToolCall`.
+            result: Any JSON data.
+            reply: If false, no reply is asked for or awaited.
+
+        Returns:
+            False if the call needs no answer any more; then nothing is sent.
+        """
         checks.identifier("call_id", call_id)
+        checks.flag("reply", reply)
         result = checks.json_copy("result", result)
-        with self._core.input("answer_tool", call_id=call_id, result=result):
+        with self._core.input("answer_tool", call_id=call_id, result=result, reply=reply):
             self._core.check_room()
-            return not self.closed and self._core.delivery.tools.answer(call_id, result)
+            return not self.closed and self._core.delivery.tools.answer(call_id, result, reply)
+
+    def played(self, mark: int) -> None:
+        """Report how much audio the caller has heard, with `playback="reported"`.
+
+        Args:
+            mark: An `Audio.mark`, or any count of bytes between two. Reports of cut audio are ignored.
+
+        Raises:
+            ValueError: The mark is past the audio so far.
+        """
+        checks.integer("mark", mark, minimum=0)
+        self._core.played(mark)
+
+    def interrupt(self) -> None:
+        """Cut the reply that is under way or playing, and cancel it where the provider can.
+
+        For your own voice detection, call `set_user_speaking(True)` first, so that nothing takes the floor.
+        """
+        with self._core.input("interrupt"):
+            self._core.router.interrupt()
 
     def send_text(self, text: str) -> None:
         """Send text that the user typed. It joins the history."""
@@ -137,8 +203,7 @@ class Conversation:
         """Say whether the caller is still hearing audio."""
         checks.flag("playing", playing)
         with self._core.input("set_playing", playing=playing):
-            event = playback.APPLICATION_STARTED if playing else playback.APPLICATION_STOPPED
-            self._core.router.playback.fire(event)
+            self._core.router.playback.fire(APPLICATION_STARTED if playing else APPLICATION_STOPPED)
 
     def set_user_speaking(self, speaking: bool) -> None:
         """Report the application's own voice detection."""
@@ -164,10 +229,31 @@ class Conversation:
         with self._core.input("tick"):
             self._core.router.tick()
 
-    def close(self) -> None:
-        """End the call: commit every message as it stands, and fail what was never told."""
-        with self._core.input("close"):
-            self._core.close()
+    def close(self, *, when_heard: bool = False) -> None:
+        """End the call: cut unheard audio, commit every message as it stands, and fail what was never told.
+
+        Args:
+            when_heard: Start no further notification, and close once no reply is due, under way or
+                playing. A cut, or the user's speech, calls that off.
+        """
+        checks.flag("when_heard", when_heard)
+        with self._core.input("close", when_heard=when_heard):
+            if when_heard:
+                self._core.floor.fire(floor.HANG_UP)
+            else:
+                self._core.router.close()
+
+    def chat_messages(self) -> list[dict[str, Any]]:
+        """The call so far in the format of Chat Completions, for a summariser, an eval or another model.
+
+        It has what was said and heard, answered tool calls, and delivered notifications as `system`
+        messages, as far back as `max_history` reaches.
+        """
+        core = self._core
+        with core.lock:
+            core.timers.now = core.clock()
+            entries = chat.entries(core.history.with_notes(core.router.listener.played_of))
+            return [message for entry in entries for message in chat.as_chat(entry)]
 
     def data_to_send(self) -> list[dict[str, Any]]:
         """Drain the client frames, as JSON-ready dicts. They wait while the connection is lost."""

@@ -9,9 +9,11 @@ from ..errors import EventError, LimitError
 from ..machines import floor
 from ..options import Options
 from ..providers.base import Provider, Signals, Wire
+from ..providers.fields import audio_size
 from .context import Context
 from .delivery.delivery import Delivery
 from .delivery.floor import Floor
+from .delivery.notification import Result
 from .delivery.outbox import Outbox
 from .history.history import History
 from .recorder import Recorder, TextFile
@@ -25,8 +27,8 @@ class Core:
     def __init__(
         self, provider: type[Provider], options: Options, clock: Callable[[], float], record: TextFile | None
     ) -> None:
-        self.options, self.clock = options, clock
-        context = Context(options)
+        self.options, self.clock, self.gives_audio = options, clock, options.gives_audio
+        self.context = context = Context(options, clock())
         self.lock, self.timers = context.lock, context.timers
         self.events, self.signals = context.events, context.signals
         module, name = _ROUTERS[provider.routing]
@@ -36,10 +38,16 @@ class Core:
         self.delivery: Delivery = self.router.delivery
         self.floor: Floor = self.delivery.floor
         self.outbox: Outbox = self.delivery.outbox
-        self._recorder = None if record is None else Recorder(record, provider.name, options, clock())
+        self._recorder = None if record is None else Recorder(record, provider.name, options, context.began)
         self.read: Callable[[Wire], Signals] = self.provider.read if record is None else self._read_and_record
         self.watchers: list[Callable[[], object]] = []
         """Told of every input but a server event."""
+        self.delivery.cancel_as_input, self.router.on_closed = self.cancel, self._stop_reading
+        if self.router.silence:
+            self.router.settle()  # a call may be idle from its start
+        if recorder := self._recorder:
+            self.history.on_commit.append(lambda slot: recorder.committed(slot.message()))
+            self.delivery.on_ended.append(lambda each: recorder.ended(each.number, each.state, each.attempts))
 
     @contextmanager
     def input(self, call: str, **arguments: object) -> Iterator[None]:
@@ -63,20 +71,44 @@ class Core:
         except EventError:
             raise
         except LimitError:  # any parts of the event before the refused one have been applied
-            self._note(
-                "receive", {"event": self.provider.for_log(wire, self.router.is_aside), "over_limit": True}
-            )
+            self._note("receive", {"event": self._for_log(wire), "over_limit": True})
             raise
-        self._note("receive", {"event": self.provider.for_log(wire, self.router.is_aside)})
+        self._note("receive", {"event": self._for_log(wire)})
+
+    def _for_log(self, wire: Wire) -> Wire:
+        kept = self.provider.for_log(wire, self.router.is_aside)
+        for holder, name in self.provider.audio_in(kept):
+            holder[name] = audio_size(holder.get(name))
+        return kept
 
     def check_room(self) -> None:
         if len(self.events.items) >= limits.UNDRAINED_EVENTS:
             raise limits.exceeded(limits.UNDRAINED_EVENTS, "undrained events; call events()")
         self.outbox.check_room()
 
-    def close(self) -> None:
+    def _stop_reading(self) -> None:
         self.read = lambda event: None
-        self.floor.fire(floor.CLOSE)
+
+    def cancel(self, result: Result) -> bool:
+        with self.input("cancel", notification=result.number):
+            return self.delivery.announcer.cancel(result)
+
+    def set_working(self, working: bool) -> None:
+        """Whether a background job is running, which keeps the call from being idle."""
+        if self.router.silence and working != self.router.working:
+            with self.input("set_working", working=working):
+                self.router.working = working
+
+    def played(self, mark: int) -> None:
+        """Like `input`, but most reports change only a number, and there is one for each chunk."""
+        with self.lock:
+            self.timers.now = self.clock()
+            self.router.listener.played(mark)
+            if changed := bool(self.signals):
+                self.router.settle()
+            self._note("played", {"mark": mark})
+            for watcher in list(self.watchers) if changed else ():
+                watcher()
 
     def data_to_send(self) -> list[Wire]:
         with self.lock:

@@ -2,12 +2,12 @@
 
 import json
 import logging
-import math
-from dataclasses import asdict
 from typing import Protocol
 
 from ..errors import ArgumentTypeError, ArgumentValueError
+from ..events import Message
 from ..options import Options
+from ..stored import message_as_json
 
 FORMAT_KEY = "turnkeeper_log"
 VERSION = 2
@@ -21,12 +21,12 @@ class TextFile(Protocol):
 
 
 class Recorder:
-    __slots__ = ("_file",)
+    __slots__ = ("_file", "_results")
 
     def __init__(self, file: TextFile, provider: str, options: Options, now: float) -> None:
         self._file: TextFile | None = file
-        # JSON has no infinity; null stands for a timeout that never comes.
-        settings = {name: None if value == math.inf else value for name, value in asdict(options).items()}
+        self._results: dict[str, list[object]] = {}  # of the input under way
+        settings = options.as_json()
         try:
             self._write(file, {FORMAT_KEY: VERSION, "t": now, "provider": provider, "options": settings})
         except (TypeError, ValueError) as error:  # it is binary, closed or read-only
@@ -44,10 +44,19 @@ class Recorder:
         file.write(json.dumps(entry, separators=(",", ":")) + "\n")
         file.flush()
 
+    def committed(self, message: Message) -> None:
+        if message.text:
+            self._results.setdefault("committed", []).append(message_as_json(message))
+
+    def ended(self, number: int, state: str, attempts: int) -> None:
+        outcome = {"notification": number, "state": state, "attempts": attempts}
+        self._results.setdefault("outcomes", []).append(outcome)
+
     def note(self, now: float, call: str, arguments: dict[str, object]) -> None:
+        results, self._results = self._results, {}
         if self._file is None:
             return
         try:
-            self._write(self._file, {"t": now, "call": call, **arguments})
+            self._write(self._file, {"t": now, "call": call, **arguments, **results})
         except Exception:  # no fault of the file, such as a full disk, may end the call
             self._stop()

@@ -50,6 +50,9 @@ class Response(Machine, chart=response.ResponseChart):
             self.fire(response.OTHER_OUTPUT, response_id)
         return True
 
+    def leave_socket(self) -> None:
+        self.fire(response.SOCKET_GONE)
+
     def takes_end(self, given: ResponseDone) -> bool:
         return self._is_ours(given) and self.id in (None, given.id)
 
@@ -72,6 +75,9 @@ class Response(Machine, chart=response.ResponseChart):
     def end_empty(self, given: ResponseDone) -> None:
         self._forget(given)
         self._signals.append(ResponseEnded(given.outcome, True))
+
+    def let_go(self, _: None) -> None:
+        self.id = None
 
     def _forget(self, given: ResponseDone) -> None:
         self.id = None

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-from ..machines import announcement, detector, floor, playback
+from ..events import ToolCall
+from ..machines import announcement, detector, floor
 from ..providers import signals as wire
 from ..providers.base import Provider, Wire
 from ..signals import Signal
@@ -12,9 +14,14 @@ from . import signals
 from .context import Context
 from .delivery.delivery import Delivery
 from .delivery.outbox import Kind
+from .delivery.tools import Call, as_text
 from .history.detector import Detector, Placement
 from .history.history import History
 from .playback.playback import Playback
+from .playback_routes import PlaybackRoutes
+
+if TYPE_CHECKING:
+    from .delivery.silence import Silence
 
 
 class Router(ABC):
@@ -29,6 +36,19 @@ class Router(ABC):
         self.delivery = Delivery(context, self.provider, self.ask)
         self.playback = Playback(context)
         self.floor, self.announcer = self.delivery.floor, self.delivery.announcer
+        self.playback_routes = PlaybackRoutes(
+            context, self.provider, self.history, self.delivery, self.playback
+        )
+        self.listener = self.playback_routes.listener
+        self.gives_audio = context.options.gives_audio
+        self.silence: Silence | None = None
+        if context.options.idle_after is not None:
+            from .delivery import silence  # only now, because declaring a chart takes milliseconds
+
+            self.silence = silence.Silence(context, context.options.idle_after)
+        self.working = False
+        """Whether a background job is running."""
+        self.on_closed: Callable[[], None] = lambda: None
         self.detector = Detector(context, self.place())
         self.halves = Halves()
         self.observers: list[Callable[[Signal], object]] = []
@@ -57,6 +77,8 @@ class Router(ABC):
         self.drain()
         self.floor.fire(floor.POLL)
         self.drain()
+        if self.silence:
+            self.silence.follow(quiet=not self.working and self.delivery.nothing_is_open())
 
     def route(self, signal: Signal) -> None:
         match signal:
@@ -65,27 +87,29 @@ class Router(ABC):
             case signals.ReplyBegan():
                 self.announcer.fire(announcement.FRAMES_LEFT)
                 self.history.reply_began()
+                self.listener.reply_began()
+                if self.silence:
+                    self.silence.follow(quiet=False)
             case signals.ReplyOver():
                 self.history.reply_over()
+                self.listener.reply_over()
             case wire.SpeechStarted(item):
-                self.announcer.fire(announcement.USER_SPOKE)
+                self.user_spoke()
                 self.detector.provider_started(item)
+                self.listener.speech(
+                    self.playback_routes.undecided(), suspected=self.provider.routing == "by order"
+                )
                 self.floor.fire(floor.PROVIDER_SPEECH)
             case wire.SpeechStopped():
                 self.placement.speech_stopped()
                 self.floor.fire(floor.PROVIDER_QUIET)
             case wire.UserText(item, delta):
                 self.user_text(item, delta)
-            case wire.ServerPlaying(playing):
-                self.playback.fire(playback.SERVER_STARTED if playing else playback.SERVER_STOPPED)
-            case signals.ClearDue():
-                self.delivery.outbox.put(self.provider.clear_frame(), Kind.THIS_SOCKET)
-            case signals.CutDue():
-                self.playback.fire(playback.CUT)
-            case signals.Playing(playing):
-                self.floor.fire(floor.PLAYBACK_STARTED if playing else floor.PLAYBACK_STOPPED)
             case signals.Announced():
                 self.floor.fire(floor.ANNOUNCED)
+                self.history.notes.announced()
+            case signals.Told(texts):
+                self.history.notes.attempt.texts = texts
             case signals.AnnouncementOver():
                 self.floor.fire(floor.ANNOUNCEMENT_OVER)
             case signals.AnnouncementUnanswered():
@@ -94,8 +118,8 @@ class Router(ABC):
                 self.floor.fire(floor.PROMPTED)
             case signals.ToolsChanged():
                 self.delivery.tools_changed()
-            case signals.ToolAnswered(call_id, name, result):
-                self.prompt(self.provider.tool_frame(call_id, name, result), call_id)
+            case signals.ToolAnswered(call, result, reply):
+                self.tool_answered(call, result, reply)
             case signals.SlotTimedOut(slot):
                 self.placement.timed_out(slot)
             case signals.ProviderSpeechStalled():
@@ -104,32 +128,72 @@ class Router(ABC):
                 self.detector.fire(detector.APPLICATION_STOPPED)
             case signals.ReplyLost():
                 self.history.flag_replies()
-                self.placement.turn_complete()
+                self.end_messages()
                 self.announcer.fire(announcement.CUT)
             case signals.Connected():
                 self.delivery.connected()
             case signals.Disconnected():
                 self.announcer.fire(announcement.DISCONNECTED)
                 self.leave_socket()
+            case signals.CloseDue():
+                self.close()
             case signals.Closed():
+                self.on_closed()
                 self.announcer.fire(announcement.CLOSED)
                 self.leave_socket()
+                self.drain()
                 self.history.seal_all()
             case signals.FloorClosed():
                 self.announcer.fail_waiting()
                 self.context.timers.clear()
+            case _:
+                self.playback_routes.route(signal)
 
     def leave_socket(self) -> None:
         self.delivery.outbox.leave_socket()
         self.history.flag_replies()
+        self.playback_routes.leave_socket()
+        self.end_messages()
+        self.listener.stop_waiting()
         self.placement.disconnected()
-        self.playback.fire(playback.SERVER_STOPPED)
+
+    def end_messages(self) -> None:
+        if self.context.options.playback:
+            self.listener.messages_ended(self.playback_routes.undecided())
+        self.placement.turn_complete()
 
     def reply_ended(self, outcome: str, empty: bool) -> None:
         if outcome != "completed":
             self.history.flag_last_reply()
-        self.placement.turn_complete()
-        self.delivery.reply_ended(outcome, empty)
+        self.end_messages()
+        last = self.listener.last_unheard
+        self.delivery.reply_ended(
+            outcome, empty, last is not None or self.playback.is_in("server_playing"), last
+        )
+
+    def user_spoke(self) -> None:
+        self.announcer.fire(announcement.USER_SPOKE)
+        self.user_is_there()
+
+    def user_is_there(self) -> None:
+        self.floor.fire(floor.STAY_ON)
+        if self.silence:
+            self.silence.user_spoke()
+
+    def tool_called(self, made: ToolCall) -> Call | None:
+        """Returns the call if it is new."""
+        if call := self.delivery.tools.add(made):
+            call.note = self.history.note_call(made)
+        return call
+
+    def tool_answered(self, call: Call, result: object, reply: bool) -> None:
+        note, call.note = call.note, None
+        note.output = as_text(result)
+        frame = self.provider.tool_frame(call.call_id, call.name, result, silent=not reply)
+        if reply:
+            self.prompt(frame, call.call_id)
+        else:
+            self.delivery.outbox.put(frame, Kind.CONTEXT, call.call_id)
 
     # From the application.
 
@@ -141,9 +205,22 @@ class Router(ABC):
 
     def set_user_speaking(self, speaking: bool) -> None:
         if speaking:
-            self.announcer.fire(announcement.USER_SPOKE)
+            self.user_spoke()
         self.detector.fire(detector.APPLICATION_STARTED if speaking else detector.APPLICATION_STOPPED)
         self.floor.fire(floor.APPLICATION_SPEECH if speaking else floor.APPLICATION_QUIET)
+
+    def interrupt(self) -> None:
+        self.playback_routes.cut()
+        self.drain()
+        self.history.flag_replies()
+        self.announcer.fire(announcement.CUT)
+        self.floor.fire(floor.STAY_ON)
+
+    def close(self) -> None:
+        self.playback_routes.cut_for_good()
+        self.drain()
+        self.floor.fire(floor.CLOSE)
+        self.floor.fire(floor.POLL)
 
     def is_aside(self, response: object) -> bool:
         """Whether this response is out of band."""

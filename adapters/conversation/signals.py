@@ -1,6 +1,9 @@
 """What one part of a conversation has to tell another. The router passes each on."""
 
+from typing import Any
+
 from ..signals import Signal
+from ..text.heard import Played
 
 # From the history.
 
@@ -27,6 +30,10 @@ class Disconnected(Signal): ...
 
 
 class Closed(Signal): ...
+
+
+class CloseDue(Signal):
+    """The goodbye has been heard."""
 
 
 class FloorFree(Signal): ...
@@ -82,6 +89,10 @@ class ReplyUnwanted(Signal): ...
 class Announced(Signal): ...
 
 
+class Told(Signal):
+    texts: list[str]
+
+
 class AnnouncementOver(Signal): ...
 
 
@@ -96,9 +107,9 @@ class ToolsChanged(Signal): ...
 
 
 class ToolAnswered(Signal):
-    call_id: str
-    name: str
+    call: Any
     result: object
+    reply: bool
 
 
 # From the response chart.
@@ -122,3 +133,37 @@ class ClearDue(Signal):
 
 class Playing(Signal):
     playing: bool
+
+
+class ServerFinished(Signal): ...
+
+
+class ServerCleared(Signal): ...
+
+
+class ServerAudioLost(Signal):
+    """The socket went while the server was playing."""
+
+
+class AudioCut(Signal):
+    harmless: bool
+    """Whether the latest reply counts as heard whole, all the same."""
+
+
+class MessageHeard(Signal):
+    message: Any
+
+
+class MessageShortened(Signal):
+    message: Any
+    played: Played
+
+
+class MessageUnheard(Signal):
+    message: Any
+    played: Played
+
+
+class TruncateDue(Signal):
+    item: str
+    milliseconds: int

@@ -29,6 +29,7 @@ class Provider(ABC):
 
     def __init__(self, to: Deltas, options: Options) -> None:
         self.to, self.options = to, options
+        self.decodes = options.gives_audio
 
     @staticmethod
     @abstractmethod
@@ -47,6 +48,11 @@ class Provider(ABC):
     def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
         """What `read` needs of the event: no audio, key, handle, or text of a response that `is_aside`."""
 
+    @staticmethod
+    @abstractmethod
+    def audio_in(event: Wire) -> list[tuple[Wire, str]]:
+        """Where the event has audio: each object, and its field. A log has the size there instead."""
+
     @abstractmethod
     def notification_frame(self, text: str, item: str) -> Wire: ...
 
@@ -54,12 +60,15 @@ class Provider(ABC):
     def text_frame(self, text: str, item: str) -> Wire: ...
 
     @abstractmethod
-    def tool_frame(self, call_id: str, name: str, result: object) -> Wire: ...
+    def tool_frame(self, call_id: str, name: str, result: object, *, silent: bool) -> Wire: ...
 
     def request_frame(self, request: str) -> Wire:
         raise NotImplementedError("a provider that is routed by id defines this")
 
     def cancel_frame(self, response: str | None) -> Wire:
+        raise NotImplementedError("a provider that is routed by id defines this")
+
+    def truncate_frame(self, item: str, milliseconds: int) -> Wire:
         raise NotImplementedError("a provider that is routed by id defines this")
 
     def clear_frame(self) -> Wire:

@@ -1,5 +1,6 @@
 """Reads fields of server events. An absent field and a null one are alike; a wrong type is an error."""
 
+import base64
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -59,6 +60,35 @@ def chunk(parent: Wire, name: str) -> Chunk:
     return value
 
 
+def audio(parent: Wire, name: str) -> bytes:
+    value = chunk(parent, name)
+    if len(value) > limits.AUDIO_CHUNK_BYTES:
+        raise OversizeEventError(limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio"))
+    try:
+        # Google's JSON, and so `model_dump(mode="json")`, may use the URL-safe alphabet.
+        return value if isinstance(value, bytes) else base64.b64decode(value, b"-_", validate=True)
+    except ValueError as error:
+        raise EventError(f"malformed event: {name} must be base64: {error}") from error
+
+
+def audio_size(data: object) -> int:
+    if isinstance(data, str):
+        return (len(data) - data[-2:].count("=")) * 3 // 4
+    return len(data) if isinstance(data, bytes) else 0
+
+
+def seconds(parent: Wire, name: str, per_second: int = 1) -> float | None:
+    """A time that only refines an estimate, so one that makes no sense is as good as none."""
+    value = parent.get(name)
+    return value / per_second if isinstance(value, int | float) and 0 <= value < 1e12 else None
+
+
+def within(parent: object, *path: str) -> object:
+    for name in path:
+        parent = parent.get(name) if isinstance(parent, dict) else None
+    return parent
+
+
 def identifier(parent: Wire, name: str) -> str:
     value = parent.get(name)
     if not isinstance(value, str):
@@ -85,6 +115,6 @@ def prune(value: object, shape: object) -> Any:
         return {name: prune(value[name], shape[name]) for name in value if name in shape}
     if isinstance(shape, list) and isinstance(value, list):
         return [prune(each, shape[0]) for each in value]
-    if shape is WHOLE or (shape is None and isinstance(value, str | int)):
+    if shape is WHOLE or (shape is None and isinstance(value, str | int | float)):
         return value
     return None

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import checks
+from ..audio import format_named
 from ..errors import ArgumentTypeError, ArgumentValueError, EventError, LimitError, OversizeEventError
 from ..events import ToolCall
 from ..limits import MESSAGE_CHARACTERS
+from ..options import Options
 from ..signals import Signal
 from . import fields, signals
-from .base import Provider, Signals, Wire
+from .base import Deltas, Provider, Signals, Wire
 
 _TEXT = {"text": None}
 _LOGGED = {
@@ -19,7 +21,9 @@ _LOGGED = {
         "inputTranscription": _TEXT,
         "interimInputTranscription": _TEXT,
         "outputTranscription": _TEXT,
-        "modelTurn": {"parts": [{"text": None, "thought": None, "inlineData": {}}]},
+        "modelTurn": {
+            "parts": [{"text": None, "thought": None, "inlineData": {"mimeType": None, "data": fields.WHOLE}}]
+        },
         "generationComplete": None,
         "interrupted": None,
         "turnComplete": None,
@@ -59,7 +63,7 @@ def _as_sent(event: Wire) -> Wire:
     return wire
 
 
-def _read_content(content: Wire) -> Iterator[Signal]:
+def _read_content(content: Wire, read_audio: Callable[[Wire], Iterator[Signal]]) -> Iterator[Signal]:
     if interim := fields.optional(content, "interimInputTranscription", dict):
         yield signals.UserPreview(fields.text(interim, "text"))
     if text := fields.text(fields.optional(content, "inputTranscription", dict) or {}, "text"):
@@ -71,7 +75,7 @@ def _read_content(content: Wire) -> Iterator[Signal]:
         elif text:
             yield signals.WrittenText(text)  # unspoken in an audio session: livekit/agents-js#2294
         elif audio is not None:
-            yield signals.ReplyAudio(fields.chunk(audio, "data"))
+            yield from read_audio(audio)
     if text := fields.text(fields.optional(content, "outputTranscription", dict) or {}, "text"):
         yield signals.ReplyText(text)
 
@@ -80,6 +84,8 @@ def _read_turn_end(content: Wire) -> Iterator[Signal]:
     complete = fields.optional(content, "turnComplete", bool)
     status = fields.optional(content, "interactionStatus", str)
     reason = fields.optional(content, "turnCompleteReason", str)
+    if content.get("generationComplete") is True:
+        yield signals.Generated(None)
     if fields.optional(content, "interrupted", bool):
         yield signals.Interrupted()
     if status == "IN_PROGRESS":
@@ -103,6 +109,14 @@ def _speech_signals(event: Wire) -> set[str | None]:
 class Gemini(Provider):
     name, routing = "gemini", "by order"
     _unnamed_calls = 0
+    _mime_type: object = None  # of the latest audio
+
+    def __init__(self, to: Deltas, options: Options) -> None:
+        super().__init__(to, options)
+        if options.playback == "provider":
+            raise ArgumentValueError(
+                'playback="provider" is for OpenAI over WebRTC or SIP; Gemini plays no audio'
+            )
 
     @staticmethod
     def recognises(event: Wire) -> bool:
@@ -129,8 +143,12 @@ class Gemini(Provider):
                 parts = piece.get("parts") if type(piece := content["modelTurn"]) is dict else None
                 part = parts[0] if type(parts) is list and len(parts) == 1 else None
                 if type(part) is dict and len(part) == 1 and type(audio := part.get("inlineData")) is dict:
-                    self.to.reply_audio(None, None, fields.chunk(audio, "data"))
-                    return None
+                    if not self.decodes:
+                        self.to.reply_audio(None, None, fields.chunk(audio, "data"))
+                        return None
+                    if audio.get("mimeType") == self._mime_type:
+                        self.to.reply_audio(None, None, fields.audio(audio, "data"))
+                        return None
             elif "inputTranscription" in content:
                 text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
                 if text and type(text) is str and len(text) <= MESSAGE_CHARACTERS:
@@ -141,19 +159,26 @@ class Gemini(Provider):
         return self._read_whole(event)
 
     def _read_whole(self, event: Wire) -> Signals:
-        unnamed = self._unnamed_calls
+        before = self._unnamed_calls, self._mime_type
         try:
             return list(self._read_in_order(_as_sent(event)))
         except EventError:
-            self._unnamed_calls = unnamed
+            self._unnamed_calls, self._mime_type = before
             raise
+
+    def _read_audio(self, audio: Wire) -> Iterator[Signal]:
+        if self.decodes and (mime_type := audio.get("mimeType")) != self._mime_type:
+            self._mime_type = mime_type
+            if format := format_named(mime_type):
+                yield signals.FormatKnown(format)
+        yield signals.ReplyAudio((fields.audio if self.decodes else fields.chunk)(audio, "data"))
 
     def _read_in_order(self, event: Wire) -> Iterator[Signal]:
         content = fields.optional(event, "serverContent", dict) or {}
         speech = _speech_signals(event)
         if not speech.isdisjoint(_STARTED):
             yield signals.SpeechStarted(None)
-        yield from _read_content(content)
+        yield from _read_content(content, self._read_audio)
         if not speech.isdisjoint(_STOPPED):
             yield signals.SpeechStopped()
         for call in fields.objects(fields.optional(event, "toolCall", dict) or {}, "functionCalls"):
@@ -183,6 +208,12 @@ class Gemini(Provider):
                 part.pop("text", None)
         return pruned
 
+    @staticmethod
+    def audio_in(event: Wire) -> list[tuple[Wire, str]]:
+        parts = fields.within(event, "serverContent", "modelTurn", "parts")
+        found = [fields.within(part, "inlineData") for part in parts] if isinstance(parts, list) else []
+        return [(each, "data") for each in found if isinstance(each, dict)]
+
     def text_frame(self, text: str, item: str) -> Wire:
         if self.options.realtime_text:
             return {"realtimeInput": {"text": text}}
@@ -192,12 +223,14 @@ class Gemini(Provider):
 
     notification_frame = text_frame
 
-    def tool_frame(self, call_id: str, name: str, result: object) -> Wire:
-        # No `scheduling`: the default is to speak when idle, and some models refuse the field.
+    def tool_frame(self, call_id: str, name: str, result: object, *, silent: bool) -> Wire:
         response: Wire = {
             "name": name,
             "response": result if isinstance(result, dict) else {"output": result},
         }
+        # Otherwise no `scheduling`: the default is to speak when idle, and some models refuse the field.
+        if silent and name in self.options.background_tools:
+            response["scheduling"] = "SILENT"
         if not call_id.startswith(_UNNAMED_CALL):
             response["id"] = call_id
         return {"toolResponse": {"functionResponses": [response]}}

@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable, Iterator
 
 from .. import checks
+from ..audio import format_named
 from ..errors import ArgumentValueError, LimitError
 from ..events import ToolCall
 from ..options import Options
 from ..signals import Signal
+from ..text.heard import Stamp
 from . import fields, signals
 from .base import Deltas, Provider, Signals, Wire
 
@@ -42,9 +44,19 @@ _OUTCOMES: dict[str | None, signals.Outcome] = {
 _ITEM = dict.fromkeys(["id", "type", "role", "status", "call_id", "name", "arguments"]) | {
     "content": [dict.fromkeys(["type", "text", "transcript"])]
 }
+_DETECTION = {"interrupt_response": None}
 _LOGGED = {
     **dict.fromkeys(["type", "item_id", "previous_item_id", "response_id", "content_index"]),
     **dict.fromkeys(["delta", "text", "transcript", "status"]),
+    **dict.fromkeys(["audio_end_ms", "start_time", "audio_offset_ms", "audio_duration_ms"]),
+    "session": {
+        "output_audio_format": None,
+        "turn_detection": _DETECTION,
+        "audio": {
+            "input": {"turn_detection": _DETECTION},
+            "output": {"format": dict.fromkeys(["type", "rate"])},
+        },
+    },
     "item": _ITEM,
     "response": dict.fromkeys(["id", "status", "conversation_id"])
     | {"metadata": {_METADATA_KEY: None}, "output": [_ITEM]},
@@ -88,6 +100,8 @@ def _read_output_item(item: Wire, *, cut: bool) -> Iterator[Signal]:
         yield signals.ReplyTranscript(item_id, _text_of(item))
         if not whole:
             yield signals.MessageCut(item_id)
+        else:
+            yield signals.Generated(item_id)
     elif kind == "function_call" and whole:
         yield signals.ToolCalled(_tool_call(item))
     elif kind == "mcp_call" and whole:
@@ -121,6 +135,17 @@ def _response_of(event: Wire) -> tuple[Wire, str, bool]:
     return response, fields.identifier(response, "id"), outside
 
 
+def _read_session(session: object) -> Iterator[Signal]:
+    """GA nests these settings under `audio`; beta, Voice Live and xAI have them at the top."""
+    named = fields.within(session, "audio", "output", "format")
+    format = format_named(fields.within(named, "type"), fields.within(named, "rate"))
+    if format := format or format_named(fields.within(session, "output_audio_format")):
+        yield signals.FormatKnown(format)
+    for parent in (fields.within(session, "audio", "input"), session):
+        if isinstance(detection := fields.within(parent, "turn_detection"), dict):
+            yield signals.BargeInAllowed(detection.get("interrupt_response") is not False)
+
+
 def _output(event: Wire, *parts: Signal) -> Signals:
     return [signals.Output(fields.optional_identifier(event, "response_id"), parts)]
 
@@ -152,6 +177,9 @@ class OpenAI(Provider):
         read = _READERS.get(kind)
         return read(self, event) if read else None
 
+    def _session(self, event: Wire) -> Signals:
+        return list(_read_session(event.get("session")))
+
     def _speech_started(self, event: Wire) -> Signals:
         return [signals.SpeechStarted(fields.identifier(event, "item_id"))]
 
@@ -176,7 +204,11 @@ class OpenAI(Provider):
         return list(_read_conversation_item(fields.required("item", event.get("item"), dict)))
 
     def _item_truncated(self, event: Wire) -> Signals:
-        return [signals.MessageCut(fields.identifier(event, "item_id"))]
+        return [
+            signals.Truncated(
+                fields.identifier(event, "item_id"), fields.seconds(event, "audio_end_ms", 1000)
+            )
+        ]
 
     def _user_delta(self, event: Wire) -> None:
         self.to.user_text(fields.identifier(event, "item_id"), fields.text(event, "delta"))
@@ -193,8 +225,19 @@ class OpenAI(Provider):
         self.to.reply_audio(fields.optional_identifier(event, "response_id"), None, "")
 
     def _audio_delta(self, event: Wire) -> None:
-        response, item = (fields.optional_identifier(event, name) for name in ("response_id", "item_id"))
-        self.to.reply_audio(response, item, fields.chunk(event, "delta"))
+        self.to.reply_audio(
+            fields.optional_identifier(event, "response_id"),
+            fields.optional_identifier(event, "item_id"),
+            fields.audio(event, "delta") if self.decodes else fields.chunk(event, "delta"),
+        )
+
+    def _word_timed(self, event: Wire) -> Signals:
+        """Voice Live: azure/ai/voicelive/models, ServerEventResponseAudioTimestampDelta."""
+        start, length = (fields.seconds(event, f"audio_{name}_ms", 1000) for name in ("offset", "duration"))
+        if start is None or not self.options.playback:
+            return None
+        stamp = Stamp(fields.text(event, "text"), start, None if length is None else start + length)
+        return [signals.Timed(fields.identifier(event, "item_id"), stamp)]
 
     def _server_call_ended(self, event: Wire) -> Signals:
         return [signals.ServerCallEnded(fields.identifier(event, "item_id"))]
@@ -202,9 +245,12 @@ class OpenAI(Provider):
     def _server_call_started(self, event: Wire) -> Signals:
         return [signals.ServerCallStarted(fields.identifier(event, "item_id"))]
 
-    def _reply_delta(self, event: Wire) -> None:
+    def _reply_delta(self, event: Wire) -> Signals:
         item, delta = fields.identifier(event, "item_id"), fields.text(event, "delta")
         self.to.reply_text(fields.optional_identifier(event, "response_id"), item, delta)
+        if "start_time" in event and (start := fields.seconds(event, "start_time")) is not None:  # from xAI
+            return [signals.Timed(item, Stamp(delta, start, None))]
+        return None
 
     def _reply_done(self, event: Wire) -> Signals:
         item = fields.identifier(event, "item_id")
@@ -240,7 +286,7 @@ class OpenAI(Provider):
         return [signals.ResponseDone(response_id, outside, outcome, bool(output), parts)]
 
     def _playback(self, event: Wire) -> Signals:
-        return [signals.ServerPlaying(event["type"].endswith("started"))]
+        return [signals.ServerPlayback(event["type"].rpartition(".")[2])]
 
     def _error(self, event: Wire) -> Signals:
         error = fields.required("error", event.get("error"), dict)
@@ -256,11 +302,15 @@ class OpenAI(Provider):
         pruned: Wire = fields.prune(event, _LOGGED)
         if is_aside(pruned.get("response_id") or (pruned.get("response") or {}).get("id")):
             pruned = fields.prune(event, _LOGGED_ASIDE)
-        if kind in _AUDIO_DELTAS:
-            pruned.pop("delta", None)
+        elif kind in _AUDIO_DELTAS:
+            pruned["delta"] = event.get("delta")
         if (item := pruned.get("item")) and item.get("role") not in ("user", "assistant"):
             item.pop("content", None)
         return pruned
+
+    @staticmethod
+    def audio_in(event: Wire) -> list[tuple[Wire, str]]:
+        return [(event, "delta")] if event.get("type") in _AUDIO_DELTAS else []
 
     @staticmethod
     def _message_frame(role: str, text: str, item: str) -> Wire:
@@ -278,7 +328,7 @@ class OpenAI(Provider):
     def text_frame(self, text: str, item: str) -> Wire:
         return self._message_frame("user", text, item)
 
-    def tool_frame(self, call_id: str, name: str, result: object) -> Wire:
+    def tool_frame(self, call_id: str, name: str, result: object, *, silent: bool) -> Wire:
         output = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
         item = {"type": "function_call_output", "call_id": call_id, "output": output}
         return {"type": "conversation.item.create", "item": item}
@@ -294,11 +344,22 @@ class OpenAI(Provider):
         # With the id, a cancel that arrives too late cannot stop the next response instead.
         return {"type": "response.cancel"} | ({"response_id": response} if response else {})
 
+    def truncate_frame(self, item: str, milliseconds: int) -> Wire:
+        return {
+            "type": "conversation.item.truncate",
+            "item_id": item,
+            "content_index": 0,
+            "audio_end_ms": milliseconds,
+        }
+
     def clear_frame(self) -> Wire:
         return {"type": "output_audio_buffer.clear"}
 
 
 _READERS: dict[str, Callable[[OpenAI, Wire], Signals]] = {
+    "session.created": OpenAI._session,
+    "session.updated": OpenAI._session,
+    "response.audio_timestamp.delta": OpenAI._word_timed,
     "input_audio_buffer.speech_started": OpenAI._speech_started,
     "input_audio_buffer.speech_stopped": OpenAI._speech_stopped,
     "input_audio_buffer.committed": OpenAI._committed,

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from ..audio import AudioFormat
 from ..events import ToolCall
 from ..shapes import Role
 from ..signals import Signal
+from ..text.heard import Stamp
 
 Chunk = str | bytes
 """Audio as the wire has it, in base64, or as an SDK has decoded it."""
@@ -29,8 +31,14 @@ class ToolCalled(Signal):
     call: ToolCall
 
 
-class ServerPlaying(Signal):
-    playing: bool
+class FormatKnown(Signal):
+    format: AudioFormat
+
+
+class Generated(Signal):
+    """All of this message's audio has come; without an id, all of the reply's."""
+
+    item: str | None
 
 
 # Only from a provider without ids.
@@ -76,6 +84,24 @@ class TurnEnded(Signal):
 
 
 # Only from a provider with ids.
+
+
+class ServerPlayback(Signal):
+    stage: Literal["started", "stopped", "cleared"]
+
+
+class BargeInAllowed(Signal):
+    allowed: bool
+
+
+class Timed(Signal):
+    item: str
+    stamp: Stamp
+
+
+class Truncated(Signal):
+    item: str
+    seconds: float | None
 
 
 class SpeechCommitted(Signal):

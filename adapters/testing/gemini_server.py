@@ -11,7 +11,8 @@ from functools import partial
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
 from ..wire import GeminiWire, whole
-from .world import Process, Said, World
+from .said import Said
+from .world import Process, World
 
 
 def _repeatable(spoken: str) -> list[str]:
@@ -93,21 +94,21 @@ class GeminiServer:
             self._due = True
             self._answer_if_due()
 
-    def take(self, frame: Wire, notification: Notification | None) -> None:
+    def take(self, frame: Wire, notifications: list[Notification]) -> None:
         if "toolResponse" in frame:
             call_id = frame["toolResponse"]["functionResponses"][0]["id"]
             self._world.answers[call_id] += 1
             if self._reply is not None and self._reply.call == call_id:
                 self._reply.call = None
+                if self._reply.said in self._world.ended_by_answer:
+                    self._reply.said, self._reply.spoken = Said("assistant", interrupted=True), ""
                 self._start(self._after_tool(self._reply), self._reply)
                 return
         else:
             self._due |= self._reply is not None
             self._interrupt()
-        if notification is None:
-            self._due = True
-        else:
-            self._untold.append(notification)
+        self._due |= not notifications
+        self._untold += notifications
         self._answer_if_due()
 
     def _answer_if_due(self) -> None:
@@ -127,11 +128,11 @@ class GeminiServer:
             return
         reply.began = True
         if world.chance.random() < 0.2:
-            world.emit(wire.thinks())
+            world.emit(wire.thinks(), partial(world.replying.append, reply.said))
             yield 0.2
         calls = world.has("tool calls", 0.4)
         if not calls or world.chance.random() < 0.5:
-            yield from self._speak(reply, world.pieces())
+            yield from self._speak(reply, world.reply_pieces())
         if calls:
             reply.call, name, arguments = world.tool_call()
             world.emit(
@@ -152,11 +153,13 @@ class GeminiServer:
         world = self._world
         yield world.latency + world.chance.uniform(0.1, 0.6)
         if reply.spoken:
+            reply.spoken = reply.spoken.rstrip()
             words = _repeatable(reply.spoken)
             repeat = self._wire.says(" ".join(words) + " ") if words and world.chance.random() < 0.5 else []
             # The repeat is no part of the truth; one space after the call is.
             world.emit(repeat, lambda: setattr(reply.said, "text", reply.said.text.rstrip() + " "))
-        yield from self._speak(reply, ["Found:", *world.pieces()])
+            reply.spoken += " "
+        yield from self._speak(reply, ["Found:", *world.reply_pieces()])
         yield from self._finish(reply)
 
     def _speak(self, reply: _Reply, pieces: list[str]) -> Process:
@@ -168,11 +171,14 @@ class GeminiServer:
 
         if not reply.spoken:
             world.emit([], first_words_arrive)
+            world.emit([], partial(world.replying.append, reply.said))
         for piece in pieces:
             reply.spoken += piece
-            world.emit(wire.audio() + wire.says(piece), partial(world.adds, reply.said, piece))
+            audio = [event for chunk in world.voice(reply.said, reply.spoken) for event in wire.audio(chunk)]
+            events = wire.says(piece) + audio if world.playback else audio + wire.says(piece)
+            world.emit(events, partial(world.adds, reply.said, piece))
             world.emit(wire.writes("call:lookup{}") * world.has("stray output", 0.2))
-            yield world.chance.uniform(0.1, 0.6)
+            yield world.pace()
             if not self._after_turn and world.chance.random() < 0.5:
                 self._release_transcript()
 
@@ -185,13 +191,14 @@ class GeminiServer:
             self._end_turn(self._wire.is_stopped(), partial(world.reply_ends, reply.said, ended_whole=False))
             self._answer_if_due()
             return
-        world.emit(self._wire.content(generationComplete=True))
+        world.emit(
+            self._wire.content(generationComplete=True), partial(world.generated, reply.said, reply.tells)
+        )
         yield 2 * world.latency + world.chance.uniform(0, 1)  # the turn's end waits for playback
 
         def arrives() -> None:
             world.reply_ends(reply.said, ended_whole=True)
-            world.told.update(reply.tells)
-            world.told_on_request.update(reply.tells * reply.only_for_them)
+            world.tellings += [(each, reply.said, reply.only_for_them) for each in reply.tells]
 
         self._reply = None
         self._end_turn(

@@ -1,12 +1,15 @@
 """An OpenAI Realtime server with voice detection, which reacts to the caller and to our frames."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
 from ..wire import OpenAIWire, whole
-from .world import Process, Said, World
+from .said import Said
+from .speaker import Speaker
+from .world import Process, World
 
 
 @dataclass(eq=False)
@@ -25,6 +28,8 @@ class OpenAIServer:
         self._response: _Response | None = None
         self._listening = self._due = False
         self._added: set[Notification] = set()
+        self._speaker = Speaker(world, wire)
+        self._audio_bytes: Counter[str] = Counter()  # by item
 
     def hear(self, said: Said, seconds: float) -> None:
         self._world.run(self._utterance(said, seconds))
@@ -33,7 +38,10 @@ class OpenAIServer:
         world, wire = self._world, self._wire
         self._listening = True
         world.emit(wire.speech_starts(), partial(world.begins, said, signalled=True))
-        if self._response and not (self._response.last_delta and world.has("talks on", 0.5)):
+        self._speaker.clear()
+        if self._response and not (
+            self._response.last_delta and world.playback != "provider" and world.has("talks on", 0.5)
+        ):
             self._end("cancelled")
         world.run(self._transcription(said, wire.utterance, seconds))
         yield seconds
@@ -70,17 +78,26 @@ class OpenAIServer:
             aside = OpenAIWire(numbers=self._wire.numbers)
             self._world.emit(aside.reply_starts(in_band=False) + aside.says("billing") + aside.reply_ends())
 
-    def take(self, frame: Wire, notification: Notification | None) -> None:
+    def take(self, frame: Wire, notifications: list[Notification]) -> None:
         world, wire = self._world, self._wire
-        if notification and "item" in frame and world.has("refused text", 0.2):
+        if notifications and "item" in frame and world.has("refused text", 0.2):
             world.emit(wire.refuses(frame, "invalid_value"))
-            self._added.discard(notification)
+            self._added -= set(notifications)
         elif frame["type"] == "conversation.item.create":
             world.emit(wire.adds(frame["item"]))
             if "call_id" in frame["item"]:
                 world.answers[frame["item"]["call_id"]] += 1
-            if notification is not None:
-                self._added.add(notification)
+            self._added |= set(notifications)
+        elif frame["type"] == "output_audio_buffer.clear":
+            self._speaker.clear()
+        elif frame["type"] == "conversation.item.truncate":
+            item, milliseconds = frame["item_id"], frame["audio_end_ms"]
+            if (
+                not self._audio_bytes[item]
+                or milliseconds * world.bytes_per_second > self._audio_bytes[item] * 1000
+            ):
+                raise AssertionError(f"{item} was truncated past its audio")
+            world.emit(wire.truncates(item, milliseconds))
         elif frame["type"] == "response.cancel":
             if self._response and frame.get("response_id") in (None, wire.response["id"]):
                 trailing = self._response.last_delta[-1:]
@@ -91,7 +108,7 @@ class OpenAIServer:
         elif self._response is not None:
             world.run(self._refusal(frame))
         else:
-            self._respond(frame, [notification] if notification in self._added else [])
+            self._respond(frame, [each for each in notifications if each in self._added])
 
     def _refusal(self, request: Wire) -> Process:
         yield self._world.chance.choice([0, 0.5, 3])
@@ -105,7 +122,9 @@ class OpenAIServer:
 
     def _respond(self, request: Wire | None, tells: list[Notification]) -> None:
         self._response = response = _Response(tells)
-        self._world.emit(self._wire.reply_starts(request))
+        self._world.emit(
+            self._wire.reply_starts(request), partial(self._world.replying.append, response.said)
+        )
         self._world.run(self._answer(response), lambda: response is self._response)
 
     def _answer(self, response: _Response) -> Process:
@@ -116,10 +135,13 @@ class OpenAIServer:
             self._end(world.chance.choice(["completed", "failed"]))
             return
         calls = world.has("tool calls", 0.35)
-        for piece in [] if calls and world.chance.random() < 0.5 else world.pieces():
-            response.last_delta = wire.audio() + wire.says(piece)
+        spoken = ""
+        for piece in [] if calls and world.chance.random() < 0.5 else world.reply_pieces():
+            spoken += piece
+            response.last_delta = wire.says(piece)
             world.emit(response.last_delta, partial(world.adds, response.said, piece))
-            yield world.chance.uniform(0.1, 0.6)
+            self._voice(response.said, response.last_delta[-1]["item_id"], spoken)
+            yield world.pace()
         for _ in range(calls * world.chance.randint(1, 2)):
             world.emit(wire.calls(*world.tool_call()), partial(world.reply_ends, None, ended_whole=False))
             yield 0.1
@@ -129,6 +151,14 @@ class OpenAIServer:
             world.run(self._server_call(item["id"]))
         if not world.has("stalls", 0.15):
             self._end("incomplete" if world.has("server stops", 0.2) else "completed")
+
+    def _voice(self, said: Said, item: str, text: str) -> None:
+        for chunk in self._world.voice(said, text):
+            self._audio_bytes[item] += len(chunk)
+            if self._world.playback == "provider":
+                self._speaker.play(said, item, len(chunk) / self._world.bytes_per_second)
+            else:
+                self._world.emit(self._wire.audio(chunk))
 
     def _server_call(self, item: str) -> Process:
         world = self._world
@@ -143,8 +173,8 @@ class OpenAIServer:
 
         def arrives() -> None:
             world.reply_ends(response.said, ended_whole=status == "completed")
-            world.told.update(told)
-            world.told_on_request.update(told)
+            world.tellings += [(each, response.said, True) for each in told]
 
         world.emit(self._wire.reply_ends(status), arrives)
+        self._speaker.generating = False
         self._answer_if_due()

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from ..errors import ArgumentValueError
 
 PROVIDERS = ("gemini", "openai")
-ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
-QUIRKS = (
+# These need nothing of an agent. The others show it events and states that it may not have asked for.
+_PLAIN_ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
+ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace")
+_PLAIN_QUIRKS = (
     "late transcripts",
     "missing transcripts",
     "tool calls",
@@ -26,6 +28,7 @@ QUIRKS = (
     "odd speech ends",
     "server tools",
 )
+QUIRKS = (*_PLAIN_QUIRKS, "reported playback", "realtime playback", "provider playback", "batches")
 _GAPS = (5.0, 0.0, 0.05, 0.3, 0.7, 1.2, 2.0, 3.0, 12.0)
 
 
@@ -49,21 +52,33 @@ class Scenario:
                 raise ArgumentValueError(f"{name}: {unknown[0]!r} is not one of {', '.join(known)}")
 
     @classmethod
-    def from_seed(cls, seed: int) -> "Scenario":
+    def from_seed(cls, seed: int, *, everything: bool = False) -> "Scenario":
         """A random scenario, for long runs without Hypothesis's bookkeeping."""
         chance = random.Random(seed)
-        kinds = chance.choices(ACTS, weights=(8, 4, 2, 2, 1, 1, 1, 1), k=chance.randint(1, 14))
-        acts = tuple((chance.choice(_GAPS), kind) for kind in kinds)
-        return cls(chance.choice(PROVIDERS), acts, tuple(q for q in QUIRKS if chance.random() < 0.5), seed)
+        providers, acts, quirks = _choices(everything)
+        weights = (8, 4, 2, 2, *[1] * (len(acts) - 4))
+        kinds = chance.choices(acts, weights=weights, k=chance.randint(1, 14))
+        timed = tuple((chance.choice(_GAPS), kind) for kind in kinds)
+        return cls(chance.choice(providers), timed, tuple(q for q in quirks if chance.random() < 0.5), seed)
 
 
-def calls(provider: str | None = None, *, max_acts: int = 12) -> st.SearchStrategy[Scenario]:
-    """A Hypothesis strategy for scenarios, on one provider or on both."""
-    acts = st.tuples(st.sampled_from(_GAPS), st.sampled_from(("speak", *ACTS)))
+def _choices(everything: bool) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    return (PROVIDERS, ACTS, QUIRKS) if everything else (PROVIDERS[:2], _PLAIN_ACTS, _PLAIN_QUIRKS)
+
+
+def calls(
+    provider: str | None = None, *, max_acts: int = 12, everything: bool = False
+) -> st.SearchStrategy[Scenario]:
+    """A Hypothesis strategy for scenarios, on one provider or on several.
+
+    With `everything`, they also turn on options such as `playback`, and use every act and provider.
+    """
+    providers, kinds, quirks = _choices(everything)
+    acts = st.tuples(st.sampled_from(_GAPS), st.sampled_from(("speak", *kinds)))
     return st.builds(
         Scenario,
-        st.sampled_from(PROVIDERS) if provider is None else st.just(provider),
+        st.sampled_from(providers) if provider is None else st.just(provider),
         st.lists(acts, min_size=1, max_size=max_acts).map(tuple),
-        st.lists(st.sampled_from(QUIRKS), unique=True).map(tuple),
+        st.lists(st.sampled_from(quirks), unique=True).map(tuple),
         st.integers(0, 2**32),
     )

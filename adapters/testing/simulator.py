@@ -9,14 +9,16 @@ from typing import Any
 
 from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
-from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
-from ..events import Message, MessageCommitted, ToolCall, ToolCallCancelled
+from ..conversation.delivery.notification import Notification, NotificationChanged, attempts_allowed
+from ..events import Audio, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
 from ..providers.base import Wire
 from ..wire import OpenAIWire, whole
+from . import oracle
 from .gemini_server import GeminiServer
 from .openai_server import OpenAIServer
+from .said import Said
 from .scenario import Scenario
-from .world import Said, World
+from .world import World
 
 Agent = Callable[["SimulatedCall", Event], object]
 
@@ -42,6 +44,12 @@ class SimulatedCall:
     ) -> None:
         self._world = world = World(scenario, tools, self._receive)
         world.external_stt = options.setdefault("external_stt", world.external_stt)
+        sources = ("provider",) * (scenario.provider != "gemini") + ("reported", "realtime")
+        chosen = [source for source in sources if world.has(f"{source} playback")]
+        world.playback = options.setdefault(
+            "playback", chosen[scenario.seed % len(chosen)] if chosen else None
+        )
+        options.setdefault("max_batch", 3 if world.has("batches") else 1)
         conversation = _WatchedConversation(scenario.provider, clock=world.clock, **options)
         conversation.world = world
         self.conversation: Conversation = conversation
@@ -51,6 +59,7 @@ class SimulatedCall:
         self._wire = OpenAIWire(beta=world.has("older protocol"))
         self._server = self._new_server()
         self._online, self._playing, self._holds, self._busy_until = True, False, 0, 0.0
+        self._withdrawn: set[Notification] = set()
         self._committed: list[Message] = []
         self._unanswered: dict[str, str] = {}
         self._trace: deque[tuple[float, str, object]] = deque(maxlen=_TRACE_LINES)
@@ -58,7 +67,7 @@ class SimulatedCall:
 
     @property
     def said(self) -> list[Message]:
-        """What was really said, as far as its text reached the client."""
+        """What was really said, as far as its text reached the client, whether or not it was heard."""
         return [message for said in self._world.said if (message := said.message()).text]
 
     def after(self, seconds: float, action: Callable[[], object]) -> None:
@@ -80,7 +89,7 @@ class SimulatedCall:
             if world.agenda and (deadline is None or world.agenda[0][0] <= deadline):
                 world.clock.now, _, action = heapq.heappop(world.agenda)
                 action()
-            elif deadline is not None:
+            elif deadline is not None and not self._is_only_idle():
                 world.clock.now = max(world.clock.now, deadline)
                 self._note("tick")
                 conversation.tick()
@@ -90,6 +99,11 @@ class SimulatedCall:
         else:
             self._fail("the call never comes to rest")
         self._check_at_rest()
+
+    def _is_only_idle(self) -> bool:
+        """An idle call ticks for ever, so it is at rest once the agent has been told a few times."""
+        silence = core_of(self.conversation).router.silence
+        return silence is not None and silence.is_in("quiet") and silence.count >= 3
 
     # The caller and the application.
 
@@ -109,12 +123,19 @@ class SimulatedCall:
             self._speak()
         elif act == "type":
             conversation.send_text("typed" + whole("".join(world.pieces())))
-        elif act in ("notify", "urgent", "expiring"):
+        elif act in ("notify", "urgent", "expiring", "replace"):
             conversation.notify(
                 f"result {len(self.notifications) + 1}",
                 priority="high" if act == "urgent" else "normal",
                 expires_in=3 if act == "expiring" else None,
+                key="table" if act == "replace" else None,
             )
+        elif act == "cancel" and self.notifications:
+            if (notification := world.chance.choice(self.notifications[-2:])).cancel():
+                self._withdrawn.add(notification)
+        elif act == "interrupt" and world.playback:
+            self._mark_stopped()
+            conversation.interrupt()
         elif act == "hold":
             self._hold(+1)
             world.after(world.chance.uniform(0.5, 8), partial(self._hold, -1))
@@ -122,6 +143,9 @@ class SimulatedCall:
             world.socket += 1
             self._online, world.user_audible, world.reply_audible_at = False, False, None
             world.server_calls.clear()
+            world.cuts.append(world.clock.now)
+            if world.playback == "provider":
+                world.ear.stop()
             conversation.set_connected(False)
             world.after(world.chance.choice([0.2, 2, 15]), self._reconnect)
         elif act == "unprompted reply" and self._online:
@@ -190,7 +214,18 @@ class SimulatedCall:
                 checks.ran(self._agent(self, event))
 
     def _follow(self, event: Event) -> None:
-        if isinstance(event, MessageCommitted):
+        world = self._world
+        if isinstance(event, Audio):
+            if said := world.ear.speaker_of(event.data):
+                said.message_id = event.message_id
+            heard_in = world.ear.play(said, len(event.data) / world.bytes_per_second)
+            if world.playback == "reported":
+                world.after(heard_in, lambda: self.conversation.played(event.mark))
+        elif isinstance(event, StopAudio):
+            self._note("stop audio")
+            world.ear.stop()
+            self._mark_stopped()
+        elif isinstance(event, MessageCommitted):
             self._committed.append(event.message)
         elif isinstance(event, ToolCall):
             self._unanswered[event.call_id] = event.name
@@ -203,16 +238,25 @@ class SimulatedCall:
             if event.state == "sent":
                 self._check_moment()
 
+    def _mark_stopped(self) -> None:
+        """A cut reaches the reply under way, even if none of it has come yet."""
+        for said in self._world.replying:
+            said.stopped |= not said.over
+
     def _send(self, frame: Wire) -> None:
         self._note("->", frame)
         announcer, written = core_of(self.conversation).router.announcer, json.dumps(frame)
-        result = announcer.current
-        is_its = result and (
-            frame.get("event_id", "") == announcer.request or f'"text": {json.dumps(result.text)}' in written
-        )
+        text = json.dumps("\n\n".join(result.text for result in announcer.batch))
+        is_theirs = frame.get("event_id", "") == announcer.request or text[1:-1] in written
+        told = [result.public for result in announcer.batch if is_theirs and not announcer.is_in("playing")]
+        self._require(self._withdrawn.isdisjoint(told), "a cancelled notification was sent")
+        if frame.get("type") == "output_audio_buffer.clear":
+            self._world.cuts.append(self._world.clock.now)
+        if "toolResponse" in frame:
+            self._world.ended_by_answer |= {said for said in self._world.replying if said.stopped}
         for call_id in [call_id for call_id in self._unanswered if f'"{call_id}"' in written]:
             del self._unanswered[call_id]
-        self._world.over_link(partial(self._server.take, frame, result.public if result and is_its else None))
+        self._world.over_link(partial(self._server.take, frame, told))
 
     # The checks.
 
@@ -235,6 +279,9 @@ class SimulatedCall:
         self._require(
             self._online and not self._playing, "a notification was sent offline or during playback"
         )
+        self._require(
+            world.playback == "provider" or not world.ear.is_hearing, "a notification was sent over audio"
+        )
         self._require(not world.server_calls, "a notification was sent while the server ran a tool")
         self._require(not self._holds, "a notification was sent while held")
 
@@ -245,21 +292,11 @@ class SimulatedCall:
         for call_id, name in self._unanswered.items():
             self._fail(f"the agent never answered {call_id}, a call to {name}")
         self._require(max(world.answers.values(), default=1) == 1, "a tool call was answered twice")
-        self._require(
-            self._committed == self.said, f"the history is wrong\n got {self._committed}\nwant {self.said}"
-        )
+        for fault in oracle.history_faults(world, self._committed):
+            self._fail(fault)
         for notification in self.notifications:
-            state, name = notification.state, repr(notification.text)
-            self._require(state in ENDED, f"{name} is still {state}, waiting for {notification.waiting_for}")
-            self._require(
-                state != "delivered" or world.told[notification], f"{name} is delivered, but was never told"
-            )
-            told = world.told_on_request[notification]
-            self._require(
-                told <= (state == "delivered"), f"{name} is {state}, but was told whole {told} time(s)"
-            )
-            exhausted = notification.attempts == self._options.max_attempts
-            self._require(state != "failed" or exhausted, f"{name} failed with attempts to spare")
+            for fault in oracle.notification_faults(world, notification, attempts_allowed(notification)):
+                self._fail(fault)
         conversation.close()
         self._require(not conversation.events(), "something was still open when the call came to rest")
 

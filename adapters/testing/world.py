@@ -2,18 +2,17 @@
 
 import heapq
 import random
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 from ..conversation.delivery.notification import Notification
-from ..events import Message
 from ..providers.base import Wire
-from ..shapes import Role
 from ..wire import whole
 from .clock import FakeClock
+from .ear import Ear
+from .said import SPEECH_RATE, Said
 from .scenario import Scenario
 
 Process = Iterator[float]
@@ -21,18 +20,7 @@ Process = Iterator[float]
 
 _WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?", "👍")
 
-
-@dataclass(eq=False)
-class Said:
-    """One stretch of speech, and as much of its text as has reached the client."""
-
-    role: Role
-    text: str = ""
-    exact: str | None = None  # an external or final transcript, which replaces the pieces
-    interrupted: bool = False
-
-    def message(self) -> Message:
-        return Message(self.role, whole(self.exact or self.text).strip(), self.interrupted)
+_CHUNK_CHARACTERS = 3  # a fifth of a second
 
 
 class World:
@@ -48,8 +36,14 @@ class World:
         self.external_stt = self.has("external stt")
         self.socket = 0  # counts the drops: what was on its way over an earlier socket is lost
         self.said: list[Said] = []
-        self.told: Counter[Notification] = Counter()  # by a reply that the client saw end whole
-        self.told_on_request: Counter[Notification] = Counter()  # by one that answered nothing else
+        self.ear = Ear(self.clock)
+        self.playback: str | None = None
+        self.bytes_per_second = 48_000
+        self.tellings: list[tuple[Notification, Said, bool]] = []
+        """Each reply that the client saw end whole, and whether it answered nothing else."""
+        self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
+        self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
+        self.cuts: list[float] = []  # when the client had cause for one
         self.answers: Counter[str] = Counter()
         self.server_calls: set[str] = set()  # running, as far as the client has been told
         self.user_audible = False  # as far as the client has been told
@@ -85,14 +79,32 @@ class World:
 
         self.over_link(deliver)
 
-    def pieces(self) -> list[str]:
+    def pace(self) -> float:
+        """Between two pieces of a reply. Models generate several times faster than speech."""
+        return self.chance.uniform(0.1, 0.6) / (4 if self.playback else 1)
+
+    def voice(self, said: Said, text: str) -> list[bytes]:
+        """The audio that brings this message's up to the end of `text`."""
+        if self.playback is None:
+            return [bytes(6)]
+        text = whole(text).strip()
+        characters, said.voiced = len(text) - len(said.voiced), text
+        sizes = [
+            min(_CHUNK_CHARACTERS, characters - done) for done in range(0, characters, _CHUNK_CHARACTERS)
+        ]
+        return [self.ear.byte_for(said) * (size * self.bytes_per_second // SPEECH_RATE) for size in sizes]
+
+    def pieces(self, most_words: int = 4) -> list[str]:
         """A sentence, cut anywhere: inside words, around lone spaces, and inside a character."""
-        sentence = " " + " ".join(self.chance.choices(_WORDS, k=self.chance.randint(1, 4)))
+        sentence = " " + " ".join(self.chance.choices(_WORDS, k=self.chance.randint(1, most_words)))
         sentence = sentence.replace("👍", "\ud83d\udc4d")  # as JSON escapes it, so that it can be cut in two
         cuts = sorted(
             self.chance.sample(range(2, len(sentence)), min(len(sentence) - 2, self.chance.randint(0, 3)))
         )
         return [sentence[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+    def reply_pieces(self) -> list[str]:
+        return self.pieces(12 if self.playback else 4)
 
     def tool_call(self) -> tuple[str, str, dict[str, Any]]:
         name = self.chance.choice(sorted(self.tools))
@@ -104,6 +116,7 @@ class World:
         if said not in self.said:
             self.said.append(said)
         self.user_audible |= signalled
+        self.cuts += [self.clock.now] * signalled
 
     def speech_ends(self, said: Said) -> None:
         self.user_audible = False
@@ -115,7 +128,11 @@ class World:
         if said.role == "assistant":
             self.reply_audible_at = self.clock.now
 
+    def generated(self, said: Said, tells: list[Notification]) -> None:
+        """With playback, the caller may hear all of it before its turn has ended."""
+        self.tellings += [(each, said, False) for each in tells if self.playback]
+
     def reply_ends(self, said: Said | None, *, ended_whole: bool) -> None:
         self.reply_audible_at = None
         if said is not None:
-            said.interrupted = not ended_whole
+            said.interrupted, said.over = not ended_whole, True

@@ -1,5 +1,6 @@
 """Explores the charts as the adapters compose them, and gives a verdict on each property."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +14,7 @@ from . import properties
 from .catalog import EXPLORED
 from .delivery import DeliveryModel
 from .documented import ManagerModel, QueueModel
+from .hearing import HearingModel
 from .history import HistoryModel
 from .model import BaseModel
 
@@ -36,6 +38,11 @@ def _delivery(provider: str, notifications: int, attempts: int, features: str) -
 def _history(provider: str, slots: int, features: str) -> Scope:
     build = partial(HistoryModel, provider, slots, frozenset(features.split(", ")))
     return Scope(f"history, {provider}", f"{slots} uncommitted; {features}", build)
+
+
+def _hearing(provider: str, source: str, replies: int, words: int, features: str) -> Scope:
+    build = partial(HearingModel, provider, source, replies, words, frozenset(features.split(", ")))
+    return Scope(f"playback, {provider}", f"{source}, {replies} replies of {words} words; {features}", build)
 
 
 _WHOLE_FLOOR = "normal, high, hold, link, tools, provider speech"
@@ -70,6 +77,18 @@ SCOPES = (
     _delivery("openai", 0, 2, "typing, echoes, refused tool replies"),
     _delivery("openai", 1, 1, "normal, typing, application speech, slow stalls"),
     _delivery("gemini", 1, 1, "normal, tools, quick tools, typing, thoughts, link, close, slow stalls"),
+    _delivery("openai", 1, 2, "normal, cancel, slow sends, link, close"),
+    _delivery("openai", 1, 2, "normal, provider playback, clears, link, refused text, close"),
+    _delivery("gemini", 2, 2, "normal, cancel, batches"),
+    _delivery("openai", 1, 1, "normal, hanging up, provider speech"),
+    _hearing("openai", "reported", 1, 2, "normal, interrupt"),
+    _hearing("openai", "reported", 1, 1, "speech, toggle"),
+    _hearing("openai", "realtime", 2, 1, "high, drop"),
+    _hearing("openai", "provider", 2, 1, "interrupt, drop"),
+    _hearing("openai", "provider", 1, 1, "normal, close"),
+    _hearing("gemini", "reported", 1, 2, "tools, stray"),
+    _hearing("gemini", "reported", 1, 1, "normal, stalls, close"),
+    _hearing("gemini", "realtime", 1, 1, "speech, idle, no transcripts"),
 )
 
 
@@ -89,8 +108,14 @@ def check(scope: Scope) -> Result:
     return Result(scope, exploration, {name: table.taken() for name, table in tables.items()})
 
 
+def _collect_seldom() -> None:
+    """Exploring makes objects so fast that the collector would take a fifth of the time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 50)
+
+
 def check_all() -> Iterator[Result]:
-    with ProcessPoolExecutor(min(len(SCOPES), os.cpu_count() or 1)) as pool:
+    with ProcessPoolExecutor(min(len(SCOPES), os.cpu_count() or 1), initializer=_collect_seldom) as pool:
         yield from pool.map(check, SCOPES)
 
 

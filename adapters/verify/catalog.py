@@ -6,11 +6,14 @@ from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.floor import Floor
 from ..conversation.delivery.notification import Result
 from ..conversation.delivery.requests import Requests
+from ..conversation.delivery.silence import Silence
 from ..conversation.delivery.tools import Call
 from ..conversation.history.detector import Detector
 from ..conversation.history.exchange import Exchange
 from ..conversation.history.items import Items
 from ..conversation.history.slots import ReplySlot, UserSlot
+from ..conversation.playback.clip import Clip
+from ..conversation.playback.hearing import Hearing
 from ..conversation.playback.playback import Playback
 from ..conversation.response import Response
 from ..documented.queue import Gate
@@ -23,8 +26,8 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
     "BackgroundNotificationQueue": (Gate,),
     "router": (Response,),
     "history": (Detector, Exchange, Items, UserSlot, ReplySlot),
-    "delivery": (Floor, Announcer, Result, Call, Requests),
-    "playback": (Playback,),
+    "delivery": (Floor, Announcer, Result, Call, Requests, Silence),
+    "playback": (Hearing, Clip, Playback),
     "attach": (Link,),
 }
 DRIVERS = tuple(driver for drivers in PARTS.values() for driver in drivers)
@@ -39,7 +42,10 @@ CALLS = (
     ("exchange", "utterance"),
     ("exchange", "reply"),
     ("items", "utterance"),
+    ("items", "reply"),
     ("announcement", "notification"),
+    ("hearing", "clip"),
+    ("hearing", "playback"),
 )
 """Whose actions fire events at whom. A test compares these with real runs."""
 

@@ -9,20 +9,47 @@ from ..conversation.by_order import OrderRouter
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
 from ..providers.base import Wire
 from .model import STEP, ConversationModel
-from .properties import BUSY, CANCEL, HELD, HONEST, NOTIFICATIONS_END, ONE_IN_FLIGHT, OVER_USER, PROMPT
+from .properties import (
+    BUSY,
+    CANCEL,
+    CANCELLED,
+    HEARD,
+    HELD,
+    HONEST,
+    NOTIFICATIONS_END,
+    ONE_IN_FLIGHT,
+    OVER_USER,
+    PROMPT,
+)
 
 _IN_FLIGHT = ("announcement",)
 
 
 class DeliveryModel(ConversationModel):
-    checks = (HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, NOTIFICATIONS_END)
+    checks = (
+        HELD,
+        OVER_USER,
+        BUSY,
+        CANCEL,
+        ONE_IN_FLIGHT,
+        PROMPT,
+        HONEST,
+        NOTIFICATIONS_END,
+        CANCELLED,
+        HEARD,
+    )
     quiet = ("wait", "send", "release", "reconnect", "playback_ends application")
 
     def __init__(
         self, provider: str, notifications: int, max_attempts: int, features: frozenset[str]
     ) -> None:
         options = {"max_attempts": max_attempts, "background_tools": ["background"], "seal_timeout": math.inf}
-        super().__init__(provider, features, **options)
+        self.batch = 2 if "batches" in features else 1
+        super().__init__(provider, features, max_batch=self.batch, **options)
+        self.unwanted: set[Notification] = set()
+        self.withdrawn: set[str] = set()  # the texts of those whose cancel succeeded
+        self.playing_out = False  # whether the server is playing an announcement that ended whole
+        self.hanging_up = self.stopping = False
         self.slow = "slow sends" in features
         self.bound, self.max_attempts = notifications, max_attempts
         self.alive: dict[Notification, int] = {}  # with the sends that count
@@ -52,14 +79,15 @@ class DeliveryModel(ConversationModel):
         elif isinstance(router, OrderRouter) and "application speech" in self.features:
             machines += [router.placement, router.detector]
         results = [
-            each and (each.state, each.priority, each.attempts, max(each.expires_at - self.now, -1))
-            for each in (announcer.current, *announcer.backlog.waiting)
+            (each.configuration, each.priority, each.attempts, max(each.expires_at - self.now, -1))
+            for each in (*announcer.batch, *announcer.backlog.waiting)
         ]
         return (
             tuple((machine.configuration, timers.get(machine)) for machine in machines),
             (tuple(results), tuple(sorted(self.alive.values())), self._unsent()),
             (self.held, self.offline, self.speakers, self.players, frozenset(self.signs.items())),
             (self.replying, self.after_call, self.owed, self.wanted, self.told, self.response),
+            (self.playing_out, self.hanging_up),
             (self.tool is None, frozenset(self.requests), bool(self.unechoed), bool(self.text)),
         )
 
@@ -77,6 +105,8 @@ class DeliveryModel(ConversationModel):
         moves = ["close"] if "close" in features else []
         if len(self.alive) < self.bound:
             moves += [f"notify {kind}" for kind in ("normal", "high", "expiring") if kind in features]
+        if "cancel" in features:
+            moves += [f"cancel {index}" for index in range(len(self.alive))]
         if "link" in features:
             moves.append("reconnect" if self.offline else "disconnect")
         if self.closed:
@@ -100,7 +130,8 @@ class DeliveryModel(ConversationModel):
                 moves += [f"playback_starts {source}"] * ("repeats" in features and source in self.players)
         if "tools" in features:
             moves += ["answer"] * bool(self.tool)
-        moves += ["type"] * ("typing" in features)
+        moves += ["type"] * ("typing" in features) + ["hang_up", "stop"] * ("hanging up" in features)
+        moves += ["playback_is_cleared"] * ("clears" in features and "provider" in self.players)
         return moves if self.offline else moves + self._provider_moves()
 
     def _provider_moves(self) -> list[str]:
@@ -129,11 +160,16 @@ class DeliveryModel(ConversationModel):
             if type(event) is NotificationChanged:
                 self._follow(event)
         self.ending_whole = False
+        self.playing_out &= "provider" in self.players
         for frame in [] if self.slow else self.conversation.data_to_send():
             self._check_frame(frame)
-        ONE_IN_FLIGHT.require(sum(each.state == "sent" for each in self.alive) <= 1, "two are in flight")
+        self.stopping = False
+        ONE_IN_FLIGHT.require(
+            sum(each.state == "sent" for each in self.alive) <= self.batch, "too many are in flight"
+        )
+        self.closed = self.conversation.closed
         true_now = {
-            "hold": self.held,
+            "hold": self.held or self.hanging_up,
             "connection": self.offline or self.sending,
             "user": self.speakers,
             "reply": "reply" in self.signs,
@@ -154,6 +190,8 @@ class DeliveryModel(ConversationModel):
             self.alive[notification] = 0
         elif event.state == "sent":
             self.alive[notification] = sends + 1
+            CANCELLED.require(notification not in self.unwanted, "sent after it was cancelled")
+            HELD.require(not self.hanging_up, "sent after the goodbye")
             HONEST.require(sends < self.max_attempts, "sent too often")
             self._check_free()
             self.told = False
@@ -161,9 +199,14 @@ class DeliveryModel(ConversationModel):
             self.alive[notification], self.text = min(sends, notification.attempts), None
             self.requests.pop("ours", None)
         elif event.state in ENDED:
-            HONEST.require(event.state != "delivered" or self.ending_whole, "no reply of its own ended whole")
+            if event.state == "delivered":
+                HONEST.require(self.ending_whole or self.playing_out, "no reply of its own ended whole")
+                HEARD.require(
+                    "provider" not in self.players or self.offline, "the server is still playing it"
+                )
             del self.alive[notification]
-            if event.state != "expired":
+            self.unwanted.discard(notification)
+            if not any(each.state == "sent" for each in self.alive) and event.state != "expired":
                 self.text = None
                 self.requests.pop("ours", None)
 
@@ -179,10 +222,13 @@ class DeliveryModel(ConversationModel):
 
     def _check_frame(self, frame: Wire) -> None:
         kind = frame.get("type")
+        CANCELLED.require(not any(text in str(frame) for text in self.withdrawn), "its frame went out")
         if kind == "conversation.item.create" and frame["item"].get("role") == "system":
             self.text = frame if "refused text" in self.features else None
         elif kind == "conversation.item.create":
             self.unechoed += [frame["item"]] * ("echoes" in self.features)
+        elif kind in ("output_audio_buffer.clear", "response.cancel") and self.stopping:
+            pass
         elif kind == "output_audio_buffer.clear":
             CANCEL.require(any(each.priority == "high" for each in self.alive), "nothing is urgent")
         elif kind == "response.cancel":
@@ -225,7 +271,31 @@ class DeliveryModel(ConversationModel):
 
     def notify(self, kind: str) -> None:
         priority: Any = "high" if kind == "high" else "normal"
-        self.conversation.notify("result", priority=priority, expires_in=STEP if kind == "expiring" else None)
+        self.conversation.notify(
+            f"result {self.new_number()}.", priority=priority, expires_in=STEP if kind == "expiring" else None
+        )
+
+    def cancel(self, index: str) -> None:
+        line = [*self.core.router.announcer.batch, *self.core.delivery.backlog.waiting]
+        notification = line[int(index)].public
+        self.unwanted.add(notification)
+        if notification.cancel() and notification.attempts == 0:
+            self.withdrawn.add(notification.text)
+
+    def hang_up(self) -> None:
+        self.hanging_up = True
+        self.conversation.close(when_heard=True)
+
+    def stop(self) -> None:
+        self.told = self.hanging_up = self.playing_out = False
+        self.stopping = True
+        self.conversation.interrupt()
+
+    def playback_is_cleared(self) -> None:
+        self.players -= {"provider"}
+        self.told = self.hanging_up = self.playing_out = False
+        del self.signs["playback"]
+        self.feed(self.wire.playback("cleared"))
 
     def hold(self) -> None:
         self.held = True
@@ -238,6 +308,7 @@ class DeliveryModel(ConversationModel):
     def disconnect(self) -> None:
         self._end_reply()
         self.speakers, self.players = self.speakers - {"provider"}, self.players - {"provider"}
+        self.playing_out = False
         self.offline, self.owed, self.requests, self.sending = True, False, {}, None
         self.conversation.set_connected(False)
 
@@ -267,6 +338,7 @@ class DeliveryModel(ConversationModel):
 
     def speech_starts(self, source: str) -> None:
         self.speakers |= {source}
+        self.hanging_up = False
         self.signs["speech"] = self.stall_steps
         if source == "application":
             self.conversation.set_user_speaking(True)
@@ -353,6 +425,7 @@ class DeliveryModel(ConversationModel):
 
     def end(self, how: str) -> None:
         self.ending_whole = self.told and how == "completed"
+        self.playing_out |= self.ending_whole
         self._end_reply()
         if self.has_ids:
             self.feed(

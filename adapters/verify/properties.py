@@ -39,6 +39,22 @@ HONEST = Property(
     "A notification is delivered only when its own reply ends whole, and is sent at most max_attempts times.",
     ("announcement", "notification", "response"),
 )
+HEARD = Property(
+    "delivered-means-heard",
+    "A notification is delivered only once its reply has been heard to the end.",
+    ("announcement", "hearing", "clip", "playback"),
+)
+ONLY_HEARD = Property(
+    "only-heard-words",
+    "With playback, a reply is committed with exactly the words that were heard.",
+    ("hearing", "clip", "reply"),
+)
+STOPS = Property(
+    "one-stop-a-cut", "Each cut stops the audio once, and none of that reply's audio follows.", ("hearing",)
+)
+CANCELLED = Property(
+    "cancelled-is-not-sent", "A cancelled notification is never sent again.", ("notification", "announcement")
+)
 SEALED_ONCE = Property(
     "sealed-once",
     "A slot is sealed once, and committed once, in order.",
@@ -73,5 +89,6 @@ LIVE = Property("no-dead-transition", "Every transition that changes state or ha
 
 ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
+    *(HEARD, ONLY_HEARD, STOPS, CANCELLED),
     *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

@@ -15,7 +15,7 @@ class Machine:
 
     def __init_subclass__(cls, chart: type[Chart] | None = None) -> None:
         super().__init_subclass__()
-        if chart is None:
+        if (chart := chart or getattr(cls, "chart", None)) is None:
             return  # a base for drivers of several charts
         needed = {action for action in actions_of(chart) - {UNEXPECTED} if not action.startswith(RAISE)}
         if missing := sorted(action for action in needed if not callable(getattr(cls, action, None))):

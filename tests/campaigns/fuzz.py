@@ -25,7 +25,7 @@ def failure_of(scenario):
 
 
 def run_batch(seeds):
-    return [(kind, seed) for seed in seeds if (kind := failure_of(Scenario.from_seed(seed)))]
+    return [(kind, seed) for seed in seeds if (kind := failure_of(Scenario.from_seed(seed, everything=True)))]
 
 
 def simpler(scenario):
@@ -66,7 +66,7 @@ def main():
     for kind, seed in examples.items():
         print(f"\n{counts[kind]} calls: {kind}")
         try:
-            simulate(shrink(Scenario.from_seed(seed), kind))
+            simulate(shrink(Scenario.from_seed(seed, everything=True), kind))
         except Exception as error:
             print(error if "Scenario(" in str(error) else f"seed {seed}\n{traceback.format_exc()}")
     return bool(counts)

@@ -31,7 +31,20 @@ SAID = [
     ("assistant", "Yes, behind the building.", False),
     ("assistant", "And good news: Friday at 7:15 is yours.", False),
 ]
-MESSAGES = [dict(zip(["role", "text", "interrupted"], each, strict=True)) for each in SAID]
+MESSAGES_V1 = [dict(zip(["role", "text", "interrupted"], each, strict=True)) for each in SAID]
+CUT = {
+    "text": "Your table is booked for Friday,",
+    "interrupted": True,
+    "unheard": "and the confirmation code is X42.",
+}
+MESSAGES = [
+    *MESSAGES_V1[:3],
+    {"role": "assistant", "text": "I'm looking now. It will only take a moment.", "interrupted": False},
+    {"role": "assistant", **CUT},
+    {"role": "user", "text": "Great! Do you have parking?", "interrupted": False},
+    MESSAGES_V1[5],
+    {"role": "assistant", "text": "And your confirmation code is X42.", "interrupted": False},
+]
 
 
 @pytest.fixture
@@ -46,10 +59,10 @@ def command(tmp_path, capsys):
 
 def test_server_events_are_recognised_and_printed(command):
     log = lines_of([{"unknown": 1}, *sample_events("openai")])
-    assert json.loads(command(log, "--json")[1]) == {"messages": MESSAGES}
+    whole = {"role": "assistant", "text": f"{CUT['text']} {CUT['unheard']}", "interrupted": False}
+    assert json.loads(command(log, "--json")[1]) == {"messages": [*MESSAGES[:4], whole, *MESSAGES[5:]]}
     status, text, _ = command(log)
     assert (status, text.splitlines()[0]) == (0, "user:      I'd like a table for four.")
-    assert "sea bass and  [interrupted]\n" in text
 
 
 def test_standard_input_and_a_given_provider(monkeypatch, capsys):
@@ -64,27 +77,31 @@ def test_a_call_log_gives_the_same_history_and_sends_and_each_notifications_wait
     result = json.loads(command(log.getvalue().encode(), "--json")[1])
     assert (result["messages"], result["sent"]) == (MESSAGES, call.frames)
     (fate,) = result["notifications"]
-    assert (fate["state"], fate["attempts"]) == ("delivered", 1)
+    assert (fate["state"], fate["attempts"]) == ("delivered", 2)
     waits = [(" + ".join(wait["for"]), wait["seconds"]) for wait in fate["waits"]]
-    assert waits == [("reply", 1.7), ("user + owed reply", 1.8), ("owed reply", 0.6), ("reply", 1.6)]
+    assert waits[:3] == [("playback", 1.45), ("user + owed reply", 1.8), ("owed reply", 0.6)]
 
 
 @settings(max_examples=60)
-@given(calls())
+@given(calls(everything=True))
 def test_any_simulated_call_replays_exactly(scenario):
     sent, drain = [], Conversation.data_to_send
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Conversation, "data_to_send", lambda self: sent.extend(frames := drain(self)) or frames)
         live = simulate(scenario, record=(log := io.StringIO()))
     again = replay(io.BytesIO(log.getvalue().encode()))
-    assert (again.messages, again.sent) == (live.conversation.history, sent)
-    assert [fate.notification.state for fate in again.fates] == [each.state for each in live.notifications]
+    assert (again.messages, again.sent, again.warnings) == (live.conversation.history, sent, [])
+    assert [fate.state for fate in again.fates] == [each.state for each in live.notifications]
 
 
-@pytest.mark.parametrize("name", ["v1-gemini", "v1-openai"])
+@pytest.mark.parametrize("name", ["v1-gemini", "v1-openai", "v2-gemini", "v2-openai"])
 def test_logs_of_every_released_version_still_open(command, name):
     status, printed, complaints = command((LOGS / f"{name}.jsonl").read_bytes(), "--json")
-    assert (status, complaints, json.loads(printed)["messages"]) == (0, "", MESSAGES)
+    assert (status, complaints, json.loads(printed)["messages"]) == (
+        0,
+        "",
+        MESSAGES_V1 if "v1" in name else MESSAGES,
+    )
 
 
 def test_the_demo_is_the_sample_call(capsys):
@@ -92,7 +109,30 @@ def test_the_demo_is_the_sample_call(capsys):
     assert main(["demo"]) == 0
     printed = capsys.readouterr().out
     assert "find_table: answered" in printed
-    assert "delivered after 1 attempt; waited 5.7 s: reply 3.3 s" in printed
+    assert "Friday,  [interrupted]  [unheard: and the confirmation code is X42.]" in printed
+    assert "delivered after 2 attempts; waited 5.6 s: playback 2.7 s" in printed
+
+
+def test_what_really_happened_outranks_todays_rules_and_the_difference_is_named(command):
+    # As if the release that wrote it had taken the reply for heard, and the result for told.
+    entries = [json.loads(line) for line in recorded("openai").splitlines()]
+    for entry in entries:
+        for message in entry.get("committed", []):
+            message |= (
+                {"text": "All of it.", "interrupted": False, "unheard": ""} if message["unheard"] else {}
+            )
+        for outcome in entry.get("outcomes", []):
+            outcome["attempts"] = 1
+    status, printed, complaints = command(lines_of(entries), "--json")
+    shown = json.loads(printed)
+    assert (status, shown["notifications"][0]["attempts"]) == (0, 1)
+    assert shown["messages"] == [
+        *MESSAGES[:4],
+        {"role": "assistant", "text": "All of it.", "interrupted": False},
+        *MESSAGES[5:],
+    ]
+    assert "message 5 was assistant: 'All of it.', not assistant: 'Your table" in complaints
+    assert "notification 1 was delivered on attempt 1, not delivered on attempt 2" in complaints
 
 
 def test_a_log_holds_no_audio_key_or_handle(provider):

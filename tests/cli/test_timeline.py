@@ -56,27 +56,22 @@ def show(tmp_path):
 
 def test_lanes_show_the_reserved_slot_the_interruption_and_each_wait(show):
     page = show(recorded("openai"))
-    user, assistant, tools, notifications = page["lanes"].values()
-    assert list(page["lanes"]) == ["User", "Assistant", "Tools", "Notifications"]
+    user, assistant, playback, tools, notifications = page["lanes"].values()
+    assert list(page["lanes"]) == ["User", "Assistant", "Playback", "Tools", "Notifications"]
     (_, (_, reserved)), (_, (answer,)) = user[0], assistant[0]
     assert reserved[0] == "reserved"
     assert reserved[2] < answer[2] < answer[3] < reserved[3], "the slot stays reserved all through its answer"
-    cut, barge_in = assistant[1][1][0], user[2][1][0]
-    assert (cut[0], cut[3]) == ("assistant interrupted", pytest.approx(barge_in[2], abs=2))
+    ((caption, (cut,)),), barge_in = [each for each in playback if each[0] != "heard whole"], user[2][1][0]
+    assert caption == "unheard: and the confirmation code is X42."
+    assert (cut[0], cut[3]) == ("heard cut", pytest.approx(barge_in[2], abs=2))
     assert tools[0][0] == "find_table: answered"
-    assert [bar[1] for bar in notifications[0][1]] == [
-        "reply",
-        "user + owed reply",
-        "owed reply",
-        "reply",
-        "sent",
-    ]
-    assert "waited 5.7 s" in page["text"]
+    assert [bar[1] for bar in notifications[0][1]].count("sent") == 2
+    assert all(each in page["text"] for each in ("waited 5.6 s", '"guests": 4', "Searching. The result"))
 
 
 def test_a_log_without_times_is_laid_out_by_event_order(show):
     page = show(lines_of(sample_events("openai")))
-    assert [text[:6] for text, _ in page["lanes"]["User"]] == ["I'd li", "Friday", "Sorry,"]
+    assert [text[:6] for text, _ in page["lanes"]["User"]] == ["I'd li", "Friday", "Great!"]
     assert "the axis counts its lines" in page["text"]
 
 
@@ -85,7 +80,8 @@ def test_markup_stays_text_and_the_page_needs_nothing_else(show):
     call = Rig("gemini", record=(log := io.StringIO()))
     call.notify(markup)
     call.asks(markup)
-    call.calls("c1", markup)
+    call.calls("c1", markup, {markup: markup})
+    call.answer_tool("c1", markup)
     call.replies(markup)
     page = show(log.getvalue().encode())
     assert [markup in entries[0][0] for entries in page["lanes"].values()] == [True] * 4

@@ -5,15 +5,24 @@ from typing import NamedTuple
 
 from rig import Rig, brief
 
-from turnkeeper import NotificationChanged, ToolCall
+from turnkeeper import Audio, NotificationChanged, StopAudio, ToolCall
 from turnkeeper.conversation.conversation import core_of
 
 SETUPS = [
     {"provider": provider, **options}
     for provider in ("gemini", "openai")
-    for options in ({}, {"external_stt": True})
-]
-FOLLOWS = {None: "queued", "queued": "sent expired failed", "sent": "queued delivered failed"}
+    for options in (
+        {},
+        {"external_stt": True, "max_batch": 2},
+        {"playback": "reported", "frame_ids": True, "audio_format": "audio/pcm;rate=3"},
+        {"playback": "realtime", "idle_after": 30, "audio_format": "audio/pcm;rate=1"},
+    )
+] + [{"provider": "openai", "playback": "provider", "frame_ids": True}]
+FOLLOWS = {
+    None: "queued",
+    "queued": "sent expired failed cancelled",
+    "sent": "queued delivered failed cancelled",
+}
 FLAG = (False, False, True)
 
 
@@ -23,6 +32,7 @@ class Walk:
     def __init__(self, **options):
         self.options, self.call = options, Rig(background_tools=["background"], **options)
         self.changes, self.checked = {}, 0
+        self.mark, self.lines = 0, {}
 
     def make(self, move, **arguments):
         move.make(self.call, **arguments)
@@ -34,13 +44,28 @@ class Walk:
             if isinstance(event, NotificationChanged):
                 earlier = self.changes.get(event.notification)
                 assert event.state in FOLLOWS.get(earlier, "").split(), f"{earlier} became {event.state}"
-                assert event.state != "sent" or "sent" not in self.changes.values(), "two in flight"
                 self.changes[event.notification] = event.state
+                assert list(self.changes.values()).count("sent") <= self.options.get("max_batch", 1)
+            elif isinstance(event, Audio):
+                assert event.mark == self.mark + len(event.data)
+                self.mark = event.mark
+            elif isinstance(event, StopAudio):
+                assert event.mark >= self.mark
+                self.mark = event.mark
+            elif isinstance(event, dict) and event.get("id"):
+                self.lines[event["id"]] = event["text"], event["after"]
         self.checked = len(call.seen)
         for notification, state in self.changes.items():
             assert (notification.state, bool(notification.waiting_for)) == (state, state in FOLLOWS)
         committed = [line.rstrip("/") for line in call.committed]
         assert committed == [brief(each).rstrip("/") for each in call.history[: len(committed)]]
+        if self.options.get("frame_ids"):
+            history = call.history
+            afters = [None, *(each.id for each in history)]
+            shown = {key: line for key, line in self.lines.items() if line[0]}
+            assert shown == {
+                each.id: (each.text, after) for each, after in zip(history, afters, strict=False) if each.text
+            }
 
     def come_to_rest(self):
         call = self.call
@@ -48,10 +73,14 @@ class Walk:
         call.set_playing(False)
         call.set_connected(True)
         core_of(call.conversation).end_send()
-        call.wait(100_000)
+        for _ in range(100):
+            call.wait(1_000)
+            if not {"queued", "sent"} & {each.state for each in self.changes}:
+                break
         self.check()
         assert not {"queued", "sent"} & set(self.changes.values())
-        assert (len(call.committed), call.next_deadline) == (len(call.history), None)
+        assert len(call.committed) == len(call.history)
+        assert call.next_deadline is None or "idle_after" in self.options
 
 
 class Move(NamedTuple):
@@ -87,7 +116,7 @@ def may_output(walk):
 # The application.
 
 
-@move(priority=("normal", "normal", "high"), expires_in=(None, 5))
+@move(priority=("normal", "normal", "high"), expires_in=(None, 5), key=(None, None, "k"))
 def notify(call, **options):
     call.notify("N", **options)
 
@@ -97,9 +126,9 @@ def type_text(call):
     call.send_text("t")
 
 
-@move(lambda walk: walk.call.of_type(ToolCall), age=(1, 2))
-def answer(call, age):
-    call.answer_tool(call.of_type(ToolCall)[-age:][0].call_id, "r")
+@move(lambda walk: walk.call.of_type(ToolCall), age=(1, 2), reply=(True, True, False))
+def answer(call, age, reply):
+    call.answer_tool(call.of_type(ToolCall)[-age:][0].call_id, "r", reply=reply)
 
 
 @move(setter=("set_held", "set_playing"), value=FLAG)
@@ -130,6 +159,26 @@ def wait(call, seconds):
 @move(lambda walk: walk.checked > 20)
 def close(call):
     call.close()
+
+
+@move(lambda walk: walk.changes, age=(1, 2))
+def cancel(call, age):
+    call.of_type(NotificationChanged)[-age:][0].notification.cancel()
+
+
+@move()
+def interrupt(call):
+    call.interrupt()
+
+
+@move(lambda walk: walk.checked > 20)
+def hang_up(call):
+    call.close(when_heard=True)
+
+
+@move(lambda walk: walk.options.get("playback") == "reported" and walk.mark, short=(0, 0, 1, 5))
+def played(call, short):
+    call.played(max(call.of_type(Audio)[-1].mark - short, 0) if call.of_type(Audio) else 0)
 
 
 @move()
@@ -166,6 +215,31 @@ def says(call, delta):
     call.says(delta)
 
 
+@move(may_output)
+def voices(call):
+    call.audio()
+
+
+@move(may_output)
+def finishes_generating(call):
+    call.content(generationComplete=True) if call.provider == "gemini" else call.message_ends()
+
+
+@move(with_ids, allowed=(True, True, False))
+def updates_session(call, allowed):
+    call.event("session.updated", session={"turn_detection": {"interrupt_response": allowed}})
+
+
+@move(lambda walk: with_ids(walk) and walk.call.wire.last_item)
+def truncates(call):
+    call.truncates(call.wire.last_item, 100)
+
+
+@move(on_gemini)
+def stops_short(call):
+    call.is_stopped()
+
+
 @move(may_output, name=("lookup", "background"))
 def calls(call, name):
     call.calls(f"c{len(call.of_type(ToolCall))}", name)
@@ -179,6 +253,17 @@ def ends(call, how):
 @move(asked=(False, True))
 def starts(call, asked):
     call.reply_starts(call.request if asked else None)
+
+
+@move(asked=(True, True, False), ends=(True, True, False))
+def replies_aloud(call, asked, ends):
+    call.reply_starts(call.request if asked else None)
+    call.says("aa bb")
+    call.audio()
+    if call.provider != "gemini" and core_of(call.conversation).options.playback in (None, "provider"):
+        call.playback("started")
+    if ends:
+        call.reply_ends()
 
 
 @move(on_gemini)

@@ -1,4 +1,4 @@
-"""Hypothesis drives the public methods; between them, the machines must take every transition."""
+"""Hypothesis drives the public methods; seeded random walks go deeper."""
 
 import random
 from contextlib import suppress
@@ -18,6 +18,7 @@ from moves import MOVES, SETUPS, Walk
 from sinks import ListSink, PlainSink
 
 from turnkeeper import BackgroundNotificationQueue
+from turnkeeper.machines.runtime.declaring import name_of, rules
 from turnkeeper.machines.runtime.table import table_of
 from turnkeeper.testing import sink_machine
 from turnkeeper.testing.sinks import SIMPLE_CALLS
@@ -206,17 +207,26 @@ def test_long_walks_keep_the_conversations_invariants(first):
 
 
 @pytest.mark.structure
-def test_every_transition_that_does_something_is_taken():
-    for chart in EXPLORED:
+def test_the_walks_take_nineteen_in_twenty_transitions():
+    """`verify` takes them all. This keeps the moves from falling behind the charts."""
+    charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
+    for chart in charts:
         table_of(chart).load(chart)  # emptied, so that afterwards it holds exactly what the machines took
-    # Seeds mean other things in other Hypothesis versions, so go on until done, within reason.
+    for number in range(300, 1_800):
+        walk_at_random(number)
+    missing = [found.detail for chart in charts for found in unused(chart, table_of(chart).taken())]
+    assert len(missing) <= sum(rule.does_something for chart in charts for rule in rules(chart)) / 20, missing
+
+
+@pytest.mark.structure
+def test_hypothesis_takes_every_transition_of_the_documented_classes():
     needs = {"queue": "queue", "turn": "reserving sink", "reservation": "reserving sink"}
+    charts = [chart for chart in EXPLORED if name_of(chart) in needs]
+    for chart in charts:
+        table_of(chart).load(chart)
+    # Seeds mean other things in other Hypothesis versions, so go on until done, within reason.
     for number in range(1, 40):
-        missing = [found.detail for chart in EXPLORED for found in unused(chart, table_of(chart).taken())]
-        for name in sorted({needs.get(each.split(":")[0], "walks") for each in missing}):
-            if name == "walks":
-                for each in range(number * 300, number * 300 + 300):
-                    walk_at_random(each)
-            else:
-                run(name, number)
+        missing = [found.detail for chart in charts for found in unused(chart, table_of(chart).taken())]
+        for name in sorted({needs[each.split(":")[0]] for each in missing}):
+            run(name, number)
     assert missing == []

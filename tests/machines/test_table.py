@@ -12,6 +12,7 @@ from sinks import ListSink
 from statemachine import State
 
 from turnkeeper import TranscriptManager
+from turnkeeper.cli.call_log import apply
 from turnkeeper.conversation.conversation import core_of
 from turnkeeper.machines.runtime.declaring import (
     RAISE,
@@ -26,6 +27,7 @@ from turnkeeper.machines.runtime.declaring import (
 )
 from turnkeeper.machines.runtime.machine import Machine
 from turnkeeper.machines.runtime.table import Interpreter, observing, table_of
+from turnkeeper.options import options_in
 from turnkeeper.testing import Scenario, simulate
 from turnkeeper.verify.catalog import CALLS, CHARTS, signals_of
 
@@ -148,15 +150,15 @@ def test_the_pictures_show_every_call_between_charts_and_every_signal_raised():
 
     conversations, nested = [], set()
     for seed in range(200):
-        scenario = Scenario.from_seed(seed)
+        scenario = Scenario.from_seed(seed, everything=True)
         simulate(scenario, record=(log := io.StringIO()))
         header, *entries = map(json.loads, log.getvalue().splitlines())
-        call = Rig(scenario.provider, **header["options"])
+        call = Rig(scenario.provider, **options_in(header["options"]))
         conversations.append(call.conversation)
         with observing(observer):
             for entry in entries:
-                call.clock.now = entry.pop("t")
-                getattr(call.conversation, entry.pop("call"))(**entry)
+                call.clock.now = entry["t"]
+                apply(call.conversation, entry)
     manager = TranscriptManager(ListSink(), expects_authoritative_input=True, current_turn_id=int)
     with observing(observer):
         for _ in range(2):

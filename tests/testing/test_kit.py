@@ -1,5 +1,7 @@
 """`turnkeeper.testing`: the simulator on our own code, and the kit catching other people's faults."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis.stateful import run_state_machine_as_test
@@ -16,7 +18,21 @@ def test_simulated_calls_come_out_right(scenario):
     assert call.conversation.history == call.said
 
 
-@pytest.mark.parametrize("first", range(0, 600, 100))
+@pytest.mark.parametrize("first", range(0, 400, 100))
+def test_seeded_calls_with_everything_come_out_right(first):
+    played = [simulate(Scenario.from_seed(seed, everything=True)) for seed in range(first, first + 100)]
+    assert any(message.unheard for call in played for message in call.conversation.history)
+    assert any(each.state == "cancelled" for call in played for each in call.notifications)
+
+
+def test_the_simulated_caller_notices_words_that_were_stored_unheard(monkeypatch):
+    monkeypatch.setattr("turnkeeper.conversation.history.slots.heard_length", lambda text, *_: len(text))
+    scenario = Scenario("openai", ((0, "speak"), (3, "speak")), ("reported playback",), 0)
+    with pytest.raises(AssertionError, match="is stored, but the caller heard"):
+        [simulate(replace(scenario, seed=seed)) for seed in range(20)]
+
+
+@pytest.mark.parametrize("first", range(0, 300, 100))
 def test_seeded_calls_come_out_right(first):
     ended = {
         each.state

@@ -50,6 +50,22 @@ BROKEN = {
     ),
     "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),
     "delivered-means-told": (FLOOR, Mutant("notification", "sent --missed_last", target="delivered"), 2),
+    "delivered-means-heard": (
+        scope("playback, openai"),
+        Mutant("notification", "sent --missed_last", target="delivered"),
+        2,
+    ),
+    "only-heard-words": (scope("playback, openai"), Mutant("reply", "playing --cut", dropped="trim"), 3),
+    "one-stop-a-cut": (
+        scope("playback, openai"),
+        Mutant("hearing", "generating --interruption", target="generating"),
+        3,
+    ),
+    "cancelled-is-not-sent": (
+        scope("delivery, gemini", "cancel"),
+        Mutant("notification", "sent --cancel", target="sent"),
+        6,
+    ),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),
@@ -80,7 +96,7 @@ def verdict(model):
 
 def test_a_late_question_stored_after_its_answer_is_caught(monkeypatch):
     opens = History.open_utterance
-    monkeypatch.setattr(History, "open_utterance", lambda self, before=None: opens(self))
+    monkeypatch.setattr(History, "open_utterance", lambda self, before=None, late=False: opens(self))
     assert verdict(scope("history, gemini")) == "spoken-order"
 
 
@@ -101,9 +117,17 @@ def test_a_failed_reply_that_counts_as_delivered_is_caught(monkeypatch):
     monkeypatch.setattr(
         Delivery,
         "reply_ended",
-        lambda self, outcome, empty: ends(self, outcome.replace("failed", "completed"), empty),
+        lambda self, outcome, *rest: ends(self, outcome.replace("failed", "completed"), *rest),
     )
     assert verdict(FLOOR) == "delivered-means-told"
+
+
+def test_a_reply_that_counts_as_told_before_it_is_heard_is_caught(monkeypatch):
+    ends = Delivery.reply_ended
+    monkeypatch.setattr(
+        Delivery, "reply_ended", lambda self, outcome, empty, *_: ends(self, outcome, empty, False, None)
+    )
+    assert verdict(scope("playback, openai")) == "delivered-means-heard"
 
 
 def test_a_floor_that_is_free_while_a_reply_is_wanted_is_caught():
@@ -114,10 +138,11 @@ def test_a_floor_that_is_free_while_a_reply_is_wanted_is_caught():
 def test_two_in_flight_are_caught(monkeypatch):
     sends = Announcer.send_text
 
-    def send_both(self, result):
-        sends(self, result)
-        if self.backlog.front:
-            sends(self, self.backlog.front)
+    def send_both(self, _):
+        sends(self, None)
+        first, self.batch = self.batch, []
+        sends(self, None)
+        self.batch += first
 
     monkeypatch.setattr(Announcer, "send_text", send_both)
     assert verdict(THREE) == "one-in-flight"

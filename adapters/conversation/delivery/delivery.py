@@ -1,12 +1,13 @@
 """The delivery part as the router sees it: the floor, the announcer, tool calls and the outbox."""
 
+from collections.abc import Callable
+
 from ...machines import announcement, floor
 from ...providers.base import Provider, Wire
-from ...shapes import Priority
 from ..context import Context
 from .announcer import Announcer, Ask
 from .floor import Floor
-from .notification import Notification, Result
+from .notification import Notice, Result
 from .outbox import Outbox
 from .tools import ToolCalls
 
@@ -18,41 +19,59 @@ class Delivery:
         self._context = context
         self.outbox, self.floor, self.tools = Outbox(), Floor(context), ToolCalls(context)
         self.announcer = Announcer(context, provider, self.outbox, ask)
-        self._notified = 0
+        self.backlog = self.announcer.backlog
+        self.notified = 0
+        self.unfinished: dict[int, Result] = {}  # by number
+        self._by_key: dict[str | None, Result] = {}
+        self.cancel_as_input: Callable[[Result], bool] = self.announcer.cancel
+        self.on_ended: list[Callable[[Result], None]] = []
 
-    def notify(
-        self, text: str, priority: Priority, tool_call_id: str | None, expires_in: float | None
-    ) -> Notification:
-        backlog = self.announcer.backlog
-        result = backlog.known(tool_call_id)
+    def notify(self, notice: Notice) -> Result:
+        result = self.backlog.known(notice.tool_call_id)
         if result is None:
-            result = Result(
-                self._context,
-                backlog,
-                self._reasons,
-                self._notified + 1,
-                text,
-                priority,
-                tool_call_id,
-                expires_in,
-            )
-            backlog.admit(result, front=priority == "high")
-            self._notified += 1
-            result.start_waiting()
-        return result.public
+            self.backlog.check_room()
+            result = self.enqueue(notice)
+            self.backlog.remember(result)
+        return result
 
-    def _reasons(self, result: Result) -> tuple[str, ...]:
-        announcer = self.announcer
-        if result is announcer.current and self.floor.is_in("in_flight"):
+    def enqueue(self, notice: Notice) -> Result:
+        """Without deduplication."""
+        if replaced := self._by_key.get(notice.key):
+            self.announcer.cancel(replaced)
+        self.notified += 1
+        result = self.unfinished[self.notified] = Result(self._context, self, self.notified, notice)
+        if notice.key is not None:
+            self._by_key[notice.key] = result
+        self.backlog.put(result, front=notice.priority == "high")
+        result.start_waiting()
+        return result
+
+    def ended(self, result: Result) -> None:
+        del self.unfinished[result.number]
+        if self._by_key.get(result.key) is result:
+            del self._by_key[result.key]
+        for observer in self.on_ended:
+            observer(result)
+
+    def reasons(self, result: Result) -> tuple[str, ...]:
+        batch = self.announcer.batch
+        if result in batch and not self.announcer.is_in("unrequested"):
             return (ANNOUNCEMENT,)
         reasons = self.floor.reasons()
-        if result is not (announcer.current or announcer.backlog.front):
+        if result not in batch and (batch or result is not self.backlog.front):
             reasons.append(BEHIND_ANOTHER)
         return tuple(dict.fromkeys(reasons))
 
+    def nothing_is_open(self) -> bool:
+        return not (self.unfinished or self.tools.open) and self.floor.would(floor.POLL, Floor.offer_floor)
+
     def press_if_urgent(self) -> None:
-        front, current = self.announcer.fresh_front(), self.announcer.current
-        if front and front.priority == "high" and not (current and current.priority == "high"):
+        front = self.announcer.fresh_front()
+        if (
+            front
+            and front.priority == "high"
+            and all(each.priority != "high" for each in self.announcer.batch)
+        ):
             self.floor.fire(floor.URGENT)
 
     def take_frames(self, count: int) -> list[Wire]:
@@ -60,13 +79,17 @@ class Delivery:
         self.announcer.frames_taken()
         return frames
 
-    def reply_ended(self, outcome: str, empty: bool) -> None:
+    def reply_ended(self, outcome: str, empty: bool, playing: bool, message: object) -> None:
+        """If it is still `playing`, `message` is its last, or None where only the server follows that."""
         self.announcer.fire(announcement.FRAMES_LEFT)  # a turn has gone by, whether or not they were drained
         if outcome == "cancelled":
             self.announcer.fire(announcement.CUT)
+        elif empty or outcome != "completed":
+            self.announcer.fire(announcement.SAID_NOTHING)
+        elif playing:
+            self.announcer.fire(announcement.STILL_PLAYING, message)
         else:
-            said_nothing = empty or outcome != "completed"
-            self.announcer.fire(announcement.SAID_NOTHING if said_nothing else announcement.FINISHED)
+            self.announcer.fire(announcement.FINISHED)
         if empty:
             self.floor.fire(floor.REPLY_EMPTY)
         self.floor.fire(floor.REPLY_ENDED)

@@ -8,6 +8,7 @@ from ..timers import Timer
 
 _REASONS = {
     "held": "hold",
+    "hanging_up": "hold",
     "sending": "connection",
     "disconnected": "connection",
     **dict.fromkeys(["provider_hears", "application_hears", "both_hear"], "user"),
@@ -41,8 +42,11 @@ class Floor(Machine, chart=floor.FloorChart):
     def leave_socket(self, _: None) -> None:
         self._signals.append(signals.Disconnected())
 
-    def hang_up(self, _: None) -> None:
+    def end_call(self, _: None) -> None:
         self._signals.append(signals.Closed())
+
+    def close_now(self, _: None) -> None:
+        self._signals.append(signals.CloseDue())
 
     def offer_floor(self, _: None) -> None:
         self._signals.append(signals.FloorFree())

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Literal, cast
+from typing import Literal, NamedTuple, Protocol, cast
 
 from ...backlog import Backlog
 from ...machines import notification
@@ -18,8 +18,29 @@ from ..timers import Timer
 
 logger = logging.getLogger("turnkeeper")
 
-NotificationState = Literal["queued", "sent", "delivered", "expired", "failed"]
-ENDED = ("delivered", "expired", "failed")
+NotificationState = Literal["queued", "sent", "delivered", "expired", "failed", "cancelled"]
+ENDED = ("delivered", "expired", "failed", "cancelled")
+
+
+class Notice(NamedTuple):
+    """The arguments of `notify`."""
+
+    text: str
+    priority: Priority = "normal"
+    tool_call_id: str | None = None
+    expires_in: float | None = None
+    key: str | None = None
+    max_attempts: int | None = None
+
+
+class Keeper(Protocol):
+    """What a notification needs of the conversation that has it."""
+
+    backlog: Backlog["Result"]
+    cancel_as_input: Callable[["Result"], bool]
+
+    def reasons(self, result: "Result") -> tuple[str, ...]: ...
+    def ended(self, result: "Result") -> None: ...
 
 
 class Notification:
@@ -49,7 +70,7 @@ class Notification:
 
     @property
     def state(self) -> NotificationState:
-        """`queued` or `sent`, and in the end `delivered`, `expired` or `failed`."""
+        """`queued` or `sent`, and in the end `delivered`, `expired`, `failed` or `cancelled`."""
         return self._result.state
 
     @property
@@ -57,7 +78,16 @@ class Notification:
         """What keeps it back right now. Empty once it has ended."""
         result = self._result
         with result.context.lock:
-            return () if result.state in ENDED else result.reasons(result)
+            return () if result.state in ENDED else result.keeper.reasons(result)
+
+    def cancel(self) -> bool:
+        """Withdraw it, from any thread.
+
+        Returns:
+            True if it is now `cancelled`. False if it had ended, or its frames have gone out. It then
+            ends as `delivered` if it is heard whole, and otherwise as `cancelled`, never told again.
+        """
+        return self._result.keeper.cancel_as_input(self._result)
 
     async def outcome(self) -> NotificationState:
         """Wait until it has ended, in any thread's event loop, and return that state."""
@@ -83,6 +113,11 @@ class Notification:
         return f"<Notification {self._result.number} {self.state}>"
 
 
+def attempts_allowed(notification: Notification) -> int:
+    """For the simulator. It is not public."""
+    return notification._result.max_attempts
+
+
 @dataclass(frozen=True, slots=True)
 class NotificationChanged:
     """`state` is the one that the notification entered; by now it may be in a later one."""
@@ -92,22 +127,13 @@ class NotificationChanged:
 
 
 class Result(Machine, chart=notification.NotificationChart):
-    def __init__(
-        self,
-        context: Context,
-        backlog: Backlog["Result"],
-        reasons: Callable[["Result"], tuple[str, ...]],
-        number: int,
-        text: str,
-        priority: Priority,
-        tool_call_id: str | None,
-        expires_in: float | None,
-    ) -> None:
+    def __init__(self, context: Context, keeper: Keeper, number: int, notice: Notice) -> None:
         super().__init__()
-        self.context, self._backlog, self.reasons = context, backlog, reasons
-        self.number, self.text = number, text
-        self.priority, self.tool_call_id = priority, tool_call_id
-        self.expires_at = math.inf if expires_in is None else context.timers.now + expires_in
+        self.context, self.keeper, self._backlog = context, keeper, keeper.backlog
+        self.number, self.text, self.key = number, notice.text, notice.key
+        self.priority, self.tool_call_id = notice.priority, notice.tool_call_id
+        self.max_attempts = notice.max_attempts or context.options.max_attempts
+        self.expires_at = math.inf if notice.expires_in is None else context.timers.now + notice.expires_in
         self.attempts = 0
         self.waiters: list[Callable[[], None]] = []
         self.public = Notification(self)
@@ -115,7 +141,7 @@ class Result(Machine, chart=notification.NotificationChart):
 
     @property
     def state(self) -> NotificationState:
-        return cast(NotificationState, self.configuration[0])
+        return "sent" if self.is_in("unwanted") else cast(NotificationState, self.configuration[0])
 
     def expire_if_overdue(self) -> bool:
         overdue = self.state == "queued" and self.expires_at < self.context.timers.now
@@ -134,6 +160,7 @@ class Result(Machine, chart=notification.NotificationChart):
         logger.info("notification %d %s", self.number, state)
         self.context.events.items.append(NotificationChanged(self.public, state))
         if state in ENDED:
+            self.keeper.ended(self)
             for wake in self.waiters:
                 wake()
 

@@ -1,5 +1,9 @@
 """Tool calls that still need their one answer."""
 
+import json
+from dataclasses import replace
+from typing import Any
+
 from ... import limits
 from ...errors import ArgumentValueError
 from ...events import ToolCall, ToolCallCancelled
@@ -12,11 +16,17 @@ from ..timers import Timer
 _SERVERS = "\0"  # before the id of a call that the server runs, which the application cannot answer
 
 
+def as_text(result: object) -> str:
+    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+
+
 class Call(Machine, chart=tool_call.ToolCallChart):
     def __init__(self, calls: "ToolCalls", call_id: str, name: str) -> None:
         super().__init__()
         self._calls, self._context = calls, calls.context
         self.call_id, self.name = call_id, name
+        self.note: Any = None
+        """Its place in the history, for the router."""
         self._timer = Timer(self, tool_call.STALL_TIMEOUT)
 
     def take_floor(self, _: None) -> None:
@@ -29,8 +39,8 @@ class Call(Machine, chart=tool_call.ToolCallChart):
         self._calls.blocking.discard(self)
         self._context.signals.append(ToolsChanged())
 
-    def send_answer(self, result: object) -> bool:
-        self._context.signals.append(ToolAnswered(self.call_id, self.name, result))
+    def send_answer(self, answer: tuple[object, bool]) -> bool:
+        self._context.signals.append(ToolAnswered(self, *answer))
         return True
 
     def report_cancelled(self, _: None) -> None:
@@ -65,7 +75,7 @@ class ToolCalls:
         if self.find(made.call_id):
             return None
         call = self._open(made.call_id, made.name)
-        self.context.events.items.append(made)
+        self.context.events.items.append(replace(made, start=self.context.timers.now - self.context.began))
         return call
 
     def server_call_started(self, item: str) -> None:
@@ -79,10 +89,10 @@ class ToolCalls:
         call.fire(tool_call.DONE_ELSEWHERE)  # also if its start is yet to be read, so that it is known
         return running
 
-    def answer(self, call_id: str, result: object) -> bool:
+    def answer(self, call_id: str, result: object, reply: bool) -> bool:
         if (call := self.find(call_id)) is None:
             raise ArgumentValueError(f"call_id {call_id!r} is not a call that the model made")
-        return bool(call.fire(tool_call.ANSWER, result))
+        return bool(call.fire(tool_call.ANSWER, (result, reply)))
 
     def cancel(self, call_id: str) -> None:
         if call := self.find(call_id):

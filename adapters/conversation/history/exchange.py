@@ -77,7 +77,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         self._context.signals.append(UserGotIn())
 
     def open_finished_question(self, _: None) -> None:
-        self.latest = self._history.open_utterance()
+        self.latest = self._history.open_utterance(late=True)
         self._history.end_speech(self.latest)
         self._context.signals += (UserGotIn(), UserAsked())
 
@@ -91,6 +91,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
 
     def end_speech(self, _: object) -> None:
         self._history.end_speech(self._question)
+        self._question.stopped_at = self._context.timers.now
 
     def add_text(self, delta: str) -> None:
         self._question.fire(utterance.DELTA, delta)

@@ -1,13 +1,17 @@
 """The messages of a conversation in spoken order: slots open anywhere, and commit from the front."""
 
+import json
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ... import limits
-from ...events import Message, MessageCommitted
+from ...events import Message, MessageCommitted, ToolCall
 from ...machines import reply, utterance
+from ...text.heard import Played
 from ..context import Context
+from .neighbours import Neighbours
+from .notes import Notes, Placed, ToolNote
 from .slots import ReplySlot, Slot, UserSlot
 
 
@@ -16,7 +20,11 @@ class History:
         self.context = context
         self.slots: deque[Slot] = deque()
         self.committed: deque[Message] = deque(maxlen=context.options.max_history)
-        self.commits = 0
+        self.committed_notes: deque[Placed] = deque(maxlen=context.options.max_history)
+        self.commits = self.last_id = 0
+        self.notes = Notes()
+        self._left_over: Placed = ()  # the notes of messages that were left out
+        self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
         self.replies: dict[str | None, ReplySlot] = {}  # the open ones, by item
         self.by_turn: dict[int, UserSlot] = {}
         self.turn_id: int | None = None
@@ -27,20 +35,52 @@ class History:
         waiting = (slot.message() for slot in self.slots)
         return [*self.committed, *(message for message in waiting if message.text or message.pending)]
 
+    def with_notes(self, played_of: Callable[[ReplySlot], Played | None]) -> Iterator[tuple[Message, Placed]]:
+        """Every message with its notes. `played_of` says how much to give of a reply that is not final."""
+        yield from zip(self.committed, self.committed_notes, strict=True)
+        yield Message("user", ""), self._left_over
+        for slot in self.slots:
+            message = slot.message()
+            if isinstance(slot, ReplySlot) and message.pending and (played := played_of(slot)):
+                message = replace(message, text=slot.heard_text(played))
+            yield message, slot.notes
+        yield Message("user", ""), tuple((0, note) for note in self.notes.waiting)
+
+    def note_call(self, call: ToolCall) -> ToolNote:
+        """Only a reply without an id goes on after a call, so only that is split by one."""
+        arguments = call.unparsed or json.dumps(call.arguments, ensure_ascii=False)
+        note, slot = ToolNote(call.call_id, call.name, arguments), self.replies.get(None)
+        if slot is not None and slot.sealed_at is None:
+            slot.notes = (*slot.notes[1 - limits.NOTES :], (len(slot.text), note))
+        else:
+            self.notes.waiting.append(note)
+        return note
+
+    def under_way(self) -> list[ReplySlot]:
+        """The messages of the present reply, but for those that were cut."""
+        return [slot for slot in self.replies.values() if slot.sealed_at is None]
+
     def check_room(self) -> None:
         if len(self.slots) >= limits.OPEN_RESERVATIONS:
             raise limits.exceeded(limits.OPEN_RESERVATIONS, "uncommitted messages")
 
     def _add(self, slot: Slot, before: Slot | None = None) -> None:
         self.check_room()
+        slot.id = self.last_id = self.last_id + 1
         if before is not None and before in self.slots:
             self.slots.insert(self.slots.index(before), slot)
+            slot.began = min(slot.began, before.began)
         else:
             self.slots.append(slot)
+        if self.neighbours:
+            self.neighbours.added(slot)
 
-    def open_utterance(self, before: Slot | None = None) -> UserSlot:
-        slot = UserSlot(self.context, self.commit_ready)
+    def open_utterance(self, before: Slot | None = None, *, late: bool = False) -> UserSlot:
+        """It is `late` if its speech may have come before the present turn."""
+        slot = UserSlot(self.context, self._sealed)
         self._add(slot, before)
+        if self.notes.waiting and before is None:
+            slot.notes = self.notes.take_for_user(late=late)
         if self.context.options.external_stt:
             slot.fire(utterance.EXPECT_EXTERNAL)
         self.turn_id = slot.turn_id = (self.turn_id or 0) + 1
@@ -48,18 +88,24 @@ class History:
         return slot
 
     def open_reply(self, item: str | None, before: Slot | None = None) -> ReplySlot:
-        slot = ReplySlot(self.context, self.commit_ready)
+        slot = ReplySlot(self.context, self._sealed)
         self._add(slot, before)
+        if self.notes.waiting:
+            slot.notes = self.notes.take()
+        if self.context.options.playback:
+            slot.fire(reply.EXPECT_PLAYBACK)
         self.replies[item] = slot
         return slot
 
     def add_typed(self, text: str) -> Slot:
-        self._add(slot := UserSlot(self.context, self.commit_ready))
+        self._add(slot := UserSlot(self.context, self._sealed))
+        slot.notes = self.notes.take_for_user(late=False)
         slot.fire(utterance.TRANSCRIPT, text)
         return slot
 
     def add_whole_reply(self, text: str) -> Slot:
-        self._add(slot := ReplySlot(self.context, self.commit_ready))
+        self._add(slot := ReplySlot(self.context, self._sealed))
+        slot.notes = self.notes.take()
         slot.fire(reply.WHOLE_TEXT, text)
         slot.fire(reply.END)
         return slot
@@ -70,12 +116,12 @@ class History:
         return slot is not None and bool(slot.fire(event, text))
 
     def flag_replies(self) -> None:
-        for slot in self.replies.values():
+        for slot in self.under_way():
             slot.interrupted = True
 
     def flag_last_reply(self) -> None:
-        if self.replies:
-            next(reversed(self.replies.values())).interrupted = True
+        for slot in self.under_way()[-1:]:
+            slot.interrupted = True
 
     def flag_committed(self, number: int) -> None:
         index = number - self.commits
@@ -90,6 +136,8 @@ class History:
     def move_after(self, slot: Slot, predecessor: Slot) -> None:
         self.slots.remove(slot)
         self.slots.insert(self.slots.index(predecessor) + 1, slot)
+        if self.neighbours:
+            self.neighbours.reordered()
         self.commit_ready()
 
     def end_speech(self, slot: UserSlot) -> None:
@@ -100,7 +148,7 @@ class History:
             self._in_turn[slot] = None
 
     def resume_speech(self, slot: UserSlot) -> None:
-        slot.ended = None
+        slot.ended = slot.stopped_at = None
         slot.fire(utterance.SPEECH_RESUMED)
 
     def reply_began(self) -> None:
@@ -108,6 +156,8 @@ class History:
             slot.fire(utterance.REPLY_BEGAN)
 
     def reply_over(self) -> None:
+        if self.notes.waiting:
+            self.notes.turn_over()
         for slot in list(self._in_turn):
             slot.fire(utterance.REPLY_OVER)
             if slot.is_in("turn_over"):
@@ -117,8 +167,13 @@ class History:
         for slot in list(self.slots):
             slot.give_up()
 
+    def _sealed(self, slot: Slot) -> None:
+        if self.neighbours:
+            self.neighbours.sealed(slot)
+        self.commit_ready()
+
     def commit_ready(self) -> None:
-        while self.slots and self.slots[0].is_in("sealed"):
+        while self.slots and self.slots[0].sealed_at is not None:
             self._commit(self.slots.popleft())
 
     def _commit(self, slot: Slot) -> None:
@@ -129,8 +184,14 @@ class History:
         if message.text:
             slot.number = self.commits
             self.committed.append(message)
+            self.committed_notes.append(self._left_over + slot.notes)
+            self._left_over = ()
             self.commits += 1
+            if self.neighbours:
+                self.neighbours.last_committed = slot.id
             self.context.events.items.append(MessageCommitted(message))
+        else:
+            self._left_over = (*self._left_over, *((0, note) for _, note in slot.notes))[-limits.NOTES :]
         slot.committed_at = self.context.timers.now
         for observer in self.on_commit:
             observer(slot)

@@ -4,6 +4,7 @@ from ... import limits
 from ...machines import items, reply, utterance
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
+from ...text.heard import Stamp
 from .history import History
 from .slots import ReplySlot, Slot, UserSlot
 
@@ -119,7 +120,11 @@ class Items(Machine, chart=items.ItemsChart):
 
     def reply_transcript(self, item: str, text: str) -> None:
         if (slot := self.open_reply(item)) and text.strip() and (line := slot.fire(reply.WHOLE_TEXT, text)):
-            self._history.context.events.show("assistant", line)
+            self._history.context.events.show("assistant", line, slot)
+
+    def timed(self, item: str, stamp: Stamp) -> None:
+        if isinstance(slot := self.open.get(item), ReplySlot):
+            slot.add_stamp(stamp)
 
     def message_cut(self, item: str) -> None:
         if isinstance(slot := self.open.get(item), ReplySlot):

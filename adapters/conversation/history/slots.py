@@ -3,26 +3,34 @@
 from collections.abc import Callable
 from typing import ClassVar
 
+from ... import limits
 from ...events import Message
 from ...machines import reply, utterance
 from ...machines.runtime.machine import Machine
-from ...shapes import Role, transcript_frame
+from ...shapes import Role
+from ...text.heard import Played, Stamp, heard_length
 from ...text.reply import ReplyText
 from ...text.utterance import UtteranceText
 from ..context import Context
 from ..signals import SlotTimedOut
 from ..timers import Timer
+from .notes import Placed
 
 
 class Slot(Machine):
     role: ClassVar[Role]
+    id = 0
+    after: int | None = None  # the id of the message before it, kept only with `frame_ids`
     item: str | None = None
+    notes: Placed = ()
+    unheard = ""
     interrupted = False
+    stopped_at: float | None = None  # when the speech was signalled to have ended
     sealed_at: float | None = None
     committed_at: float | None = None
     number: int | None = None  # among the committed messages
 
-    def __init__(self, context: Context, on_sealed: Callable[[], None]) -> None:
+    def __init__(self, context: Context, on_sealed: Callable[["Slot"], None]) -> None:
         Machine.__init__(self)
         self._context, self._on_sealed = context, on_sealed
         self.began = context.timers.now
@@ -41,14 +49,18 @@ class Slot(Machine):
         raise NotImplementedError
 
     def message(self) -> Message:
-        return Message(self.role, self.text, self.interrupted, not self.is_in("sealed"))
+        origin, ended = self._context.began, self.ended if self.stopped_at is None else self.stopped_at
+        ended = self.sealed_at if ended is None else ended
+        end = None if ended is None else ended - origin
+        pending = self.sealed_at is None
+        return Message(
+            self.role, self.text, self.interrupted, pending, self.id, self.began - origin, end, self.unheard
+        )
 
-    def seal(self, _: None, *, corrected: bool = False) -> None:
+    def seal(self, _: object, *, corrected: bool = False) -> None:
         self.sealed_at = self._context.timers.now
-        if text := self.text:
-            frame = transcript_frame(self.role, text, partial=False)
-            self._context.events.items.append(frame | {"corrected": True} if corrected else frame)
-        self._on_sealed()
+        self._context.events.show_last(self.role, self.text, self, corrected=corrected or bool(self.unheard))
+        self._on_sealed(self)
 
     def allow_move(self, _: None) -> bool:
         return True
@@ -58,7 +70,7 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
     role = "user"
     turn_id: int | None = None
 
-    def __init__(self, context: Context, on_sealed: Callable[[], None]) -> None:
+    def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
         self.speech = ""
         self._timer = Timer(self, utterance.SEAL_TIMEOUT)
@@ -76,10 +88,10 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
     def add_delta(self, delta: str) -> None:
         line = self.add_speech(delta)
         if delta.strip():
-            self._context.events.show("user", line)
+            self._context.events.show("user", line, self)
 
     def restate(self, text: str) -> None:
-        self._context.events.show("user", self.replace_speech(text))
+        self._context.events.show("user", self.replace_speech(text), self)
 
     def seal_with(self, text: str) -> bool:
         corrected = self.text not in ("", text.strip())
@@ -87,7 +99,7 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
         self.seal(None, corrected=corrected)
         return True
 
-    def seal(self, _: None, *, corrected: bool = False) -> None:
+    def seal(self, _: object, *, corrected: bool = False) -> None:
         self._timer.stop()
         Slot.seal(self, None, corrected=corrected)
 
@@ -104,11 +116,13 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
 
 class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     role = "assistant"
+    _rest = ""  # `unheard`, with its space
 
-    def __init__(self, context: Context, on_sealed: Callable[[], None]) -> None:
+    def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
         self.reply = ""
         self.audio_since_call = 0  # bytes
+        self._stamps: list[Stamp] = []
 
     @property
     def text(self) -> str:
@@ -120,8 +134,22 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     def fix_place(self) -> bool:
         return bool(self.fire(reply.PLACED))
 
+    def add_stamp(self, stamp: Stamp) -> None:
+        if len(self._stamps) < limits.TIMESTAMPS:
+            self._stamps.append(stamp)
+
+    def heard_text(self, played: Played) -> str:
+        text = self.text
+        return text[: heard_length(text, played, self._stamps, self._context.options.speech_rate)].rstrip()
+
+    def trim(self, played: Played) -> None:
+        heard = self.heard_text(played)
+        self._rest = self.text[len(heard) :] + self._rest
+        self.reply, self.unheard, self.interrupted = heard, self._rest.strip(), True
+
     def discard_text(self, _: None) -> None:
         self.reply = ""
+        self._context.events.erase("assistant", self)
 
     def restate(self, text: str) -> str | None:
         shown, self.reply = self.text, text.lstrip()

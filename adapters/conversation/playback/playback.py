@@ -3,7 +3,7 @@
 from ...machines import playback
 from ...machines.runtime.machine import Machine
 from ..context import Context
-from ..signals import ClearDue, Playing
+from ..signals import ClearDue, Playing, ServerAudioLost, ServerCleared, ServerFinished
 from ..timers import Timer
 
 
@@ -22,7 +22,17 @@ class Playback(Machine, chart=playback.PlaybackChart):
     def clear_server(self, _: None) -> None:
         self._context.signals.append(ClearDue())
 
+    def report_finished(self, _: None) -> None:
+        self._context.signals.append(ServerFinished())
+
+    def report_cleared(self, _: None) -> None:
+        self._context.signals.append(ServerCleared())
+
+    def report_lost(self, _: None) -> None:
+        self._context.signals.append(ServerAudioLost())
+
     def report(self, _: None) -> None:
-        self._context.signals.append(
-            Playing(self.is_in("application_playing") or not self.is_in("server_silent"))
+        silent = (
+            self.is_in("application_silent") and self.is_in("server_silent") and self.is_in("player_silent")
         )
+        self._context.signals.append(Playing(not silent))

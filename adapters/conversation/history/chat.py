@@ -1,0 +1,40 @@
+"""The whole call in order, and in the format of Chat Completions."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ...events import Message
+from ...shapes import Entry
+from .notes import Note, Placed, ToldNote
+
+
+def _entries_of(note: Note) -> Iterator[Entry]:
+    if isinstance(note, ToldNote):
+        yield from (Entry("system", text) for text in note.texts)
+    elif note.output is not None:
+        yield Entry("tool", note.output, note.call_id, note.name, note.arguments)
+
+
+def entries(messages: Iterable[tuple[Message, Placed]]) -> Iterator[Entry]:
+    """A message is split where a note falls inside it."""
+    for message, notes in messages:
+        done = 0
+        for offset, note in notes:
+            if between := list(_entries_of(note)):
+                if part := message.text[done:offset].strip():
+                    yield Entry(message.role, part)
+                done = max(done, offset)
+                yield from between
+        if rest := message.text[done:].strip():
+            yield Entry(message.role, rest)
+
+
+def as_chat(entry: Entry) -> list[dict[str, Any]]:
+    if entry.role != "tool":
+        return [{"role": entry.role, "content": entry.text}]
+    function = {"name": entry.name, "arguments": entry.arguments}
+    call = {"id": entry.call_id, "type": "function", "function": function}
+    return [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": entry.call_id, "content": entry.text},
+    ]

@@ -1,0 +1,69 @@
+"""One message's audio: its size and how much was played, but never the audio itself."""
+
+from ...machines import clip
+from ...machines.runtime.machine import Machine
+from ...text.heard import Played
+from ..context import Context
+from ..signals import MessageHeard, MessageShortened, MessageUnheard, TruncateDue
+from ..timers import Timer
+from .listener import Spoken
+
+_NEARLY_OVER = 0.5  # seconds: a reply ends in silence, and callers answer on its last syllable
+_TRUNCATION_WAIT = 1
+
+
+class Clip(Machine, chart=clip.ClipChart):
+    """Where the server plays it, its size is unknown, and `played` is in milliseconds."""
+
+    def __init__(self, context: Context, message: Spoken, unfinished: dict[Spoken, "Clip"]) -> None:
+        super().__init__()
+        self._context, self._unfinished = context, unfinished
+        self.message, self.item = message, message.item
+        self.size = self.played = 0
+        self.per_second = 1000
+        self._timer = Timer(self, clip.TRUNCATION_TIMEOUT)
+        unfinished[message] = self
+
+    def cut(self) -> None:
+        left = self.size - self.played
+        at_end = 0 <= left < self.played and left <= _NEARLY_OVER * self.per_second
+        self.fire(clip.CUT_AT_END if at_end else clip.CUT)
+
+    def so_far(self) -> Played:
+        return self._played(by_share=self.would(clip.CUT, Clip.cut_by_share))
+
+    def _played(self, *, by_share: bool) -> Played:
+        length = self.size / self.per_second if by_share and self.size else None
+        return Played(self.played / self.per_second, length)
+
+    def _finish(self) -> None:
+        self._timer.stop()
+        del self._unfinished[self.message]
+
+    # Actions.
+
+    def report_heard(self, _: None) -> None:
+        self._finish()
+        self._context.signals.append(MessageHeard(self.message))
+
+    def cut_by_share(self, _: None) -> None:
+        self._finish()
+        self._context.signals.append(MessageUnheard(self.message, self._played(by_share=True)))
+
+    def cut_by_rate(self, _: None) -> None:
+        self._finish()
+        self._context.signals.append(MessageUnheard(self.message, self._played(by_share=False)))
+
+    def shorten(self, _: None) -> None:
+        if self.size:
+            self._context.signals.append(
+                MessageShortened(self.message, Played(self.size / self.per_second, None))
+            )
+
+    def truncate(self, _: None) -> None:
+        # Rounded down: OpenAI refuses a time past the item's audio (openclaw/openclaw#125502).
+        if self.item is not None and self.size:
+            self._context.signals.append(TruncateDue(self.item, self.played * 1000 // self.per_second))
+
+    def start_timer(self, _: None) -> None:
+        self._context.timers.start(self._timer, _TRUNCATION_WAIT)

@@ -1,0 +1,123 @@
+"""The actions of the hearing chart. A subclass knows the position, from one of three sources."""
+
+from collections.abc import Iterable
+
+from ...machines import clip, hearing, playback
+from ...machines.runtime.declaring import Event
+from ...machines.runtime.machine import Machine
+from ...text.heard import Played
+from ..context import Context
+from ..signals import AudioCut
+from .clip import Clip
+from .listener import Listener, Spoken
+from .playback import Playback
+
+
+class Hearing(Machine, Listener, chart=hearing.HearingChart):
+    def __init__(self, context: Context, playing: Playback) -> None:
+        super().__init__()
+        self._context, self._playing = context, playing
+        self.clips: dict[Spoken, Clip] = {}  # the unfinished ones, in order
+
+    def _clip(self, message: Spoken) -> Clip:
+        return self.clips.get(message) or Clip(self._context, message, self.clips)
+
+    def _tell_clips(self, event: Event) -> None:
+        for each in list(self.clips.values()):
+            each.fire(event)
+
+    @property
+    def last_unheard(self) -> Spoken | None:  # type: ignore[override]
+        return next(reversed(self.clips), None)
+
+    def is_cut(self) -> bool:
+        return self.is_in("cut")
+
+    def allow_barge_in(self, allowed: bool) -> None:
+        self.fire(hearing.ALLOW_BARGE_IN if allowed else hearing.FORBID_BARGE_IN)
+
+    def reply_began(self) -> None:
+        self.fire(hearing.REPLY_BEGAN)
+
+    def generated(self, message: Spoken | None) -> None:
+        if message is None:
+            self.fire(hearing.GENERATION_OVER)
+        elif each := self.clips.get(message):
+            each.fire(clip.GENERATION_OVER)
+
+    def messages_ended(self, messages: Iterable[Spoken]) -> None:
+        for message in messages:
+            self.fire(hearing.MESSAGE_ENDED, message)
+
+    def reply_over(self) -> None:
+        self.fire(hearing.REPLY_OVER)
+
+    def speech(self, messages: Iterable[Spoken], *, suspected: bool) -> None:
+        self.fire(hearing.SPEECH_SUSPECTED if suspected else hearing.SPEECH, messages)
+
+    def interrupt(self, messages: Iterable[Spoken]) -> None:
+        self.fire(hearing.INTERRUPTION, messages)
+
+    def leave_socket(self, messages: Iterable[Spoken]) -> None:
+        for each in self.clips.values():
+            each.item = None  # the next session has no such item
+
+    def played_of(self, message: Spoken) -> Played:
+        return self.clips[message].so_far() if message in self.clips else Played(0, None)
+
+    # What depends on the source.
+
+    def _cut(self, cut: Clip) -> None:
+        raise NotImplementedError
+
+    def _stop_audio(self) -> None:
+        """Bring the clips' positions up to date, and silence the player."""
+        raise NotImplementedError
+
+    def _is_drained(self, ended: Clip) -> bool:
+        raise NotImplementedError
+
+    # Actions.
+
+    def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
+        raise NotImplementedError("only a player is given audio")
+
+    def catch_up(self, _: None) -> None:
+        raise NotImplementedError("only a player sets this timer")
+
+    def report(self, _: object) -> None:
+        self._playing.fire(playback.PLAYER_STARTED if self.is_in("unheard") else playback.PLAYER_STOPPED)
+
+    def clear_server(self, _: None) -> None:
+        self._playing.fire(playback.CUT)
+
+    def complete_clips(self, _: None) -> None:
+        self._tell_clips(clip.GENERATION_OVER)
+
+    def resume_clips(self, _: object) -> None:
+        self._tell_clips(clip.RESUMED)
+
+    def end_clip(self, message: Spoken) -> None:
+        ended = self._clip(message)
+        ended.fire(clip.BROKE_OFF if message.interrupted else clip.ENDED)
+        if self._is_drained(ended):
+            ended.fire(clip.DRAINED)
+
+    def cut_clip(self, message: Spoken) -> None:
+        self._cut(self._clip(message))
+
+    def _cut_clips(self, messages: Iterable[Spoken]) -> list[Clip]:
+        """`messages` are those under way, which may have had no audio yet. Returns their clips."""
+        under_way = [self._clip(message) for message in messages]
+        self._stop_audio()
+        for each in list(self.clips.values()):
+            self._cut(each)
+        return under_way
+
+    def cut_all(self, messages: Iterable[Spoken]) -> None:
+        self._cut_clips(messages)
+        self._context.signals.append(AudioCut(False))
+
+    def cut_generated(self, messages: Iterable[Spoken]) -> None:
+        under_way = self._cut_clips(messages)
+        self._context.signals.append(AudioCut(bool(under_way) and under_way[-1].is_in("heard")))

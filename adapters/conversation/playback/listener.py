@@ -1,0 +1,53 @@
+"""What the router tells the playback part. Without `playback=`, this listener is all that there is."""
+
+from collections.abc import Iterable
+from typing import Protocol
+
+from ...audio import AudioFormat
+from ...errors import ArgumentValueError
+from ...text.heard import Played
+
+
+class Spoken(Protocol):
+    """An assistant message, as far as playback knows it."""
+
+    id: int
+    item: str | None
+    interrupted: bool
+
+    @property
+    def text(self) -> str: ...
+
+
+class Listener:
+    """Follows nothing: a reply counts as heard when it ends."""
+
+    last_unheard: Spoken | None = None
+    """The latest message that has been neither heard nor cut."""
+
+    def format_known(self, format: AudioFormat) -> None: ...
+    def allow_barge_in(self, allowed: bool) -> None: ...
+    def reply_began(self) -> None: ...
+    def audio(self, message: Spoken, data: bytes) -> None: ...
+    def generated(self, message: Spoken | None) -> None: ...
+    def messages_ended(self, messages: Iterable[Spoken]) -> None: ...
+    def reply_over(self) -> None: ...
+    def speech(self, messages: Iterable[Spoken], *, suspected: bool) -> None: ...
+    def interrupt(self, messages: Iterable[Spoken]) -> None: ...
+    def server_started(self) -> None: ...
+    def server_finished(self, messages: Iterable[Spoken]) -> None: ...
+    def server_cleared(self, messages: Iterable[Spoken]) -> None: ...
+    def truncated(self, messages: Iterable[Spoken], item: str, seconds: float | None) -> None: ...
+    def leave_socket(self, messages: Iterable[Spoken]) -> None: ...
+    def stop_waiting(self) -> None: ...
+
+    def is_cut(self) -> bool:
+        """Whether the rest of the reply under way is being dropped."""
+        return False
+
+    def played(self, mark: int) -> None:
+        raise ArgumentValueError('played needs a Conversation made with playback="reported"')
+
+    def played_of(self, message: Spoken) -> Played | None:
+        """How much of an unfinished message has been heard so far, if that is followed."""
+        return None

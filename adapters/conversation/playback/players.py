@@ -1,0 +1,156 @@
+"""Audio that the application plays: it reports the position, or we take it from the clock."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from ...audio import DEFAULT_FORMAT, AudioFormat, bytes_per_second
+from ...errors import ArgumentValueError
+from ...events import Audio
+from ...machines import clip, hearing
+from ...text.heard import Played
+from ..context import Context
+from ..timers import Timer
+from .clip import Clip
+from .hearing import Hearing
+from .listener import Spoken
+from .playback import Playback
+
+
+@dataclass(slots=True)
+class _Run:
+    """Unheard audio of one message, up to the mark `end`."""
+
+    clip: Clip
+    end: int
+
+
+class Player(Hearing):
+    def __init__(self, context: Context, playing: Playback) -> None:
+        super().__init__(context, playing)
+        self.total = self.position = 0
+        self._runs: deque[_Run] = deque()
+        self._timers, self._timer = context.timers, Timer(self, hearing.PLAYER_TIMEOUT)
+        self.format_known(DEFAULT_FORMAT)
+
+    def format_known(self, format: AudioFormat) -> None:
+        self.format = self._context.options.audio_format or format
+        self._per_second = bytes_per_second(self.format)
+
+    def audio(self, message: Spoken, data: bytes) -> None:
+        self.fire(hearing.AUDIO, (message, data))
+
+    def _advance(self, mark: int) -> None:
+        while self.position < mark:
+            run = self._runs[0]
+            reached = min(mark, run.end)
+            run.clip.played += reached - self.position
+            self.position = reached
+            if reached == run.end:
+                self._runs.popleft()
+                if self._is_drained(run.clip):
+                    run.clip.fire(clip.DRAINED)
+
+    def _go_on(self) -> None:
+        if self._runs:
+            self._start_timer()
+        else:
+            self._timer.stop()
+            self.fire(hearing.DRAINED)
+
+    def _start_timer(self) -> None:
+        raise NotImplementedError
+
+    def _is_drained(self, ended: Clip) -> bool:
+        return ended.played == ended.size
+
+    def _cut(self, cut: Clip) -> None:
+        cut.cut()
+
+    def _stop_audio(self) -> None:
+        self._timer.stop()
+        self._runs.clear()
+        self.position = self.total
+        self._context.events.stop_audio(self.total)
+
+    def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
+        message, data = audio
+        size, runs = len(data), self._runs
+        self._context.events.play(Audio(data, self.total + size, message.id, self.format))
+        self.total += size
+        grown = self._clip(message)
+        grown.size, grown.per_second = grown.size + size, self._per_second
+        if runs and runs[-1].clip is grown:
+            runs[-1].end = self.total
+        else:
+            runs.append(_Run(grown, self.total))
+            if len(runs) == 1:
+                self._start_timer()
+
+
+class ReportedPlayer(Player):
+    def played(self, mark: int) -> None:
+        if mark > self.total:
+            raise ArgumentValueError(f"mark {mark} is past the end of the audio so far, {self.total}")
+        if mark > self.position:  # Twilio returns every pending mark after a `clear`
+            self._advance(mark)
+            self._go_on()
+
+    def _start_timer(self) -> None:
+        self._timers.start(self._timer, self._context.options.stall_timeout)
+
+    def catch_up(self, _: None) -> None:
+        self.played(self.total)
+
+
+class RealtimePlayer(Player):
+    _as_of = 0.0  # the time at which `position` was played
+
+    def _first_run_ends(self) -> float:
+        run = self._runs[0]
+        return self._as_of + (run.end - self.position) / run.clip.per_second
+
+    def _play_until_now(self) -> None:
+        now = self._timers.now
+        while self._runs and (ends := self._first_run_ends()) <= now:
+            self._as_of = ends
+            self._advance(self._runs[0].end)
+        if not self._runs:
+            self._as_of = now
+
+    def _play_part(self) -> None:
+        self._play_until_now()
+        if self._runs:
+            run = self._runs[0]
+            size = min(
+                int((self._timers.now - self._as_of) * run.clip.per_second), run.end - self.position - 1
+            )
+            if size > 0:
+                self._as_of += size / run.clip.per_second
+                self._advance(self.position + size)
+
+    def _start_timer(self) -> None:
+        self._timers.start_at(self._timer, self._first_run_ends())
+
+    def _stop_audio(self) -> None:
+        self._play_part()
+        super()._stop_audio()
+
+    def played_of(self, message: Spoken) -> Played:
+        """Changes nothing, so it works out the position afresh."""
+        played, elapsed = super().played_of(message), max(self._timers.now - self._as_of, 0)
+        position = self.position
+        for run in self._runs:
+            seconds = min((run.end - position) / run.clip.per_second, elapsed)
+            position, elapsed = run.end, elapsed - seconds
+            if run.clip.message is message:
+                played = played._replace(seconds=played.seconds + seconds)
+        return played
+
+    def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
+        self._play_until_now()
+        super().pass_on(audio)
+        self._start_timer()
+
+    def catch_up(self, _: None) -> None:
+        self._play_until_now()
+        self._go_on()

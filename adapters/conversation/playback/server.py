@@ -1,0 +1,79 @@
+"""Audio that the server plays, over WebRTC or SIP."""
+
+from collections.abc import Iterable
+
+from ...machines import clip, hearing
+from ...text.heard import Played
+from .clip import Clip
+from .hearing import Hearing
+from .listener import Spoken
+
+
+class ServerPlayer(Hearing):
+    _began: float | None = None  # when the audio now playing did
+
+    def _shares(self, also: Spoken | None = None) -> dict[Spoken, float]:
+        """Seconds played of each. The server does not say when one gives way to the next; its text does."""
+        left = 0 if self._began is None else self._context.timers.now - self._began
+        before = {
+            each.message: each.played for each in self.clips.values() if not each.is_in("awaiting_truncation")
+        }
+        before |= {} if also is None or also in self.clips else {also: 0}
+        shares = {}
+        for count, (message, milliseconds) in enumerate(before.items(), 1):
+            length = (len(message.text) + 1) / self._context.options.speech_rate - milliseconds / 1000
+            shares[message] = left if count == len(before) else min(left, max(length, 0))
+            left -= shares[message]
+        return shares
+
+    def _stop_audio(self) -> None:
+        for message, seconds in self._shares().items():
+            self.clips[message].played += int(seconds * 1000)
+        self._began = None
+
+    def server_started(self) -> None:
+        if self._began is None:
+            self._began = self._context.timers.now
+        self.fire(hearing.STARTED)
+
+    def server_finished(self, messages: Iterable[Spoken]) -> None:
+        for message in messages:
+            self._clip(message)
+        self._stop_audio()
+        self._tell_clips(clip.DRAINED)
+        self.fire(hearing.DRAINED)
+
+    def server_cleared(self, messages: Iterable[Spoken]) -> None:
+        self.interrupt(messages)
+        self._tell_clips(clip.SERVER_CUT)  # such as one that played on from a reply cut earlier
+        self._began = None
+
+    def truncated(self, messages: Iterable[Spoken], item: str, seconds: float | None) -> None:
+        messages = list(messages)
+        waiting = [each.item for each in self.clips.values() if each.is_in("awaiting_truncation")]
+        if item not in waiting and any(each.item == item for each in [*messages, *self.clips]):
+            self.interrupt(messages)
+        clips = list(self.clips.values())
+        for index, each in enumerate(clips):
+            if each.item == item:
+                for earlier in clips[:index]:
+                    earlier.fire(clip.LATER_TRUNCATED if earlier.played else clip.CUT)
+                each.played = each.played if seconds is None else round(seconds * 1000)
+                each.fire(clip.CUT)
+
+    def leave_socket(self, messages: Iterable[Spoken]) -> None:
+        self.server_cleared(messages)
+
+    def stop_waiting(self) -> None:
+        for each in list(self.clips.values()):
+            if each.is_in("awaiting_truncation"):
+                each.fire(clip.CUT)
+
+    def played_of(self, message: Spoken) -> Played:
+        return Played(super().played_of(message).seconds + self._shares(message).get(message, 0), None)
+
+    def _is_drained(self, ended: Clip) -> bool:
+        return self._playing.is_in("server_silent")
+
+    def _cut(self, cut: Clip) -> None:
+        cut.fire(clip.SERVER_CUT)

@@ -1,0 +1,74 @@
+"""Judges a call's history and notifications by what was said, and what the caller heard of it."""
+
+from collections.abc import Iterator, Sequence
+
+from ..conversation.delivery.notification import ENDED, Notification
+from ..events import Message
+from .said import SPEECH_RATE, Said
+from .world import World
+
+# In characters. Ahead: punctuation, and the half second at a reply's end. Behind: a word, and a late report.
+_AHEAD, _AHEAD_AT_END, _BEHIND = 2, 2 + SPEECH_RATE / 2, 12
+
+
+def _fault_in_cut(world: World, said: Said, got: Message | None) -> str | None:
+    text, heard = said.message().text, said.seconds_heard() * SPEECH_RATE
+    kept = "" if got is None else got.text
+    if not text.startswith(kept):
+        return f"{kept!r} is not the start of {text!r}"
+    # A server that plays knows more than it has had time to say.
+    slack = 2 * world.latency * SPEECH_RATE * (world.playback == "provider")
+    if len(kept) > heard + slack + (_AHEAD if got and got.interrupted else _AHEAD_AT_END):
+        return f"{kept!r} is stored, but the caller heard {text[: int(heard)]!r}"
+    if len(kept) < min(heard, len(text)) - _BEHIND and world.playback != "provider":
+        return f"only {kept!r} is stored, but the caller heard {text[: int(heard)]!r}"
+    return None
+
+
+def _heard_whole(world: World, said: Said) -> bool:
+    """A cut that crosses the server's word that it has finished playing cannot be told from a real one."""
+    ended = said.played[-1][1] if said.played else 0
+    crossed = any(-2 * world.latency <= at - ended <= 2 * world.latency + 2.2 for at in world.cuts)
+    return said.heard_whole() and not (crossed and world.playback == "provider")
+
+
+def _fault_from(world: World, said: Sequence[Said], committed: Sequence[Message]) -> str | None:
+    doubt = None
+    for index, each in enumerate(said):
+        got = committed[0] if committed else None
+        if each.role == "user" or world.playback is None or _heard_whole(world, each):
+            if each.message().text:
+                if got != each.message():
+                    return doubt or f"{got} should be {each.message()}"
+                committed = committed[1:]
+            continue
+        # It may be left out, so the next message is either its own or a later one's.
+        fault = None
+        if got and got.role == "assistant" and each.message_id in (None, got.id):
+            fault = _fault_in_cut(world, each, got) or _fault_from(world, said[index + 1 :], committed[1:])
+            if fault is None:
+                return None
+        if if_left_out := _fault_in_cut(world, each, None):
+            return fault or if_left_out
+        doubt = doubt or fault
+    return (doubt or f"{committed[0]} was never said") if committed else None
+
+
+def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
+    if fault := _fault_from(world, world.said, committed):
+        want = [said.message() for said in world.said if said.message().text]
+        yield f"the history is wrong\n{fault}\n got {list(committed)}\nsaid {want}"
+
+
+def notification_faults(world: World, notification: Notification, max_attempts: int) -> Iterator[str]:
+    state, name = notification.state, repr(notification.text)
+    replies = [(said, alone) for each, said, alone in world.tellings if each is notification]
+    if state not in ENDED:
+        yield f"{name} is still {state}, waiting for {notification.waiting_for}"
+    if state == "delivered" and not any(said.seconds_unheard() <= 0.51 for said, _ in replies):
+        yield f"{name} is delivered, but was never " + ("heard" if replies else "told")
+    told = sum(alone and _heard_whole(world, said) for said, alone in replies)
+    if told > (state == "delivered"):
+        yield f"{name} is {state}, but was told whole {told} time(s)"
+    if state == "failed" and notification.attempts < max_attempts:
+        yield f"{name} failed with attempts to spare"

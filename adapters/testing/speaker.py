@@ -1,0 +1,37 @@
+"""The server's own player, as on WebRTC and SIP."""
+
+from ..wire import OpenAIWire
+from .said import Said
+from .world import Process, World
+
+
+class Speaker:
+    def __init__(self, world: World, wire: OpenAIWire) -> None:
+        self._world, self._wire = world, wire
+        self._items: dict[Said, str] = {}  # of the audio now playing
+        self.generating = False
+
+    def play(self, said: Said, item: str, seconds: float) -> None:
+        world, was_silent = self._world, not self._items
+        self._items[said], self.generating = item, True
+        world.ear.play(said, seconds)
+        if was_silent:
+            world.emit(self._wire.playback("started"))
+            items = self._items
+            world.run(self._until_drained(), lambda: items is self._items)
+
+    def _until_drained(self) -> Process:
+        world, patience = self._world, 20
+        while world.ear.is_hearing or (self.generating and (patience := patience - 1)):
+            yield max(world.ear.free_at - world.clock(), 0.1)
+        self._items = {}
+        world.emit(self._wire.playback("stopped"))
+
+    def clear(self) -> None:
+        items, self._items = self._items, {}
+        if items:
+            cut = self._world.ear.stop() or list(items)[-1:]
+            self._world.emit(self._wire.playback("cleared"))
+            for said in cut:
+                said.stopped = True
+                self._world.emit(self._wire.truncates(items[said], int(said.seconds_heard() * 1000)))

@@ -1,0 +1,128 @@
+"""Playback and keyed jobs through each real SDK client."""
+
+import asyncio
+
+from loopback import run, server
+
+from turnkeeper import Audio, Conversation, Idle, StopAudio, attach
+
+SECOND = 48_000
+BOOKED = "Your table is booked for seven, and the confirmation code is X42."
+
+
+async def speaks(peer, text, seconds, to=None):
+    wire = peer.wire
+    events = (wire.reply_starts(to) if wire.provider == "openai" else []) + wire.says(text)
+    for _ in range(seconds * 2):
+        events += wire.audio(bytes(SECOND // 2))
+    await peer.send(events + wire.reply_ends())
+
+
+def test_a_result_cut_in_playback_is_told_again_and_only_heard_words_are_stored(provider):
+    conversation, heard_some = Conversation(provider, playback="reported"), asyncio.Event()
+
+    async def script(peer):
+        await speaks(peer, BOOKED, 4, await peer.expect_prompt("X42"))
+        await heard_some.wait()
+        await peer.asks("Great!")
+        if provider == "openai":
+            assert (await peer.expect("conversation.item.truncate"))["audio_end_ms"] == 1500
+        await speaks(peer, "Glad to help.", 1)
+        await speaks(peer, "The code is X42.", 1, await peer.expect_prompt("X42"))
+        await peer.socket.wait_closed()
+
+    async def call():
+        async with server(provider, script) as loopback, loopback.connect() as connection:
+            async with attach(conversation, connection) as attached:
+                result = conversation.notify("Booked; the code is X42.")
+                async for event in attached:
+                    if isinstance(event, Audio) and not 1.5 * SECOND < event.mark <= 4 * SECOND:
+                        await asyncio.to_thread(conversation.played, event.mark)  # as a sound card would
+                    elif isinstance(event, Audio):
+                        heard_some.set()
+                    if result.state == "delivered":
+                        conversation.close(when_heard=True)
+            return result
+
+    assert run(call()).attempts == 2
+    assert [(each.text, each.interrupted) for each in conversation.history] == [
+        ("Your table is booked for", True),
+        ("Great!", False),
+        ("Glad to help.", False),
+        ("The code is X42.", False),
+    ]
+
+
+def test_a_slow_handler_lets_nothing_past_unheard_audio_and_gets_the_stop_first(provider):
+    conversation, go_on, seen = Conversation(provider, playback="reported"), asyncio.Event(), []
+
+    async def script(peer):
+        await speaks(peer, BOOKED, 4)
+        await go_on.wait()
+        await peer.speech_starts()
+        await peer.socket.wait_closed()
+
+    async def until(done):
+        while not done():
+            await asyncio.sleep(0.01)
+
+    async def call():
+        async with server(provider, script) as loopback, loopback.connect() as connection:
+            async with attach(conversation, connection, grace=0) as attached:
+                async for event in attached:
+                    if isinstance(event, Audio):
+                        break
+                result = conversation.notify("N")
+                await until(lambda: result.waiting_for == ("playback",))
+                go_on.set()
+                await until(lambda: "user" in result.waiting_for)
+                conversation.close()
+                seen.extend([event async for event in attached])
+
+    run(call())
+    assert (seen[0], [each for each in seen if isinstance(each, Audio)]) == (StopAudio(4 * SECOND), [])
+
+
+def test_a_job_replaces_the_one_with_its_key_and_keeps_the_call_from_being_idle(provider):
+    conversation, order = Conversation(provider, idle_after=0.05), []
+
+    async def find(table, seconds):
+        try:
+            await asyncio.sleep(seconds)
+        except asyncio.CancelledError:
+            order.append("cancelled")  # and it returns all the same
+        return table
+
+    async def script(peer):
+        await peer.replies("Eight.", await peer.expect_prompt("EIGHT"))
+        assert "SEVEN" not in str(peer.received)
+        await peer.socket.wait_closed()
+
+    async def call():
+        async with server(provider, script) as loopback, loopback.connect() as connection:
+            async with attach(conversation, connection) as attached:
+                attached.run_in_background(find("SEVEN", 9), key="table")
+                await asyncio.sleep(0)
+                job = attached.run_in_background(find("EIGHT", 0.3), key="table", max_attempts=1)
+                async for event in attached:
+                    if isinstance(event, Idle):
+                        return job.result().state
+
+    assert (run(call()), order) == ("delivered", ["cancelled"])
+
+
+def test_a_job_withdraws_the_untold_result_of_the_one_before(provider):
+    conversation = Conversation(provider)
+
+    async def call():
+        async with (
+            server(provider, lambda peer: peer.socket.wait_closed()) as loopback,
+            loopback.connect() as connection,
+            attach(conversation, connection) as attached,
+        ):
+            conversation.set_held(True)
+            old = await attached.run_in_background(asyncio.sleep(0, "SEVEN"), key="table")
+            attached.run_in_background(asyncio.sleep(9), key="table")
+            return old.state
+
+    assert run(call()) == "cancelled"
