@@ -11,7 +11,8 @@ from .events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall,
 from .shapes import ReservingSink, TranscriptFrame, TranscriptSink, Turn
 
 if TYPE_CHECKING:
-    from .aio.attachment import Attachment, attach
+    from .aio.attachment import Attachment, attach, stay_attached
+    from .aio.transports import Transport
     from .documented.queue import BackgroundNotificationQueue
     from .documented.transcript import TranscriptManager
 else:
@@ -19,6 +20,8 @@ else:
     _LATER = {
         "Attachment": ".aio.attachment",
         "attach": ".aio.attachment",
+        "stay_attached": ".aio.attachment",
+        "Transport": ".aio.transports",
         "BackgroundNotificationQueue": ".documented.queue",
         "TranscriptManager": ".documented.transcript",
     }
@@ -54,7 +57,9 @@ __all__ = [
     "TranscriptFrame",
     "TranscriptManager",
     "TranscriptSink",
+    "Transport",
     "Turn",
     "TurnkeeperError",
     "attach",
+    "stay_attached",
 ]

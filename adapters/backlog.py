@@ -37,6 +37,13 @@ class Backlog(Generic[E]):
         if entry.tool_call_id is not None and self._recent_ids.get(entry.tool_call_id) is entry:
             del self._recent_ids[entry.tool_call_id]
 
+    def forget_id(self, tool_call_id: str) -> None:
+        self._queued_ids.pop(tool_call_id, None)
+        self._recent_ids.pop(tool_call_id, None)
+
+    def remembered(self) -> list[E]:
+        return list(self._recent_ids.values())
+
     def check_room(self) -> None:
         if len(self.waiting) >= limits.QUEUED_NOTIFICATIONS:
             raise limits.exceeded(limits.QUEUED_NOTIFICATIONS, "queued notifications")
@@ -56,8 +63,8 @@ class Backlog(Generic[E]):
     def remove(self, entry: E) -> None:
         if entry in self.waiting:
             del self.waiting[entry]
-            if entry.tool_call_id is not None:
-                self._queued_ids.pop(entry.tool_call_id, None)
+            if entry.tool_call_id is not None and self._queued_ids.get(entry.tool_call_id) is entry:
+                del self._queued_ids[entry.tool_call_id]
 
     def clear(self) -> None:
         self.waiting.clear()

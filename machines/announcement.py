@@ -22,6 +22,7 @@ CUT = Event("cut")
 SAID_NOTHING = Event("said_nothing")
 UNANSWERED = Event("unanswered")
 INTERRUPTED = Event("interrupted")
+REJECTED = Event("rejected")  # the server closed the socket over something that we sent
 DISCONNECTED = Event("disconnected")
 CLOSED = Event("closed")
 
@@ -71,7 +72,7 @@ class AnnouncementChart(Chart):
                 none, awaiting_tool, telling, playing, unrequested
             )
             text_refused = none.from_(
-                asked, telling, playing, unrequested, on=["miss", "yield_floor", "back_off"]
+                asked, telling, playing, unrequested, on=["withdraw", "miss", "yield_floor", "back_off"]
             ) | never(none, awaiting_tool)
             tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, playing, unrequested)
             reply_began = telling.from_(asked, awaiting_tool, on="forget_request") | stay(
@@ -100,6 +101,9 @@ class AnnouncementChart(Chart):
             interrupted = awaiting_tool.to(none, on=["miss", "yield_floor"]) | stay(
                 none, asked, telling, playing, unrequested
             )
+            rejected = none.from_(
+                asked, awaiting_tool, telling, cond=all_of("not all_unsent"), on=["miss", "yield_floor"]
+            ) | stay(none, asked, awaiting_tool, telling, playing, unrequested)
             disconnected = none.from_(
                 asked, awaiting_tool, telling, unrequested, on=["take_back", "yield_floor"]
             ) | stay(none, playing)

@@ -1,44 +1,164 @@
-"""Runs a `Conversation` on an SDK's open connection: the receive loop, the timers and the sending."""
+"""Runs a `Conversation` on a connection: the receive loop, the timers and the sending."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
-from .. import checks
-from ..conversation.conversation import Conversation, core_of
+from .. import checks, limits
+from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import Notification
 from ..errors import TurnkeeperError
 from ..shapes import Priority
 from .jobs import Jobs
 from .link import Link
-from .transports import transport_for
+from .sockets import Sockets, keep_one
+from .transports import socket_for
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    E = typing_extensions.TypeVar("E", covariant=True, default=object)
+else:
+    E = TypeVar("E", covariant=True)
 
 
-def attach(
-    conversation: Conversation, connection: object, *, grace: float = 2, keep_open: bool = False
-) -> "Attachment":
-    """Use as `async with attach(conversation, session) as call:`, then `async for event in call:`.
+class _Session(Protocol[E]):
+    """Gemini's."""
 
-    `connection` is an open `google-genai` live session or `openai` realtime connection. Leaving the
-    block waits up to `grace` seconds for open slots, then closes the conversation. It stays open for
-    a new socket if this one dropped, which raises `ConnectionLostError`, or with `keep_open`. Events
-    that you have not read by then are left in `conversation.events()`.
-    """
+    def receive(self) -> AsyncIterator[E]: ...
+
+
+class _PlainSocket(Protocol):
+    def ping(self) -> object: ...
+
+
+_Opens = Callable[[str | None], AbstractAsyncContextManager[E]]
+
+
+def _check(conversation: object, grace: object, keep_open: object) -> None:
     if not isinstance(conversation, Conversation):
         raise checks.wrong_type("conversation", "a Conversation", conversation)
-    transport = transport_for(core_of(conversation).provider.name, connection)
     checks.seconds("grace", grace)
     checks.flag("keep_open", keep_open)
-    return Attachment(conversation, Link(conversation, transport, grace, keep_open))
 
 
-class Attachment:
-    """Yields each of the SDK's events, followed by the events that it caused in the conversation."""
+@overload
+def attach(
+    conversation: Conversation,
+    connection: _PlainSocket,
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    restore: bool = False,
+) -> "Attachment[dict[str, Any]]": ...
+@overload
+def attach(
+    conversation: Conversation,
+    connection: _Session[E] | AsyncIterable[E],
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    restore: bool = False,
+) -> "Attachment[E]": ...
+@overload
+def attach(
+    conversation: Conversation,
+    connection: object,
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    restore: bool = False,
+) -> "Attachment[object]": ...
+def attach(
+    conversation: Conversation,
+    connection: object,
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    restore: bool = False,
+) -> "Attachment[Any]":
+    """Run a conversation on one open connection: `async with attach(...) as call: async for event in call:`.
 
-    def __init__(self, conversation: Conversation, link: Link) -> None:
-        self._conversation, self._link = conversation, link
-        self.turn_id = conversation.turn_id
+    Args:
+        connection: Of `google-genai`, `openai`, Voice Live, `websockets` or `aiohttp`; or a `Transport`.
+        grace: Seconds that leaving the block waits for unsent frames and open slots, before it closes
+            the conversation. Events that you have not read by then are left in `conversation.events()`.
+        keep_open: Leave the conversation open, for another socket.
+        restore: The session knows nothing, so it is first given the call so far.
+
+    Raises:
+        ConnectionLostError: From the block, if the socket drops. The conversation stays open.
+    """
+    _check(conversation, grace, keep_open)
+    checks.flag("restore", restore)
+    run = partial(keep_one, socket_for(core_of(conversation).provider.name, connection))
+    return Attachment(Link(conversation, run, grace, keep_open), connected=True, restore=restore)
+
+
+@overload
+def stay_attached(
+    conversation: Conversation,
+    connect: _Opens[_PlainSocket],
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    max_failures: int = 6,
+) -> "Attachment[dict[str, Any]]": ...
+@overload
+def stay_attached(
+    conversation: Conversation,
+    connect: _Opens[_Session[E] | AsyncIterable[E]],
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    max_failures: int = 6,
+) -> "Attachment[E]": ...
+@overload
+def stay_attached(
+    conversation: Conversation,
+    connect: _Opens[object],
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    max_failures: int = 6,
+) -> "Attachment[object]": ...
+def stay_attached(
+    conversation: Conversation,
+    connect: _Opens[object],
+    *,
+    grace: float = 2,
+    keep_open: bool = False,
+    max_failures: int = 6,
+) -> "Attachment[Any]":
+    """Like `attach`, but it opens the sockets itself, and its iteration spans them.
+
+    It reconnects after a drop, a session's limit or Gemini's `goAway`. A new session is given the call so
+    far, unless it resumes by a handle.
+
+    Args:
+        connect: Takes Gemini's latest resumption handle, or None, and returns an async context manager
+            that yields a configured connection.
+        max_failures: Sockets in a row that fail before they carry speech or a reply, or last 10 seconds.
+
+    Raises:
+        ConnectionLostError: After that many failures. The conversation stays open.
+    """
+    _check(conversation, grace, keep_open)
+    checks.function("connect", connect)
+    checks.integer("max_failures", max_failures, minimum=1)
+    link = Link(conversation, Sockets(connect, max_failures).keep, grace, keep_open)
+    return Attachment(link, connected=False, restore=False)
+
+
+class Attachment(Generic[E]):
+    """Yields each of the provider's events, followed by the events that it caused in the conversation."""
+
+    def __init__(self, link: Link, *, connected: bool, restore: bool) -> None:
+        self._conversation, self._link, self._inbox = link.conversation, link, link.inbox
+        self._enter = partial(link.enter, connected=connected, restore=restore)
+        self.turn_id = link.conversation.turn_id
         """The conversation's `turn_id` as of the event last yielded; the receive loop may be ahead of you."""
 
     def run_in_background(
@@ -76,23 +196,48 @@ class Attachment:
             work.close()
             raise
 
+    async def send_audio(self, data: bytes, *, sample_rate: int = 16_000) -> None:
+        """Send microphone audio to whichever socket is current. Between two, the last few seconds are kept.
+
+        Args:
+            data: In the session's input format.
+            sample_rate: For Gemini, which takes PCM16 at any rate.
+        """
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise checks.wrong_type("data", "bytes", data)
+        if len(data) > limits.AUDIO_CHUNK_BYTES:
+            raise limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio")
+        checks.integer("sample_rate", sample_rate, minimum=1)
+        if data:
+            await self._link.send_audio(bytes(data), sample_rate)
+
     async def __aenter__(self) -> Self:
-        self._link.enter()
+        link = self._link
+        self._enter()
+        try:
+            await link.until(lambda: link.is_online() or link.line is not None or not link.is_in("open"))
+            if link.line is None:
+                link.raise_failure()
+        except BaseException:
+            await link.leave()
+            raise
         return self
 
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Any:
-        link = self._link
-        if not link.inbox:
+    async def __anext__(self) -> Event | E:
+        if not self._inbox:
+            link = self._link
             if link.is_in("new"):
                 raise TurnkeeperError("use attach() in an 'async with' block")
             await link.until(lambda: bool(link.inbox) or not link.is_in("open") or self._conversation.closed)
-        if not link.inbox:
-            link.raise_failure()
-            raise StopAsyncIteration
-        event, _, self.turn_id = link.inbox.popleft()
+            if not link.inbox:
+                link.raise_failure()
+                raise StopAsyncIteration
+        entry = self._inbox.popleft()
+        event: Event | E = entry[0]
+        self.turn_id = entry[2]
         return event
 
     async def __aexit__(self, error: type[BaseException] | None, *_: object) -> None:

@@ -8,9 +8,9 @@ from enum import Enum
 from typing import Any
 
 from .. import limits
+from ..text.json_text import cut_short
 
 _ERROR_CHARACTERS = 500
-_CUT = " [cut short]"
 
 
 def _plain(value: Any) -> Any:
@@ -42,12 +42,7 @@ def success(name: str, result: object) -> str:
         told = result if isinstance(result, str) else json.dumps(_plain(result), ensure_ascii=False)
     except Exception:
         return f"{name} finished, but its result cannot be put into words."
-    text = f"{name} finished: {told}"
-    return (
-        text
-        if len(text) <= limits.MESSAGE_CHARACTERS
-        else text[: limits.MESSAGE_CHARACTERS - len(_CUT)] + _CUT
-    )
+    return cut_short(f"{name} finished: {told}", limits.MESSAGE_CHARACTERS)
 
 
 def _causes(error: BaseException) -> list[str]:

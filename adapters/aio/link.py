@@ -1,12 +1,12 @@
-"""The tasks and the timer that run a conversation on one socket, as the attachment chart directs."""
+"""Runs a conversation inside one `async with` block, as the attachment chart directs."""
 
 import asyncio
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .. import limits
 from ..conversation.conversation import Conversation, core_of
@@ -15,57 +15,75 @@ from ..machines import attachment
 from ..machines.runtime.machine import Machine
 from .inbox import Inbox
 from .jobs import Jobs
-from .transports import Transport
+from .line import LAST_WORDS_SECONDS, Line
+from .microphone import Chunk, microphone_of
+from .transports import REJECTIONS, code_of
 
 logger = logging.getLogger("turnkeeper")
 
 T = TypeVar("T")
 
-_UNREADABLE_IN_A_ROW = 100
-_LAST_WORDS_SECONDS = 0.25
+
+def lost(error: BaseException, what: str = "the connection was lost") -> ConnectionLostError:
+    wrapped = ConnectionLostError(f"{what}: {str(error) or type(error).__name__}")
+    wrapped.__cause__ = error
+    return wrapped
 
 
 class Link(Machine, chart=attachment.AttachmentChart):
+    """`run` keeps one socket or many, and ends by firing `clean_close` or `failure`."""
+
     _loop: asyncio.AbstractEventLoop
     _thread: int
-    _reader: asyncio.Task[None]
-    _writer: asyncio.Task[None]
-    _error: TurnkeeperError
+    _runner: asyncio.Task[None]
+    _error: Exception
 
     def __init__(
-        self, conversation: Conversation, transport: Transport, grace: float, keep_open: bool
+        self,
+        conversation: Conversation,
+        run: Callable[["Link"], Coroutine[Any, Any, None]],
+        grace: float,
+        keep_open: bool,
     ) -> None:
         super().__init__()
-        self._conversation, self._core, self._transport = conversation, core_of(conversation), transport
+        self.conversation, self.core, self._run = conversation, core_of(conversation), run
         self._grace, self._keep_open = grace, keep_open
         self._inbox = Inbox()
-        self.inbox = self._inbox.entries
-        self._changed, self._sendable = asyncio.Event(), asyncio.Event()
+        self.inbox, self.microphone = self._inbox.entries, microphone_of(conversation)
+        self.line: Line | None = None  # the latest
+        self.changed, self.sendable = asyncio.Event(), asyncio.Event()
+        self.after_input: Callable[[], None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = math.inf
 
-    def enter(self) -> None:
-        if self._conversation.closed:
+    def enter(self, *, connected: bool, restore: bool) -> None:
+        if self.conversation.closed:
             raise TurnkeeperError("the conversation is closed")
-        if any(isinstance(each, Link) for each in self._core.watchers):
+        if any(isinstance(each, Link) for each in self.core.watchers):
             self.refuse(None)
         self.fire(attachment.ENTER)
-        self._conversation.tick()  # no timer ran between sockets
-        self._conversation.set_connected(True)
+        self.conversation.tick()  # no timer ran between attachments
+        self.conversation.set_connected(connected, restore=restore)
 
     async def leave(self) -> None:
         self.fire(attachment.LEAVE)
         try:
-            if self._core.options.playback and self.is_in("open") and not self._keep_open:
-                self._conversation.set_held(True)
-                self._conversation.interrupt()  # nobody is listening while we linger
+            if self.core.options.playback and self.is_online() and not self._keep_open:
+                self.conversation.set_held(True)
+                self.conversation.interrupt()  # nobody is listening while we linger
             await self._linger()
         finally:
             self.fire(attachment.DETACH)
-            jobs = Jobs.of(self._conversation).running if self._conversation.closed else set()
-            await asyncio.wait(
-                {self._reader, self._writer, *jobs}, timeout=max(self._grace, _LAST_WORDS_SECONDS)
-            )
+            jobs = Jobs.of(self.conversation).running if self.conversation.closed else set()
+            ours = {self._runner, *([self.line.writer] if self.line else [])}
+            try:
+                await asyncio.wait({*ours, *jobs}, timeout=max(self._grace, LAST_WORDS_SECONDS))
+            finally:
+                if self._runner.cancel():  # it is still closing a socket whose server does not answer
+                    await asyncio.wait(ours, timeout=LAST_WORDS_SECONDS)
+
+    def is_online(self) -> bool:
+        return self.is_in("open") and not self.core.floor.is_in("disconnected")
 
     def raise_failure(self) -> None:
         if error := self.fire(attachment.REPORT):
@@ -73,8 +91,8 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     async def until(self, done: Callable[[], bool]) -> None:
         while not done():
-            self._changed.clear()
-            await self._changed.wait()
+            self.changed.clear()
+            await self.changed.wait()
 
     def in_a_loop(self, start: Callable[[], T]) -> T:
         """Call `start` in this thread's running event loop, or else in ours."""
@@ -92,6 +110,16 @@ class Link(Machine, chart=attachment.AttachmentChart):
             return asyncio.run_coroutine_threadsafe(started(), self._loop).result()
         return start()
 
+    async def send_audio(self, data: bytes, sample_rate: int) -> None:
+        microphone, now = self.microphone, self.core.clock()
+        microphone.put(Chunk(data, sample_rate, now))
+        if self.is_in("reading") and self.is_online():
+            self.sendable.set()
+            await self.until(lambda: not (microphone.chunks and self.is_in("reading") and self.is_online()))
+        else:
+            microphone.keep_latest(now)
+            await asyncio.sleep(0)  # a sender that never waits must not starve the reconnection
+
     def __call__(self) -> None:
         """The conversation has had an input, perhaps in another thread."""
         if threading.get_ident() == self._thread:
@@ -99,25 +127,43 @@ class Link(Machine, chart=attachment.AttachmentChart):
         else:
             self._loop.call_soon_threadsafe(self._pump)
 
+    def take(self, event: object) -> bool:
+        core = self.core
+        replying = core.gives_audio and not core.floor.is_in("idle")
+        try:
+            with core.lock:  # other threads may be notifying
+                self.conversation.receive(event)
+        except (EventError, LimitError) as error:
+            logger.warning("ignored a server event: %s", error)
+        if self.is_in("reading"):
+            self.inbox.append((event, False, core.history.turn_id))
+        self._pump()
+        # In a burst, the handler gets a finished reply's audio before a later event can cut it.
+        return (replying and core.floor.is_in("idle") and self._inbox.has_audio()) or not self.is_in("open")
+
     def _pump(self) -> None:
         if self.is_in("left"):
             return
-        core = self._core
+        core = self.core
         if core.events.items:
             self.fire(attachment.NEW_EVENTS)
-        if len(self.inbox) >= limits.UNREAD_EVENTS:
-            overflow = limits.exceeded(limits.UNREAD_EVENTS, "unread events; iterate over the attachment")
-            if self.is_in("open"):
-                self.fire(attachment.FAILURE, overflow)
+        if len(self.inbox) >= limits.UNREAD_EVENTS and self.is_in("open"):
+            self.fire(
+                attachment.FAILURE,
+                limits.exceeded(limits.UNREAD_EVENTS, "unread events; iterate over the attachment"),
+            )
         if core.outbox.waiting:
-            self._sendable.set()
-        self._changed.set()
+            self.sendable.set()
+        self.changed.set()
+        if self.after_input:
+            self.after_input()
         # Deadlines mostly move later, with every chunk; an early tick is cheaper than a new timer each time.
-        deadline = self._conversation.next_deadline
-        if deadline is not None and deadline < self._timer_due:
-            self._stop_timer()
-            self._timer_due = deadline
-            self._timer = self._loop.call_later(deadline - core.clock(), self._tick)
+        if core.timers.earliest < self._timer_due:
+            deadline = self.conversation.next_deadline
+            if deadline is not None and deadline < self._timer_due:
+                self._stop_timer()
+                self._timer_due = deadline
+                self._timer = self._loop.call_later(deadline - core.clock(), self._tick)
 
     def _stop_timer(self) -> None:
         if self._timer is not None:
@@ -126,78 +172,23 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def _tick(self) -> None:
         self._stop_timer()
-        self._conversation.tick()
-
-    async def _read(self) -> None:
-        unreadable = 0
-        while self.is_in("open"):
-            try:
-                async for event in self._transport:
-                    unreadable = 0
-                    if self._take(event) and self._inbox.has_audio():
-                        await asyncio.sleep(
-                            0
-                        )  # in a burst, the handler gets audio before a later event cuts it
-                    if not self.is_in("open"):
-                        return
-                self.fire(attachment.CLEAN_CLOSE)
-            except (TypeError, ValueError) as error:  # the SDK could not parse one frame
-                unreadable += 1
-                logger.warning("skipped a frame that the SDK could not read (%s)", type(error).__name__)
-                if unreadable >= _UNREADABLE_IN_A_ROW:
-                    self._lose(error)
-            except Exception as error:
-                self._lose(error)
-
-    def _take(self, event: object) -> bool:
-        """Returns whether the event ended a reply."""
-        replying = self._core.gives_audio and not self._core.floor.is_in("idle")
-        try:
-            with self._core.lock:  # other threads may be notifying
-                self._conversation.receive(event)
-        except (EventError, LimitError) as error:
-            logger.warning("ignored a server event: %s", error)
-        if self.is_in("reading"):
-            self.inbox.append((event, False, self._conversation.turn_id))
-        self._pump()
-        return replying and self._core.floor.is_in("idle")
-
-    async def _write(self) -> None:
-        core = self._core
-        patience = core.options.stall_timeout if 0 < core.options.stall_timeout < math.inf else None
-        try:
-            while True:
-                await self._sendable.wait()
-                while (frame := core.begin_send()) is not None:
-                    async with asyncio.timeout(patience):
-                        await self._transport.send(frame)
-                    core.end_send()
-                self._sendable.clear()
-                self._changed.set()
-        except Exception as error:
-            # What the server said before the socket broke may still be buffered.
-            await asyncio.wait([self._reader], timeout=_LAST_WORDS_SECONDS)
-            self._lose(error)
-
-    def _lose(self, error: Exception) -> None:
-        lost = ConnectionLostError(f"the connection was lost: {str(error) or type(error).__name__}")
-        lost.__cause__ = error
-        self.fire(attachment.FAILURE, lost)
+        self.conversation.tick()
 
     def _awaits_transcriber(self) -> bool:
-        return self._core.options.external_stt and bool(self._core.history.slots)
+        return self.core.options.external_stt and bool(self.core.history.slots)
 
     async def _linger(self) -> None:
         def slots_done() -> bool:
-            if self.is_in("open"):
-                return not self._core.history.slots
+            if self.is_online():
+                return not self.core.history.slots
             return self._keep_open or not (self.is_in("closed") and self._awaits_transcriber())
 
         await asyncio.sleep(0)  # lets the reader notice a drop that the application met first
         with suppress(TimeoutError):
             async with asyncio.timeout(self._grace):
-                await self.until(lambda: not (self.is_in("open") and self._sendable.is_set()))
-                self._writer.cancel()  # nothing new starts while we hang up
+                await self.until(lambda: not (self.is_online() and self.sendable.is_set()))
+                if self.line:
+                    self.line.writer.cancel()  # nothing new starts while we hang up
                 await self.until(slots_done)
 
     # Actions.
@@ -207,38 +198,44 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def start(self, _: None) -> None:
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
-        self._reader = asyncio.create_task(self._read(), name="turnkeeper reader")
-        self._writer = asyncio.create_task(self._write(), name="turnkeeper writer")
-        self._core.watchers.append(self)
+        self._runner = asyncio.create_task(self._run(self), name="turnkeeper reader")
+        self.core.watchers.append(self)
 
     def pass_on(self, _: None) -> None:
         if len(self.inbox) < limits.UNREAD_EVENTS:
-            self._inbox.add_ours(self._conversation.events(), self._conversation.turn_id)
+            with self.core.lock:
+                self._inbox.add_ours(self.core.events.drain(), self.core.history.turn_id)
 
     def put_back_unread(self, _: None) -> None:
-        with self._core.lock:
-            self._core.events.items[:0] = self._inbox.take_ours()
+        with self.core.lock:
+            self.core.events.items[:0] = self._inbox.take_ours()
 
     def stop(self, _: None) -> None:
-        self._reader.cancel()
+        self._runner.cancel()
         self._stop_timer()
-        with self._core.lock:
-            self._core.watchers.remove(self)
+        self.changed.set()
+        with self.core.lock:
+            self.core.watchers.remove(self)
 
-    def keep_error(self, error: TurnkeeperError) -> None:
+    def keep_error(self, error: Exception) -> None:
         logger.info("the connection ended with %s", type(error).__name__)
         self._error = error
+        if asyncio.current_task() is not self._runner or isinstance(error, LimitError):
+            self._runner.cancel()
 
-    def give_error(self, _: None) -> TurnkeeperError:
+    def give_error(self, _: None) -> Exception:
         return self._error
 
-    def disconnect(self, _: object) -> None:
-        self._writer.cancel()
-        self._conversation.set_connected(False, unsent=int(self._core.floor.is_in("sending")))
+    def disconnect(self, error: BaseException | None) -> None:
+        if self.line:
+            self.line.writer.cancel()
+        if error is not None and code_of(error.__cause__) in REJECTIONS:
+            self.core.rejected()
+        self.conversation.set_connected(False, unsent=int(self.core.floor.is_in("sending")))
 
     def end_call(self, _: None) -> None:
-        if self._conversation.closed or not self._keep_open:  # closing again ends the jobs
-            self._conversation.close()
+        if self.conversation.closed or not self._keep_open:  # closing again ends the jobs
+            self.conversation.close()
 
     def end_call_now(self, _: None) -> None:
         if not self._awaits_transcriber():

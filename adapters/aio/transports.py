@@ -1,5 +1,6 @@
-"""Sockets behind one small interface. No SDK is imported here."""
+"""Sockets behind one small interface. No SDK is imported here: each is known by its methods."""
 
+import base64
 import inspect
 import json
 from collections.abc import AsyncIterator
@@ -8,64 +9,159 @@ from typing import Any, Protocol
 from .. import checks
 from ..providers.base import Wire
 
-_CLEAN_CLOSES = (1000, 1001)
+NORMAL, GOING_AWAY, ABNORMAL = 1000, 1001, 1006
+_CLEAN = (NORMAL, GOING_AWAY)
+REJECTIONS = (1007, 1008)
 
 
 class Transport(Protocol):
-    async def send(self, frame: Wire, /) -> object: ...
+    """Your own connection, for `attach` and `stay_attached`."""
 
-    def __aiter__(self) -> AsyncIterator[object]:
-        """The server's events until a clean close. Any other close raises."""
+    async def send(self, frame: dict[str, Any], /) -> object:
+        """Send one client frame. `TypeError` and `ValueError` fail the frame; other errors, the socket."""
+
+    def __aiter__(self) -> AsyncIterator[dict[str, Any]]:
+        """The server's events, until it ends the call. For any other close, raise with its `code`."""
 
 
-class GeminiSession:
-    def __init__(self, session: Any) -> None:
-        self._session = session
+class ClosedError(ConnectionError):
+    def __init__(self, code: int) -> None:
+        super().__init__(f"the socket closed with code {code}")
+        self.code = code
 
-    async def __aiter__(self) -> AsyncIterator[object]:
-        try:
-            while True:  # `receive` ends after each turn
-                async for message in self._session.receive():
-                    yield message
-        except Exception as error:
-            # The SDK raises APIError for every close, with the websocket's code (google/genai/live.py).
-            if getattr(error, "code", None) not in _CLEAN_CLOSES:
-                raise
+
+def code_of(error: BaseException | None) -> object:
+    """`websockets` has it in the frame received; the others as an attribute."""
+    return getattr(error.rcvd, "code", ABNORMAL) if hasattr(error, "rcvd") else getattr(error, "code", None)  # type: ignore[union-attr]
+
+
+class Socket:
+    """A connection that already has the methods of a `Transport`."""
+
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._code: object = NORMAL
+
+    def events(self) -> AsyncIterator[object]:
+        """Until a clean close. Any other close raises."""
+        events: AsyncIterator[object] = aiter(self._connection)
+        return events
 
     async def send(self, frame: Wire) -> None:
-        session = self._session
+        await self._connection.send(frame)
+
+    async def close_code(self) -> object:
+        """Of the clean close that ended `events`."""
+        return self._code
+
+    def _closed(self, code: object, error: Exception) -> None:
+        self._code = code
+        if code not in _CLEAN:
+            raise error
+
+
+class OpenAIConnection(Socket):
+    async def close_code(self) -> object:
+        try:
+            await self._connection.recv()  # its iterator hides the code, and this raises it
+        except Exception as error:
+            return code_of(error)
+        return NORMAL
+
+
+class GeminiSession(Socket):
+    async def events(self) -> AsyncIterator[object]:
+        try:
+            while True:  # `receive` ends after each turn
+                async for message in self._connection.receive():
+                    yield message
+        except (
+            Exception
+        ) as error:  # APIError for every close, with the websocket's code (google/genai/live.py)
+            self._closed(code_of(error), error)
+
+    async def send(self, frame: Wire) -> None:
+        session, live = self._connection, frame.get("realtimeInput", {})
         if content := frame.get("clientContent"):
             await session.send_client_content(turns=content["turns"], turn_complete=content["turnComplete"])
-        elif live := frame.get("realtimeInput"):
+        elif audio := live.get("audio"):
+            await session.send_realtime_input(
+                audio={"data": base64.b64decode(audio["data"]), "mime_type": audio["mimeType"]}
+            )
+        elif live:
             await session.send_realtime_input(text=live["text"])
         else:
             await session.send_tool_response(function_responses=frame["toolResponse"]["functionResponses"])
 
 
-class WebSocket:
-    """A client connection of the `websockets` package."""
+class VoiceLiveConnection(Socket):
+    """From azure/ai/voicelive/aio/_patch.py, whose own iterator ends quietly however the socket closed."""
 
-    def __init__(self, socket: Any) -> None:
-        self._socket = socket
-
-    async def __aiter__(self) -> AsyncIterator[object]:
-        async for message in self._socket:
-            yield json.loads(message)
+    async def events(self) -> AsyncIterator[object]:
+        try:
+            while True:
+                yield await self._connection.recv()
+        except Exception as error:
+            if isinstance(error.__cause__, TypeError | ValueError):
+                raise error.__cause__ from None  # one frame that it could not parse
+            no_close_frame = getattr(error, "reason", None) == "Connection closed"  # it calls that 1000
+            self._closed(
+                ABNORMAL if no_close_frame else code_of(error),
+                ClosedError(ABNORMAL) if no_close_frame else error,
+            )
 
     async def send(self, frame: Wire) -> None:
-        await self._socket.send(json.dumps(frame))
+        try:
+            await self._connection.send(frame)
+        except Exception as error:
+            raise error.__cause__ or error from None
 
 
-def transport_for(provider: str, connection: Any) -> Transport:
-    if hasattr(connection, "ping") and hasattr(connection, "recv"):
+class WebSocket(Socket):
+    """A client connection of the `websockets` package."""
+
+    async def events(self) -> AsyncIterator[object]:
+        async for message in self._connection:
+            yield json.loads(message)
+        self._code = self._connection.close_code
+
+    async def send(self, frame: Wire) -> None:
+        await self._connection.send(json.dumps(frame))
+
+
+class AiohttpSocket(Socket):
+    async def events(self) -> AsyncIterator[object]:
+        while (message := await self._connection.receive()).type.name in ("TEXT", "BINARY", "PING", "PONG"):
+            if message.type.name in ("TEXT", "BINARY"):
+                yield json.loads(message.data)
+        code = {"CLOSE": message.data or NORMAL, "CLOSING": NORMAL}.get(message.type.name, ABNORMAL)
+        self._closed(code, ClosedError(code))
+
+    async def send(self, frame: Wire) -> None:
+        await self._connection.send_str(json.dumps(frame))
+
+
+def socket_for(provider: str, connection: Any) -> Socket:
+    def has(*names: str) -> bool:
+        return all(inspect.iscoroutinefunction(getattr(connection, name, None)) for name in names)
+
+    makers = {each.__module__.partition(".")[0] for each in type(connection).__mro__}
+    if has("send_str", "receive"):
+        return AiohttpSocket(connection)
+    if has("ping", "recv"):
         return WebSocket(connection)
-    if provider == "gemini":
-        if not hasattr(connection, "send_client_content"):
-            raise checks.wrong_type("connection", "an open google-genai live session", connection)
+    if provider == "gemini" and hasattr(connection, "send_client_content"):
         return GeminiSession(connection)
-    if not (
-        hasattr(connection, "__aiter__") and inspect.iscoroutinefunction(getattr(connection, "send", None))
-    ):
-        raise checks.wrong_type("connection", "an open realtime connection of AsyncOpenAI", connection)
-    transport: Transport = connection
-    return transport
+    if hasattr(connection, "__aiter__") and has("send"):
+        if makers.isdisjoint(("openai", "azure")):
+            return Socket(connection)
+        if provider != "gemini":
+            return (OpenAIConnection if "openai" in makers else VoiceLiveConnection)(connection)
+    sdk = (
+        "google-genai live session"
+        if provider == "gemini"
+        else "realtime connection of AsyncOpenAI or Voice Live"
+    )
+    raise checks.wrong_type(
+        "connection", f"an open {sdk}, a websockets or aiohttp client, or a Transport", connection
+    )

@@ -6,13 +6,13 @@ from typing import Any
 
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.delivery.delivery import ANNOUNCEMENT, BEHIND_ANOTHER
-from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
-from ..conversation.delivery.tools import as_text
+from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged, result_of
 from ..conversation.history.slots import Slot
-from ..conversation.signals import MessageHeard, MessageUnheard, ToolAnswered
+from ..conversation.signals import MessageHeard, MessageUnheard, ResultKnown
 from ..events import Audio, Message, ToolCall, ToolCallCancelled
 from ..providers.signals import AnswerEchoed, MessageCut, ServerPlayback, Truncated
 from ..signals import Signal
+from ..text.json_text import arguments_of
 
 
 class Clock:
@@ -53,6 +53,7 @@ class Tool:
 
 @dataclass
 class Fate:
+    number: int
     text: str
     began: float
     state: str = "queued"
@@ -109,8 +110,8 @@ class Watcher:
         match signal:
             case AnswerEchoed(call_id):
                 self.answered(call_id)
-            case ToolAnswered(call, result) if call.call_id in self._tools:
-                self._tools[call.call_id].result = as_text(result)
+            case ResultKnown(call, text) if call.call_id in self._tools:
+                self._tools[call.call_id].result = text
             case MessageCut(item) | Truncated(item) if speech := self._by_item.get(item):
                 speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
             case ServerPlayback("started"):
@@ -129,8 +130,7 @@ class Watcher:
         self._note_answers()
         for event in self._conversation.events():
             if isinstance(event, ToolCall):
-                arguments = event.unparsed or as_text(event.arguments)
-                self._tools[event.call_id] = tool = Tool(event.name, now, arguments=arguments)
+                self._tools[event.call_id] = tool = Tool(event.name, now, arguments=arguments_of(event))
                 self._call.tools.append(tool)
             elif isinstance(event, Audio):
                 self._audio_began.setdefault(event.message_id, now)
@@ -163,7 +163,9 @@ class Watcher:
     def _note_change(self, event: NotificationChanged) -> None:
         fate = self._fates.get(event.notification)
         if fate is None:
-            fate = self._fates[event.notification] = Fate(event.notification.text, self._call.length)
+            fate = self._fates[event.notification] = Fate(
+                result_of(event.notification).number, event.notification.text, self._call.length
+            )
             self._call.fates.append(fate)
         fate.state, fate.attempts = event.state, event.notification.attempts
         label = None if event.state in ENDED else ANNOUNCEMENT if event.state == "sent" else BEHIND_ANOTHER

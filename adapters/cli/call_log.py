@@ -27,14 +27,17 @@ _CALLS: dict[str, tuple[str, ...]] = {
     "set_playing": ("playing",),
     "set_user_speaking": ("speaking",),
     "set_working": ("working",),
-    "set_connected": ("connected", "unsent"),
+    "set_connected": ("connected", "unsent", "restore"),
+    "rejected": (),
+    "from_snapshot": ("snapshot",),
     "tick": (),
     "close": ("when_heard",),
     "data_to_send": (),
     "begin_send": (),
     "end_send": (),
+    "send_failed": (),
 }
-_OF_THE_CORE = ("begin_send", "end_send", "set_working")
+_OF_THE_CORE = ("begin_send", "end_send", "send_failed", "set_working", "rejected", "from_snapshot")
 
 
 def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
@@ -47,7 +50,12 @@ def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
             "upgrade turnkeeper"
         )
     options = options_in(stored.checked("options", header.get("options"), dict))
-    return Conversation(header.get("provider", ""), clock=clock, **options)
+    conversation = Conversation(header.get("provider", ""), clock=clock, **options)
+    if version == 1:
+        format1.prepare(core_of(conversation))
+    else:
+        core_of(conversation).outbox.id_prefix = stored.checked("id_prefix", header.get("id_prefix"), str)
+    return conversation
 
 
 def _arguments_of(entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:

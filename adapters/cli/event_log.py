@@ -1,8 +1,8 @@
 """Replays bare server events, and names whatever else it finds among them."""
 
 import math
-from collections import Counter
-from itertools import chain
+from collections import Counter, deque
+from itertools import chain, islice
 
 from .. import providers
 from ..conversation.conversation import Conversation
@@ -14,6 +14,7 @@ from .trace import Trace
 
 # Bare events have no times, so a slot waits for a number of lines instead.
 _SEAL_AFTER_LINES = 4_000
+_LOOK_AHEAD = 100  # events, to tell xAI from OpenAI
 _GPT_LIVE = ("session.started", "session.input_transcript.", "session.output_transcript.")
 _CLIENT, _UNKNOWN = (
     "client frames, of which only tools' answers are read",
@@ -25,6 +26,16 @@ def _sender(event: Wire) -> type[Provider] | None:
     """The provider whose server sends this."""
     known = (providers.load(name) for name in providers.NAMES)
     return next((each for each in known if each.recognises(event) and each.answers_in(event) is None), None)
+
+
+def _recognise(events: list[Wire]) -> type[Provider]:
+    sender = _sender(events[0])
+    assert sender is not None
+    known = (providers.load(name) for name in providers.NAMES)
+    dialects = (
+        each for each in known if each.routing == sender.routing and any(map(each.gives_itself_away, events))
+    )
+    return next(dialects, sender)
 
 
 def _refuse_other_kinds(event: Wire) -> None:
@@ -49,7 +60,7 @@ class _Sorter:
 
     def __init__(self, entries: Entries) -> None:
         self._entries = entries
-        self.answers: list[object] = []
+        self.answers: deque[tuple[int, object]] = deque()
         self._skipped: Counter[str] = Counter()
         self._first: dict[str, Place] = {}
 
@@ -65,7 +76,7 @@ class _Sorter:
 
     def _skip(self, place: Place, event: Wire) -> None:
         answers = [providers.load(name).answers_in(event) for name in providers.NAMES]
-        self.answers += [call_id for each in answers for call_id in each or ()]
+        self.answers += [(place.number, call_id) for each in answers for call_id in each or ()]
         cause = _CLIENT if any(each is not None for each in answers) else _why_skipped(event)
         self._skipped[cause] += 1
         self._first.setdefault(cause, place)
@@ -85,11 +96,10 @@ def _check_sender(event: Wire, provider: type[Provider], complaint: str) -> None
 def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
     sorter = _Sorter(entries)
     events = sorter.events()
-    if (first := next(events, None)) is None:
+    if not (first := list(islice(events, _LOOK_AHEAD))):
         causes = "".join(f"; {each}" for each in sorter.skipped())
         raise TurnkeeperError(f"no line is a server event of {' or '.join(providers.NAMES)}{causes}")
-    provider = providers.load(named) if named else _sender(first[1])
-    assert provider is not None
+    provider = providers.load(named) if named else _recognise([event for _, event in first])
     complaint = (
         f"--provider says {named}" if named else f"the call began on {provider.name}; a log holds one call"
     )
@@ -98,7 +108,7 @@ def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
     conversation = Conversation(provider.name, clock=clock, max_history=0, **timeouts)  # type: ignore[arg-type]
     watcher, next_tick = Watcher(conversation, call, 0), _SEAL_AFTER_LINES
     trace.watch(conversation)
-    for place, event in chain([first], events):
+    for place, event in chain(first, events):
         clock.now = place.number
         with at(place), trace.input(place, "receive", {"event": event}):
             _check_sender(event, provider, complaint)
@@ -107,10 +117,10 @@ def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
             with trace.input(place, "tick", {}):
                 conversation.tick()
             next_tick = place.number + 100
-        while sorter.answers:
-            watcher.answered(sorter.answers.pop())
+        while sorter.answers and sorter.answers[0][0] < place.number:
+            watcher.answered(sorter.answers.popleft()[1])
         watcher.after_input(place.number)
-    for call_id in sorter.answers:
+    for _, call_id in sorter.answers:
         watcher.answered(call_id)
     with trace.input("end", "close", {}):
         conversation.close()

@@ -6,8 +6,11 @@ keeps a later rule from acting on such remains, and so from shifting the ids tha
 
 from typing import Any
 
+from ..conversation.by_id import IdRouter
 from ..conversation.core import Core
-from ..machines import announcement
+from ..conversation.delivery.tools import ToolCalls
+from ..machines import announcement, replays
+from ..machines.runtime.declaring import Event
 from ..providers.base import Wire
 
 _UNREAD_THEN = (
@@ -18,11 +21,26 @@ _UNREAD_THEN = (
     "conversation.item.input_audio_transcription.updated",
 )
 
-_LATER_ARGUMENTS = {"key": None, "max_attempts": None, "reply": True, "when_heard": False}
+_LATER_ARGUMENTS = {"key": None, "max_attempts": None, "reply": True, "when_heard": False, "restore": False}
+ID_PREFIX = "turnkeeper_"
+
+
+class _CallsThatOutliveSockets(ToolCalls):
+    """Then, a call went on blocking after a drop, and no result became a notification."""
+
+    def leave_socket(self) -> None: ...
+    def tell_all(self, event: Event) -> None: ...
+
+
+def prepare(core: Core) -> None:
+    core.outbox.id_prefix = ID_PREFIX
+    core.delivery.tools = _CallsThatOutliveSockets(core.context)
 
 
 def migrate(entry: Wire, core: Core) -> Wire:
     core.router.announcer.fire(announcement.FRAMES_LEFT)  # then, none gave way to the user
+    if isinstance(core.router, IdRouter):
+        core.router.replays.fire(replays.SPEECH)  # and every item with a new id was a new message
     return _LATER_ARGUMENTS | entry | ({"event": _migrate_event(entry["event"])} if "event" in entry else {})
 
 
@@ -54,5 +72,5 @@ def _migrate_event(event: Any) -> Any:
 
 def _is_echo_or_server_call(item: Wire) -> bool:
     return item.get("type") in ("function_call_output", "mcp_call") or str(item.get("id")).startswith(
-        "turnkeeper_"
+        ID_PREFIX
     )

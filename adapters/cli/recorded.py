@@ -3,7 +3,6 @@
 from itertools import zip_longest
 from typing import Any
 
-from ..errors import TurnkeeperError
 from ..events import Message
 from ..stored import checked, message_from
 from .call import Call, Speech
@@ -29,8 +28,6 @@ class Recorded:
         for outcome in checked("outcomes", entry.get("outcomes", []), list):
             checked("each of outcomes", outcome, dict)
             number = checked("notification", outcome.get("notification"), int)
-            if number < 1:
-                raise TurnkeeperError('"notification" counts from 1')
             self._outcomes[number] = (
                 checked("state", outcome.get("state"), str),
                 checked("attempts", outcome.get("attempts"), int),
@@ -58,8 +55,8 @@ class Recorded:
                 ends = [(each, each.start if each.end is None else each.end) for each in self._messages]
                 call.speech = [*(Speech(each, each.start, end, end) for each, end in ends), *rest]
                 break
-        for number, fate in enumerate(call.fates, 1):
-            real_outcome = self._outcomes.get(number)
+        for fate in call.fates:
+            real_outcome = self._outcomes.get(number := fate.number)
             if real_outcome and real_outcome != (fate.state, fate.attempts):
                 call.warnings.append(
                     f"{_DIFFERS}: notification {number} was {real_outcome[0]} on attempt {real_outcome[1]}, "
@@ -69,8 +66,5 @@ class Recorded:
 
     def has_left(self, commits: int, call: Call) -> bool:
         """Whether the replay has already gone another way than the call did."""
-        return commits != len(self._messages) or any(
-            outcome[0] != call.fates[number - 1].state
-            for number, outcome in self._outcomes.items()
-            if number <= len(call.fates)
-        )
+        outcomes = ((self._outcomes.get(fate.number), fate.state) for fate in call.fates)
+        return commits != len(self._messages) or any(real and real[0] != ours for real, ours in outcomes)

@@ -2,14 +2,16 @@
 
 from typing import cast
 
-from ..machines import announcement, floor, items, reply, request, response
+from ..events import Message
+from ..machines import announcement, floor, items, replays, reply, request, response, tool_call
 from ..providers import signals as wire
 from ..providers.base import Wire
 from ..signals import Signal
 from . import signals
-from .delivery.outbox import Kind
+from .delivery.outbox import Answer, Kind, Typed
 from .delivery.requests import Requests
 from .history.items import Items
+from .history.replays import Item, Replays
 from .response import Response
 from .router import Router
 
@@ -19,7 +21,9 @@ class IdRouter(Router):
 
     def place(self) -> Items:
         self.placement, self.response = Items(self.history), Response(self.context)
-        self.requests = Requests(self.context)
+        self.requests, self.replays = Requests(self.context), Replays(self.history, self.placement)
+        # A response created before the speech ends answers it all the same, from its first output.
+        self._created = floor.THOUGHT if self.provider.responds_early else floor.OUTPUT
         return self.placement
 
     def settle(self) -> None:
@@ -37,10 +41,7 @@ class IdRouter(Router):
             case wire.ResponseDone():
                 self._response_done(signal)
             case signals.ResponseBegan(answers):
-                if answers is not None and answers == self.announcer.request:
-                    self.announcer.fire(announcement.REPLY_BEGAN)
-                self.requests.reply_began(answers)
-                self.floor.fire(floor.OUTPUT)
+                self._response_began(answers)
             case signals.ResponseEnded(outcome, empty):
                 if outcome == "cancelled" and not empty:
                     self.listener.interrupt(self.playback_routes.undecided())
@@ -76,6 +77,7 @@ class IdRouter(Router):
                 self.floor.fire(floor.USER_TEXT)
             case wire.AnswerEchoed(call_id):
                 self.requests.echoed(call_id)
+                self.delivery.tools.echoed(call_id)
             case wire.ServerCallStarted(item):
                 self.delivery.tools.server_call_started(item)
             case wire.ServerCallEnded(item):
@@ -90,7 +92,8 @@ class IdRouter(Router):
                 placement.user_transcript(item, text)
             case wire.MessageAdded(item, role, text):
                 self.requests.echoed(item)
-                placement.message_added(item, role, text)
+                if not self._is_ours(item):
+                    self.replays.message_added(Item(item, role, text))
             case wire.MessageCut(item):
                 placement.message_cut(item)
             case wire.Truncated(item):
@@ -106,6 +109,15 @@ class IdRouter(Router):
             case wire.FrameRefused(event_id):
                 if event_id == self.announcer.item:
                     self.announcer.fire(announcement.TEXT_REFUSED)
+                self.delivery.tools.refused(event_id)
+            case wire.AnswerRefused(event_id):
+                self.delivery.tools.refused(event_id if self._is_ours(event_id) else None)
+            case wire.SessionReplaced():
+                if self.floor.is_in("connected"):
+                    self.disconnect()
+                    self.floor.fire(floor.CONNECT)
+                    self.drain()
+                    self.provider.events_read = 1
             case signals.ReplyWanted():
                 self.floor.fire(floor.WANT_REPLY)
             case signals.ReplyUnwanted():
@@ -117,6 +129,31 @@ class IdRouter(Router):
             case _:
                 super().route(signal)
 
+    def _is_ours(self, name: str | None) -> bool:
+        return name is not None and name.startswith(self.delivery.outbox.id_prefix)
+
+    def _response_began(self, answers: str | None) -> None:
+        self.replays.fire(replays.OTHER_REPLY if answers is None else replays.OUR_REPLY)
+        if answers is not None and answers == self.announcer.request:
+            self.announcer.fire(announcement.REPLY_BEGAN)
+        self.requests.reply_began(answers)
+        if self.requests.is_in("answering"):
+            self.delivery.tools.tell_answered(tool_call.REPLY_BEGAN)
+        self.floor.fire(self._created)
+
+    def user_spoke(self) -> None:
+        self.replays.fire(replays.SPEECH)
+        super().user_spoke()
+
+    def restore(self) -> None:
+        super().restore()
+        self.requests.fire(request.RESTORED)
+        self.drain()
+        self.floor.fire(floor.UNWANT_REPLY)
+        for outgoing in self.delivery.outbox.waiting:
+            if isinstance(outgoing.content, Typed):
+                self.requests.prompt(outgoing.content.item)
+
     def _response_done(self, done: wire.ResponseDone) -> None:
         if self.response.takes_end(done):
             if done.has_output:
@@ -125,8 +162,13 @@ class IdRouter(Router):
             self.drain()
             self.response.fire(response.DONE, done)
 
-    def _refused(self, event_id: str) -> None:
-        if event_id in (self.announcer.request, self.requests.id) and self.floor.fire(floor.REFUSED):
+    def _refused(self, named: str | None) -> None:
+        event_id = named or self.announcer.request or self.requests.id
+        if (
+            event_id
+            and event_id in (self.announcer.request, self.requests.id)
+            and self.floor.fire(floor.REFUSED)
+        ):
             if event_id == self.requests.id:
                 self.requests.fire(request.REFUSED)
             else:
@@ -137,10 +179,14 @@ class IdRouter(Router):
         self.requests.id = None
         self.response.leave_socket()
         super().leave_socket()
+        self.replays.fire(replays.SOCKET_GONE)
 
     def interrupt(self) -> None:
         self.floor.fire(floor.STOP)
         super().interrupt()
+
+    def remember(self, message: Message) -> None:
+        self.replays.remember(message)
 
     def is_aside(self, response: object) -> bool:
         return self.response.is_aside(response)
@@ -151,14 +197,13 @@ class IdRouter(Router):
         return event_id
 
     def send_text(self, text: str) -> None:
-        slot, item = self.history.add_typed(text), self.delivery.outbox.new_id()
+        slot = self.history.add_typed(text)
         slot.fix_place()
         self.user_is_there()
-        self.placement.name(slot, item)
-        self.prompt(self.provider.text_frame(text, item), item)
+        self.placement.name(slot, self.put_typed(slot.id, text))
 
-    def prompt(self, frame: Wire, key: str) -> None:
-        self.delivery.outbox.put(frame, Kind.CONTEXT, key)
+    def prompt(self, frame: Wire, key: str, owner: object, content: Typed | Answer) -> None:
+        self.delivery.outbox.put(frame, Kind.CONTEXT, owner, content)
         self.requests.prompt(key)
 
     def user_text(self, item: str | None, delta: str) -> None:

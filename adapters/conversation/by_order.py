@@ -3,13 +3,13 @@
 from typing import cast
 
 from ..events import ToolCall
-from ..machines import announcement, detector, exchange, floor, reply, utterance
+from ..machines import announcement, detector, exchange, floor, reply, tool_call, utterance
 from ..providers import signals as wire
 from ..providers.base import Wire
 from ..providers.fields import audio_size
 from ..signals import Signal
 from . import signals
-from .delivery.outbox import Kind
+from .delivery.outbox import Answer, Kind, Typed
 from .delivery.tools import Call
 from .history.exchange import Exchange
 from .router import Router
@@ -30,6 +30,8 @@ class OrderRouter(Router):
         match signal:
             case signals.ReplySpoke():
                 self.announcer.fire(announcement.REPLY_BEGAN)
+                if self.delivery.tools.answered:
+                    self.delivery.tools.tell_answered(tool_call.REPLY_BEGAN)
             case signals.UserGotIn():  # without request ids, the next reply cannot be taken for ours
                 self._user_got_in()
             case signals.UserAsked():
@@ -91,6 +93,7 @@ class OrderRouter(Router):
             # A blocking call is not yet the telling: the model may end the turn, and speak once answered.
             if not call.is_in("blocking"):
                 self.floor.fire(floor.OUTPUT)
+            self.delivery.tools.tell_answered(tool_call.REPLY_BEGAN)
             self.placement.tool_called()
             self.floor.fire(floor.TOOL_CALL)
             self.announcer.fire(announcement.TOOL_CALL)
@@ -122,13 +125,12 @@ class OrderRouter(Router):
         """The text itself draws the reply."""
 
     def send_text(self, text: str) -> None:
-        self.history.add_typed(text)
+        slot = self.history.add_typed(text)
         self._user_got_in()
-        item = self.delivery.outbox.new_id()
-        self.prompt(self.provider.text_frame(text, item), item)
+        self.put_typed(slot.id, text)
 
-    def prompt(self, frame: Wire, key: str) -> None:
-        self.delivery.outbox.put(frame, Kind.PROMPT, key)
+    def prompt(self, frame: Wire, key: str, owner: object, content: Typed | Answer) -> None:
+        self.delivery.outbox.put(frame, Kind.PROMPT, owner, content)
         self.floor.fire(floor.PROMPTED)
 
     def user_text(self, item: str | None, delta: str) -> None:

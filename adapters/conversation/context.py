@@ -1,5 +1,6 @@
 """What every part of a conversation is given: the options, the time, and the two ways out."""
 
+import os
 import threading
 from collections import deque
 
@@ -14,6 +15,8 @@ class Context:
         self.options = options
         self.began = began
         """The clock time from which messages' times count."""
+        self.id_prefix = f"turnkeeper_{os.urandom(5).hex()}_"
+        """Of items and requests, which OpenAI allows 32 characters."""
         self.lock = threading.RLock()
         self.timers = Timers()
         self.timers.now = began

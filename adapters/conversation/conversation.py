@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 from .. import checks, limits, options, providers
 from ..audio import AudioFormat
@@ -212,17 +212,54 @@ class Conversation:
             if not self.closed:
                 self._core.router.set_user_speaking(speaking)
 
-    def set_connected(self, connected: bool, *, unsent: int = 0) -> None:
+    def set_connected(self, connected: bool, *, unsent: int = 0, restore: bool = False) -> None:
         """Report a lost or a new connection.
 
-        `unsent` is how many frames at the end of the last batch from `data_to_send` did not go out.
+        Args:
+            unsent: How many frames at the end of the last batch from `data_to_send` did not go out.
+            restore: The new session knows nothing, so it is first given the call so far.
         """
         checks.flag("connected", connected)
         checks.integer("unsent", unsent, minimum=0)
-        with self._core.input("set_connected", connected=connected, unsent=unsent):
+        checks.flag("restore", restore)
+        with self._core.input("set_connected", connected=connected, unsent=unsent, restore=restore):
             if unsent > (0 if connected else len(self._core.outbox.last_batch)):
                 raise ArgumentValueError("unsent needs connected=False, and at most the last batch of frames")
+            if restore and not connected:
+                raise ArgumentValueError("restore needs connected=True")
+            if restore and not self.closed:
+                self._core.router.restore()
             self._core.delivery.set_connected(connected, unsent)
+
+    def snapshot(self) -> dict[str, Any]:
+        """The conversation as it would stand if its socket dropped now, as JSON data. It changes nothing.
+
+        Running jobs do not move with it, and nor do events that you have yet to handle.
+        """
+        from .snapshots.take import take  # only now, to keep `import turnkeeper` quick
+
+        with self._core.lock:
+            self._core.timers.now = self._core.clock()
+            return take(self._core.router)
+
+    @classmethod
+    def from_snapshot(cls, data: object, *, provider: str | None = None, **options: Any) -> Self:
+        """Carry on from `snapshot()`, in any process. It is disconnected: attach it with `restore=True`.
+
+        Args:
+            provider: Another than the snapshot's, whose own options are then dropped.
+            options: Those of `Conversation`. They override the snapshot's.
+
+        Raises:
+            TurnkeeperError: The snapshot is damaged, or from a newer release.
+        """
+        from .snapshots.format import options_for, read
+
+        snapshot = read(data)
+        provider = snapshot["provider"] if provider is None else provider
+        conversation = cls(provider, **options_for(snapshot, provider) | options)
+        conversation._core.from_snapshot(data)
+        return conversation
 
     def tick(self) -> None:
         """Act on every deadline that has passed. Calling it early does nothing."""
@@ -269,6 +306,12 @@ class Conversation:
         """The messages so far, in spoken order."""
         with self._core.lock:
             return self._core.history.messages()
+
+    @property
+    def notifications(self) -> list[Notification]:
+        """The unfinished ones, in the order in which they will be told."""
+        with self._core.lock:
+            return [result.public for result in self._core.delivery.in_line()]
 
     @property
     def turn_id(self) -> int | None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from .. import limits
 from ..errors import EventError, LimitError
-from ..machines import floor
+from ..machines import announcement, floor
 from ..options import Options
 from ..providers.base import Provider, Signals, Wire
 from ..providers.fields import audio_size
@@ -38,7 +38,7 @@ class Core:
         self.delivery: Delivery = self.router.delivery
         self.floor: Floor = self.delivery.floor
         self.outbox: Outbox = self.delivery.outbox
-        self._recorder = None if record is None else Recorder(record, provider.name, options, context.began)
+        self._recorder = None if record is None else Recorder(record, provider.name, context)
         self.read: Callable[[Wire], Signals] = self.provider.read if record is None else self._read_and_record
         self.watchers: list[Callable[[], object]] = []
         """Told of every input but a server event."""
@@ -130,3 +130,21 @@ class Core:
     def end_send(self) -> None:
         with self.input("end_send"):
             self.floor.fire(floor.SEND_ENDED)
+
+    def send_failed(self) -> None:
+        """In place of `end_send`, if the SDK refused the frame."""
+        with self.input("send_failed"):
+            self.delivery.send_failed()
+
+    def rejected(self) -> None:
+        """The server has closed the socket over something that we sent, which must not go round for ever."""
+        with self.input("rejected"):
+            self.delivery.announcer.fire(announcement.REJECTED)
+            self.router.disconnect()
+
+    def from_snapshot(self, snapshot: object) -> None:
+        from .snapshots import format, load  # only now, to keep `import turnkeeper` quick
+
+        checked = format.read(snapshot)
+        with self.input("from_snapshot", snapshot=snapshot):
+            load.load(self.router, checked)

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from ..errors import ArgumentTypeError, ArgumentValueError
 from ..events import Message
-from ..options import Options
 from ..stored import message_as_json
+from .context import Context
 
 FORMAT_KEY = "turnkeeper_log"
 VERSION = 2
@@ -23,12 +23,17 @@ class TextFile(Protocol):
 class Recorder:
     __slots__ = ("_file", "_results")
 
-    def __init__(self, file: TextFile, provider: str, options: Options, now: float) -> None:
+    def __init__(self, file: TextFile, provider: str, context: Context) -> None:
         self._file: TextFile | None = file
         self._results: dict[str, list[object]] = {}  # of the input under way
-        settings = options.as_json()
+        header = {
+            FORMAT_KEY: VERSION,
+            "t": context.began,
+            "provider": provider,
+            "id_prefix": context.id_prefix,
+        }
         try:
-            self._write(file, {FORMAT_KEY: VERSION, "t": now, "provider": provider, "options": settings})
+            self._write(file, {**header, "options": context.options.as_json()})
         except (TypeError, ValueError) as error:  # it is binary, closed or read-only
             kind = ArgumentTypeError if isinstance(error, TypeError) else ArgumentValueError
             raise kind(f"record must be a text file open for writing: {error}") from error

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..events import ToolCall
-from ..machines import announcement, detector, floor
+from ..events import Message, ToolCall
+from ..machines import announcement, detector, floor, tool_call
 from ..providers import signals as wire
 from ..providers.base import Provider, Wire
 from ..signals import Signal
@@ -13,8 +14,9 @@ from ..text.halves import Halves
 from . import signals
 from .context import Context
 from .delivery.delivery import Delivery
-from .delivery.outbox import Kind
-from .delivery.tools import Call, as_text
+from .delivery.outbox import Answer, Kind, Typed
+from .delivery.tools import Call
+from .history import chat
 from .history.detector import Detector, Placement
 from .history.history import History
 from .playback.playback import Playback
@@ -93,6 +95,8 @@ class Router(ABC):
             case signals.ReplyOver():
                 self.history.reply_over()
                 self.listener.reply_over()
+                if self.delivery.tools.answered:
+                    self.delivery.tools.tell_answered(tool_call.REPLY_OVER)
             case wire.SpeechStarted(item):
                 self.user_spoke()
                 self.detector.provider_started(item)
@@ -120,6 +124,13 @@ class Router(ABC):
                 self.delivery.tools_changed()
             case signals.ToolAnswered(call, result, reply):
                 self.tool_answered(call, result, reply)
+            case signals.ResultKnown(call, text):
+                call.note.output = text
+                call.note = None if call.is_in("finished") else call.note
+            case signals.ResultLost(call, text):
+                self.delivery.tell_instead(call, text)
+            case signals.CallIdReused(call_id):
+                self.delivery.forget_id(call_id)
             case signals.SlotTimedOut(slot):
                 self.placement.timed_out(slot)
             case signals.ProviderSpeechStalled():
@@ -131,6 +142,7 @@ class Router(ABC):
                 self.end_messages()
                 self.announcer.fire(announcement.CUT)
             case signals.Connected():
+                self.provider.events_read = 0
                 self.delivery.connected()
             case signals.Disconnected():
                 self.announcer.fire(announcement.DISCONNECTED)
@@ -140,9 +152,11 @@ class Router(ABC):
             case signals.Closed():
                 self.on_closed()
                 self.announcer.fire(announcement.CLOSED)
+                self.delivery.tools.tell_answered(tool_call.CLOSED)
                 self.leave_socket()
                 self.drain()
                 self.history.seal_all()
+                self.announcer.fail_waiting()
             case signals.FloorClosed():
                 self.announcer.fail_waiting()
                 self.context.timers.clear()
@@ -151,6 +165,7 @@ class Router(ABC):
 
     def leave_socket(self) -> None:
         self.delivery.outbox.leave_socket()
+        self.delivery.tools.leave_socket()
         self.history.flag_replies()
         self.playback_routes.leave_socket()
         self.end_messages()
@@ -177,6 +192,8 @@ class Router(ABC):
 
     def user_is_there(self) -> None:
         self.floor.fire(floor.STAY_ON)
+        if self.delivery.tools.answered:
+            self.delivery.tools.tell_answered(tool_call.USER_SPOKE)
         if self.silence:
             self.silence.user_spoke()
 
@@ -187,13 +204,19 @@ class Router(ABC):
         return call
 
     def tool_answered(self, call: Call, result: object, reply: bool) -> None:
-        note, call.note = call.note, None
-        note.output = as_text(result)
-        frame = self.provider.tool_frame(call.call_id, call.name, result, silent=not reply)
+        call.event_id = self.delivery.outbox.new_id("a")
+        frame = self.provider.tool_frame(call.call_id, call.name, result, call.event_id, silent=not reply)
+        content = Answer(call.call_id, result, reply)
         if reply:
-            self.prompt(frame, call.call_id)
+            self.prompt(frame, call.call_id, call, content)
         else:
-            self.delivery.outbox.put(frame, Kind.CONTEXT, call.call_id)
+            self.delivery.outbox.put(frame, Kind.CONTEXT, call, content)
+
+    def put_typed(self, message_id: int, text: str) -> str:
+        """Returns its item's id."""
+        item = self.delivery.outbox.new_id()
+        self.prompt(self.provider.text_frame(text, item), item, None, Typed(message_id, text, item))
+        return item
 
     # From the application.
 
@@ -209,6 +232,30 @@ class Router(ABC):
         self.detector.fire(detector.APPLICATION_STARTED if speaking else detector.APPLICATION_STOPPED)
         self.floor.fire(floor.APPLICATION_SPEECH if speaking else floor.APPLICATION_QUIET)
 
+    def disconnect(self) -> None:
+        self.floor.fire(floor.DISCONNECT)
+        self.drain()
+
+    def restore(self) -> None:
+        """Between two sessions. What is yet to be told or sent is left out, so that it comes only once."""
+        self.disconnect()
+        outbox, tools = self.delivery.outbox, self.delivery.tools
+        untold = {call.note for call in tools.answered}
+        tools.tell_all(tool_call.RESTORED)
+        self.drain()
+        outbox.keep(lambda outgoing: isinstance(outgoing.content, Typed))
+        typed = {each.content.message_id for each in outbox.waiting if isinstance(each.content, Typed)}
+        known = (
+            (
+                replace(message, text="") if message.id in typed else message,
+                tuple(each for each in notes if each[1] not in untold),
+            )
+            for message, notes in self.history.with_notes(lambda slot: None)
+        )
+        outbox.put_first(
+            self.provider.history_frames(chat.latest(chat.entries(known)), lambda: outbox.new_id("h"))
+        )
+
     def interrupt(self) -> None:
         self.playback_routes.cut()
         self.drain()
@@ -221,6 +268,10 @@ class Router(ABC):
         self.drain()
         self.floor.fire(floor.CLOSE)
         self.floor.fire(floor.POLL)
+
+    def remember(self, message: Message) -> None:
+        """It was committed before a snapshot, and a new session may replay it."""
+        return
 
     def is_aside(self, response: object) -> bool:
         """Whether this response is out of band."""
@@ -240,7 +291,7 @@ class Router(ABC):
     def send_text(self, text: str) -> None: ...
 
     @abstractmethod
-    def prompt(self, frame: Wire, key: str) -> None:
+    def prompt(self, frame: Wire, key: str, owner: object, content: Typed | Answer) -> None:
         """Send something that the model should reply to. `key` is the id of its item, or of its call."""
 
     # Deltas and audio, nearly all the traffic, come as calls.

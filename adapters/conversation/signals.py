@@ -106,6 +106,22 @@ class BackOff(Signal):
 class ToolsChanged(Signal): ...
 
 
+class ResultKnown(Signal):
+    call: Any
+    text: str
+
+
+class ResultLost(Signal):
+    """Its answer did not reach the model, or cannot."""
+
+    call: Any
+    text: str
+
+
+class CallIdReused(Signal):
+    call_id: str
+
+
 class ToolAnswered(Signal):
     call: Any
     result: object

@@ -70,6 +70,12 @@ class Timers:
         return list({timer: None for _, _, timer in self._heap if timer.due < inf})
 
     @property
+    def earliest(self) -> float:
+        """No timer is due before this. It mends nothing, so any thread may ask."""
+        front = self._heap[:1]
+        return front[0][0] if front else inf
+
+    @property
     def next_deadline(self) -> float | None:
         heap = self._heap
         while heap:

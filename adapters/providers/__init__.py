@@ -6,7 +6,7 @@ from .. import checks
 from ..errors import ArgumentValueError
 from .base import Provider
 
-NAMES = ("gemini", "openai")
+NAMES = ("gemini", "openai", "xai")
 
 
 def load(name: str) -> type[Provider]:

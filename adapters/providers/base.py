@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, Protocol
 
 from ..options import Options
+from ..shapes import Entry
 from ..signals import Signal
 from .signals import Chunk
 
@@ -27,6 +28,11 @@ class Provider(ABC):
     routing: ClassVar[Literal["by order", "by id"]]
     """Whether content draws a reply and order says whose it is, or items and requests have ids."""
 
+    responds_early: ClassVar[bool] = False
+    """Whether it creates a response while the user is still speaking."""
+    events_read = 0  # on this connection, where that matters
+    unnamed_calls = 0
+
     def __init__(self, to: Deltas, options: Options) -> None:
         self.to, self.options = to, options
         self.decodes = options.gives_audio
@@ -34,6 +40,11 @@ class Provider(ABC):
     @staticmethod
     @abstractmethod
     def recognises(event: Wire) -> bool: ...
+
+    @staticmethod
+    def gives_itself_away(event: Wire) -> bool:
+        """For a provider that speaks another's protocol: whether this event can only be its own."""
+        return False
 
     @staticmethod
     @abstractmethod
@@ -60,7 +71,15 @@ class Provider(ABC):
     def text_frame(self, text: str, item: str) -> Wire: ...
 
     @abstractmethod
-    def tool_frame(self, call_id: str, name: str, result: object, *, silent: bool) -> Wire: ...
+    def tool_frame(self, call_id: str, name: str, result: object, event_id: str, *, silent: bool) -> Wire: ...
+
+    @abstractmethod
+    def history_frames(self, entries: list[Entry], new_id: Callable[[], str]) -> list[Wire]:
+        """What tells a new session of the call so far, and draws no reply."""
+
+    @abstractmethod
+    def microphone_frame(self, audio: str, sample_rate: int) -> Wire:
+        """`audio` is base64."""
 
     def request_frame(self, request: str) -> Wire:
         raise NotImplementedError("a provider that is routed by id defines this")

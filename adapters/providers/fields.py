@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 from .. import checks, limits
@@ -11,16 +12,50 @@ from .signals import Chunk
 
 T = TypeVar("T")
 
+_PLAIN = frozenset([str, int, bytes, bool])
 _EXPECTED: dict[type, str] = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 
-def as_wire(event: object) -> Wire:
-    """Both SDKs' events are pydantic models. Unset fields stay out: an explicit null can mean something."""
-    if isinstance(event, Mapping):
-        return dict(event)
-    if isinstance(event, type) or not hasattr(event, "model_dump"):
+@cache
+def _aliases(model: Any) -> dict[str, str]:
+    return {
+        name: field.serialization_alias or field.alias or name for name, field in model.model_fields.items()
+    }
+
+
+def _plain(value: Any) -> Any:
+    """Like `model_dump(by_alias=True, exclude_unset=True)`, at a fraction of the cost."""
+    if type(value) is list:
+        return [_plain(each) for each in value]
+    given = getattr(value, "__pydantic_fields_set__", None)
+    if given is None:
+        return value
+    aliases, fields = _aliases(type(value)), value.__dict__  # type: ignore[arg-type]
+    wire = {
+        aliases[name]: each if type(each := fields[name]) in _PLAIN else _plain(each)
+        for name in given
+        if name in aliases
+    }
+    if extra := value.__pydantic_extra__:
+        wire |= extra
+    return wire
+
+
+def as_wire(event: Any) -> Wire:
+    """Unset fields of an SDK's object stay out: an explicit null can mean something."""
+    wire: Wire
+    if isinstance(event, type):
         raise checks.wrong_type("event", "a dict or an SDK's server event", event)
-    wire: Wire = event.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    if hasattr(event, "__pydantic_fields_set__"):
+        wire = _plain(event)
+    elif hasattr(event, "as_dict"):  # Voice Live's
+        wire = event.as_dict()
+    elif isinstance(event, Mapping):
+        wire = dict(event)
+    elif hasattr(event, "model_dump"):
+        wire = event.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    else:
+        raise checks.wrong_type("event", "a dict or an SDK's server event", event)
     return wire
 
 
@@ -106,13 +141,15 @@ def objects(parent: Wire, name: str) -> list[Wire]:
     return [required(f"each of {name}", each, dict) for each in optional(parent, name, list) or ()]
 
 
-WHOLE = object()
+WHOLE, SECRET = object(), object()
 
 
 def prune(value: object, shape: object) -> Any:
     """Keep what `shape` lists: a dict names fields, a list its items, None a plain value, WHOLE any JSON."""
     if isinstance(shape, dict) and isinstance(value, dict):
-        return {name: prune(value[name], shape[name]) for name in value if name in shape}
+        return {
+            name: prune(value[name], shape[name]) for name in value if shape.get(name, SECRET) is not SECRET
+        }
     if isinstance(shape, list) and isinstance(value, list):
         return [prune(each, shape[0]) for each in value]
     if shape is WHOLE or (shape is None and isinstance(value, str | int | float)):

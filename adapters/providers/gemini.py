@@ -10,6 +10,7 @@ from ..errors import ArgumentTypeError, ArgumentValueError, EventError, LimitErr
 from ..events import ToolCall
 from ..limits import MESSAGE_CHARACTERS
 from ..options import Options
+from ..shapes import Entry
 from ..signals import Signal
 from . import fields, signals
 from .base import Deltas, Provider, Signals, Wire
@@ -35,7 +36,7 @@ _LOGGED = {
     "toolCall": {"functionCalls": [{"id": None, "name": None, "args": fields.WHOLE}]},
     "toolCallCancellation": {"ids": [None]},
     "goAway": {"timeLeft": None},
-    "sessionResumptionUpdate": {},
+    "sessionResumptionUpdate": {"newHandle": fields.SECRET, "resumable": None},
     "usageMetadata": {},
 }
 _SNAKE_CASE = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", name) for name in _LOGGED}
@@ -45,6 +46,7 @@ _STOPPED = ("ACTIVITY_END", "VAD_SIGNAL_TYPE_EOS")
 _IDLE = ("IDLE", "REQUIRES_ACTION")
 _ORDINARY_REASONS = (None, "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
 _CLIENT_FIELDS = ("setup", "clientContent", "realtimeInput", "toolResponse")
+_USUAL_NOTICE = 10  # seconds, for a `goAway` that does not say
 _UNNAMED_CALL = "turnkeeper_call_"
 
 
@@ -96,6 +98,26 @@ def _read_turn_end(content: Wire) -> Iterator[Signal]:
         yield signals.TurnEnded("completed" if reason in _ORDINARY_REASONS else "stopped")
 
 
+def _read_session(event: Wire) -> Iterator[Signal]:
+    if isinstance(going := event.get("goAway"), dict):
+        left = re.fullmatch(r"([0-9]{1,9}(\.[0-9]+)?)s", str(going.get("timeLeft")))
+        yield signals.SessionEnding(float(left[1]) if left else _USUAL_NOTICE)
+    # The handle is empty at points from which resuming would lose data (google/genai/types.py).
+    handle = fields.within(event, "sessionResumptionUpdate", "newHandle")
+    if isinstance(handle, str) and handle and event["sessionResumptionUpdate"].get("resumable") is not False:
+        yield signals.Resumable(handle)
+
+
+def _turn_of(entry: Entry) -> Wire:
+    """Calls go as text: 2.5 rejects function parts, and 3.1 loses them when it resumes."""
+    text = (
+        f"[You called {entry.name}({entry.arguments}), and it returned: {entry.text}]"
+        if entry.role == "tool"
+        else entry.text
+    )
+    return {"role": "model" if entry.role == "assistant" else "user", "parts": [{"text": text}]}
+
+
 def _speech_signals(event: Wire) -> set[str | None]:
     activity = fields.optional(event, "voiceActivity", dict) or {}
     detection = fields.optional(event, "voiceActivityDetectionSignal", dict) or {}
@@ -108,7 +130,6 @@ def _speech_signals(event: Wire) -> set[str | None]:
 
 class Gemini(Provider):
     name, routing = "gemini", "by order"
-    _unnamed_calls = 0
     _mime_type: object = None  # of the latest audio
 
     def __init__(self, to: Deltas, options: Options) -> None:
@@ -159,11 +180,11 @@ class Gemini(Provider):
         return self._read_whole(event)
 
     def _read_whole(self, event: Wire) -> Signals:
-        before = self._unnamed_calls, self._mime_type
+        before = self.unnamed_calls, self._mime_type
         try:
             return list(self._read_in_order(_as_sent(event)))
         except EventError:
-            self._unnamed_calls, self._mime_type = before
+            self.unnamed_calls, self._mime_type = before
             raise
 
     def _read_audio(self, audio: Wire) -> Iterator[Signal]:
@@ -187,12 +208,13 @@ class Gemini(Provider):
         for call_id in fields.optional(cancellation, "ids", list) or ():
             yield signals.ToolCancelled(fields.required("each of ids", call_id, str))
         yield from _read_turn_end(content)
+        yield from _read_session(event)
 
     def _tool_call(self, call: Wire) -> ToolCall:
         call_id = fields.optional_identifier(call, "id")
         if not call_id:  # only the Developer API insists on ids
-            self._unnamed_calls += 1
-            call_id = f"{_UNNAMED_CALL}{self._unnamed_calls}"
+            self.unnamed_calls += 1
+            call_id = f"{_UNNAMED_CALL}{self.unnamed_calls}"
         try:
             arguments = checks.json_copy("args", fields.optional(call, "args", dict) or {})
         except LimitError as error:
@@ -223,7 +245,15 @@ class Gemini(Provider):
 
     notification_frame = text_frame
 
-    def tool_frame(self, call_id: str, name: str, result: object, *, silent: bool) -> Wire:
+    def history_frames(self, entries: list[Entry], new_id: Callable[[], str]) -> list[Wire]:
+        return [{"clientContent": {"turns": list(map(_turn_of, entries)), "turnComplete": False}}] * bool(
+            entries
+        )
+
+    def microphone_frame(self, audio: str, sample_rate: int) -> Wire:
+        return {"realtimeInput": {"audio": {"data": audio, "mimeType": f"audio/pcm;rate={sample_rate}"}}}
+
+    def tool_frame(self, call_id: str, name: str, result: object, event_id: str, *, silent: bool) -> Wire:
         response: Wire = {
             "name": name,
             "response": result if isinstance(result, dict) else {"output": result},

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from typing import Any, ClassVar
 
 from .. import checks
 from ..audio import format_named
@@ -11,10 +12,11 @@ from ..options import Options
 from ..signals import Signal
 from ..text.heard import Stamp
 from . import fields, signals
-from .base import Deltas, Provider, Signals, Wire
+from .base import Deltas, Signals, Wire
+from .openai_frames import METADATA_KEY, OpenAIFrames
 
-_METADATA_KEY = "turnkeeper_request"
 _BUSY = "conversation_already_has_active_response"
+_LIMITS = {"session_expired", "max_duration"}
 _FAMILIES = (
     "session.",
     "conversation.",
@@ -59,8 +61,8 @@ _LOGGED = {
     },
     "item": _ITEM,
     "response": dict.fromkeys(["id", "status", "conversation_id"])
-    | {"metadata": {_METADATA_KEY: None}, "output": [_ITEM]},
-    "error": dict.fromkeys(["code", "event_id"]),
+    | {"metadata": {METADATA_KEY: None}, "output": [_ITEM]},
+    "error": dict.fromkeys(["type", "code", "event_id"]),
 }
 _LOGGED_ASIDE = {
     **dict.fromkeys(["type", "item_id", "response_id"]),
@@ -150,8 +152,9 @@ def _output(event: Wire, *parts: Signal) -> Signals:
     return [signals.Output(fields.optional_identifier(event, "response_id"), parts)]
 
 
-class OpenAI(Provider):
+class OpenAI(OpenAIFrames):
     name, routing = "openai", "by id"
+    readers: ClassVar[dict[str, Callable[[Any, Wire], Signals]]]
 
     def __init__(self, to: Deltas, options: Options) -> None:
         super().__init__(to, options)
@@ -174,8 +177,14 @@ class OpenAI(Provider):
         kind = event.get("type")
         if not isinstance(kind, str):
             raise fields.malformed("type", str, kind)
-        read = _READERS.get(kind)
-        return read(self, event) if read else None
+        read = self.readers.get(kind)
+        found = read(self, event) if read else None
+        self.events_read += 1
+        return found
+
+    def _session_created(self, event: Wire) -> Signals:
+        # The SDK can reconnect by itself (`on_reconnecting`), and this is the only sign.
+        return [*[signals.SessionReplaced()] * bool(self.events_read), *_read_session(event.get("session"))]
 
     def _session(self, event: Wire) -> Signals:
         return list(_read_session(event.get("session")))
@@ -275,7 +284,7 @@ class OpenAI(Provider):
 
     def _response_created(self, event: Wire) -> Signals:
         response, response_id, outside = _response_of(event)
-        request = fields.optional(fields.optional(response, "metadata", dict) or {}, _METADATA_KEY, str)
+        request = fields.optional(fields.optional(response, "metadata", dict) or {}, METADATA_KEY, str)
         return [signals.ResponseCreated(response_id, outside and request is None, request)]
 
     def _response_done(self, event: Wire) -> Signals:
@@ -291,13 +300,17 @@ class OpenAI(Provider):
     def _error(self, event: Wire) -> Signals:
         error = fields.required("error", event.get("error"), dict)
         code, request = fields.optional(error, "code", str), fields.optional(error, "event_id", str)
+        if {code, fields.optional(error, "type", str)} & _LIMITS:
+            return [signals.SessionEnding(0)]
+        if code == "invalid_tool_call_id":  # livekit/agents#3344
+            return [signals.AnswerRefused(request)]
         if request is None:
             return None
         return [signals.RequestRefused(request) if code == _BUSY else signals.FrameRefused(request)]
 
     def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
         kind = event["type"]
-        if kind not in _READERS:  # an unknown event's `delta` may be audio
+        if kind not in self.readers:  # an unknown event's `delta` may be audio
             return {"type": kind}
         pruned: Wire = fields.prune(event, _LOGGED)
         if is_aside(pruned.get("response_id") or (pruned.get("response") or {}).get("id")):
@@ -312,52 +325,9 @@ class OpenAI(Provider):
     def audio_in(event: Wire) -> list[tuple[Wire, str]]:
         return [(event, "delta")] if event.get("type") in _AUDIO_DELTAS else []
 
-    @staticmethod
-    def _message_frame(role: str, text: str, item: str) -> Wire:
-        content = [{"type": "input_text", "text": text}]
-        message = {"id": item, "type": "message", "role": role, "content": content}
-        return {
-            "type": "conversation.item.create",
-            "event_id": item,
-            "item": message,
-        }  # so that an error names it
 
-    def notification_frame(self, text: str, item: str) -> Wire:
-        return self._message_frame("system", text, item)
-
-    def text_frame(self, text: str, item: str) -> Wire:
-        return self._message_frame("user", text, item)
-
-    def tool_frame(self, call_id: str, name: str, result: object, *, silent: bool) -> Wire:
-        output = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
-        item = {"type": "function_call_output", "call_id": call_id, "output": output}
-        return {"type": "conversation.item.create", "item": item}
-
-    def request_frame(self, request: str) -> Wire:
-        return {
-            "type": "response.create",
-            "event_id": request,
-            "response": {"metadata": {_METADATA_KEY: request}},
-        }
-
-    def cancel_frame(self, response: str | None) -> Wire:
-        # With the id, a cancel that arrives too late cannot stop the next response instead.
-        return {"type": "response.cancel"} | ({"response_id": response} if response else {})
-
-    def truncate_frame(self, item: str, milliseconds: int) -> Wire:
-        return {
-            "type": "conversation.item.truncate",
-            "item_id": item,
-            "content_index": 0,
-            "audio_end_ms": milliseconds,
-        }
-
-    def clear_frame(self) -> Wire:
-        return {"type": "output_audio_buffer.clear"}
-
-
-_READERS: dict[str, Callable[[OpenAI, Wire], Signals]] = {
-    "session.created": OpenAI._session,
+OpenAI.readers = {
+    "session.created": OpenAI._session_created,
     "session.updated": OpenAI._session,
     "response.audio_timestamp.delta": OpenAI._word_timed,
     "input_audio_buffer.speech_started": OpenAI._speech_started,

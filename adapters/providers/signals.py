@@ -41,6 +41,19 @@ class Generated(Signal):
     item: str | None
 
 
+class SessionEnding(Signal):
+    """The server will close the socket within this many seconds, though the call may go on."""
+
+    seconds: float
+
+
+class Resumable(Signal):
+    handle: str
+
+    def __repr__(self) -> str:
+        return "Resumable"  # a handle is a secret
+
+
 # Only from a provider without ids.
 
 
@@ -192,9 +205,17 @@ class ResponseDone(Signal):
 
 
 class RequestRefused(Signal):
-    """Another reply was under way."""
+    """Another reply was under way. Without an id, it is our latest request."""
 
-    request: str
+    request: str | None
+
+
+class AnswerRefused(Signal):
+    event_id: str | None
+
+
+class SessionReplaced(Signal):
+    """A new session has begun on what seems the same connection."""
 
 
 class FrameRefused(Signal):

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
-from ..conversation.delivery.notification import Notification, NotificationChanged, attempts_allowed
+from ..conversation.delivery.notification import Notification, NotificationChanged, result_of
 from ..events import Audio, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
 from ..providers.base import Wire
 from ..wire import OpenAIWire, whole
@@ -295,7 +295,9 @@ class SimulatedCall:
         for fault in oracle.history_faults(world, self._committed):
             self._fail(fault)
         for notification in self.notifications:
-            for fault in oracle.notification_faults(world, notification, attempts_allowed(notification)):
+            for fault in oracle.notification_faults(
+                world, notification, result_of(notification).max_attempts
+            ):
                 self._fail(fault)
         conversation.close()
         self._require(not conversation.events(), "something was still open when the call came to rest")

@@ -1,6 +1,7 @@
 """Every chart, with the class that carries out its actions."""
 
 from ..aio.link import Link
+from ..aio.sockets import Sockets
 from ..conversation import signals
 from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.floor import Floor
@@ -11,6 +12,7 @@ from ..conversation.delivery.tools import Call
 from ..conversation.history.detector import Detector
 from ..conversation.history.exchange import Exchange
 from ..conversation.history.items import Items
+from ..conversation.history.replays import Replays
 from ..conversation.history.slots import ReplySlot, UserSlot
 from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
@@ -25,10 +27,10 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
     "TranscriptManager": (Turn, Reservation),
     "BackgroundNotificationQueue": (Gate,),
     "router": (Response,),
-    "history": (Detector, Exchange, Items, UserSlot, ReplySlot),
+    "history": (Detector, Exchange, Items, Replays, UserSlot, ReplySlot),
     "delivery": (Floor, Announcer, Result, Call, Requests, Silence),
     "playback": (Hearing, Clip, Playback),
-    "attach": (Link,),
+    "attach": (Link, Sockets),
 }
 DRIVERS = tuple(driver for drivers in PARTS.values() for driver in drivers)
 CHARTS = tuple(driver.chart for driver in DRIVERS)

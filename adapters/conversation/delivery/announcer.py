@@ -48,6 +48,10 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
         elif any(outgoing.owner is self._owner for outgoing in self._outbox.last_batch):
             self.fire(announcement.TEXT_LEFT)
 
+    def frame_failed(self, owner: object) -> None:
+        if owner is self._owner and self.is_in("asked"):
+            self.fire(announcement.TEXT_REFUSED)
+
     def fail_waiting(self) -> None:
         while front := self.backlog.front:
             front.fire(notification.CLOSE)

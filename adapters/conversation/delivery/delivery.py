@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
-from ...machines import announcement, floor
+from ... import limits
+from ...machines import announcement, floor, tool_call
 from ...providers.base import Provider, Wire
+from ...text.json_text import cut_short
 from ..context import Context
 from .announcer import Announcer, Ask
 from .floor import Floor
 from .notification import Notice, Result
 from .outbox import Outbox
-from .tools import ToolCalls
+from .tools import Call, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
 
@@ -17,7 +19,7 @@ ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
 class Delivery:
     def __init__(self, context: Context, provider: Provider, ask: Ask) -> None:
         self._context = context
-        self.outbox, self.floor, self.tools = Outbox(), Floor(context), ToolCalls(context)
+        self.outbox, self.floor, self.tools = Outbox(context.id_prefix), Floor(context), ToolCalls(context)
         self.announcer = Announcer(context, provider, self.outbox, ask)
         self.backlog = self.announcer.backlog
         self.notified = 0
@@ -30,21 +32,39 @@ class Delivery:
         result = self.backlog.known(notice.tool_call_id)
         if result is None:
             self.backlog.check_room()
-            result = self.enqueue(notice)
-            self.backlog.remember(result)
+            result = self.enqueue(notice, unique=True)
         return result
 
-    def enqueue(self, notice: Notice) -> Result:
-        """Without deduplication."""
+    def enqueue(self, notice: Notice, *, unique: bool) -> Result:
+        """If it is `unique`, its id is remembered, for deduplication."""
         if replaced := self._by_key.get(notice.key):
             self.announcer.cancel(replaced)
         self.notified += 1
         result = self.unfinished[self.notified] = Result(self._context, self, self.notified, notice)
         if notice.key is not None:
             self._by_key[notice.key] = result
+        if unique:
+            result.tool_call_id = notice.tool_call_id
+            self.backlog.remember(result)
         self.backlog.put(result, front=notice.priority == "high")
         result.start_waiting()
         return result
+
+    def tell_instead(self, call: Call, output: str) -> None:
+        """The real result may follow a "Started." under the same id, so this one is not remembered."""
+        self.outbox.withdraw(call)
+        text = cut_short(
+            f"The result of your earlier call to {call.name}: {output}", limits.MESSAGE_CHARACTERS
+        )
+        self.enqueue(Notice(text, tool_call_id=call.call_id), unique=False)
+
+    def forget_id(self, call_id: str) -> None:
+        if known := self.backlog.known(call_id):
+            known.tool_call_id = None
+        self.backlog.forget_id(call_id)
+
+    def in_line(self) -> list[Result]:
+        return [*self.announcer.batch, *self.backlog.waiting]
 
     def ended(self, result: Result) -> None:
         del self.unfinished[result.number]
@@ -94,8 +114,17 @@ class Delivery:
             self.floor.fire(floor.REPLY_EMPTY)
         self.floor.fire(floor.REPLY_ENDED)
 
+    def send_failed(self) -> None:
+        """The frame last taken could not be sent, though the connection stands."""
+        self.floor.fire(floor.SEND_ENDED)
+        for outgoing in self.outbox.last_batch:
+            if isinstance(outgoing.owner, Call) and outgoing.owner in self.tools.answered:
+                outgoing.owner.fire(tool_call.REFUSED)
+            self.announcer.frame_failed(outgoing.owner)
+
     def tool_cancelled(self, call_id: str) -> None:
-        self.outbox.withdraw(call_id)
+        if call := self.tools.find(call_id):
+            self.outbox.withdraw(call)
         self.tools.cancel(call_id)
 
     def tools_changed(self) -> None:
@@ -108,5 +137,6 @@ class Delivery:
         self.floor.fire(floor.CONNECT if connected else floor.DISCONNECT)
 
     def connected(self) -> None:
+        self.tools.tell_all(tool_call.CONNECTED)
         if self.outbox.draws_reply():
             self.floor.fire(floor.PROMPTED)

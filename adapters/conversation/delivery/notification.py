@@ -61,7 +61,7 @@ class Notification:
 
     @property
     def tool_call_id(self) -> str | None:
-        return self._result.tool_call_id
+        return self._result.notice.tool_call_id
 
     @property
     def attempts(self) -> int:
@@ -113,9 +113,9 @@ class Notification:
         return f"<Notification {self._result.number} {self.state}>"
 
 
-def attempts_allowed(notification: Notification) -> int:
-    """For the simulator. It is not public."""
-    return notification._result.max_attempts
+def result_of(notification: Notification) -> "Result":
+    """For turnkeeper's own shells. It is not public."""
+    return notification._result
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,7 +131,9 @@ class Result(Machine, chart=notification.NotificationChart):
         super().__init__()
         self.context, self.keeper, self._backlog = context, keeper, keeper.backlog
         self.number, self.text, self.key = number, notice.text, notice.key
-        self.priority, self.tool_call_id = notice.priority, notice.tool_call_id
+        self.notice, self.priority = notice, notice.priority
+        self.tool_call_id: str | None = None
+        """The notice's, while that takes part in deduplication."""
         self.max_attempts = notice.max_attempts or context.options.max_attempts
         self.expires_at = math.inf if notice.expires_in is None else context.timers.now + notice.expires_in
         self.attempts = 0

@@ -1,6 +1,6 @@
-"""Tool calls that still need their one answer."""
+"""Tool calls, from the model's asking until their results have reached it."""
 
-import json
+import hashlib
 from dataclasses import replace
 from typing import Any
 
@@ -8,40 +8,70 @@ from ... import limits
 from ...errors import ArgumentValueError
 from ...events import ToolCall, ToolCallCancelled
 from ...machines import tool_call
+from ...machines.runtime.declaring import Event
 from ...machines.runtime.machine import Machine
+from ...text.json_text import arguments_of, as_text
 from ..context import Context
-from ..signals import ToolAnswered, ToolsChanged
+from ..signals import CallIdReused, ResultKnown, ResultLost, ToolAnswered, ToolsChanged
 from ..timers import Timer
 
-_SERVERS = "\0"  # before the id of a call that the server runs, which the application cannot answer
+SERVERS = "\0"  # before the id of a call that the server runs, which the application cannot answer
 
 
-def as_text(result: object) -> str:
-    return result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
+def digest_of(made: ToolCall) -> str:
+    """So that a call can be known again without keeping its arguments."""
+    written = f"{made.name}({arguments_of(made)})"
+    return hashlib.sha256(written.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 class Call(Machine, chart=tool_call.ToolCallChart):
-    def __init__(self, calls: "ToolCalls", call_id: str, name: str) -> None:
+    def __init__(self, calls: "ToolCalls", call_id: str, name: str, digest: str) -> None:
         super().__init__()
         self._calls, self._context = calls, calls.context
-        self.call_id, self.name = call_id, name
+        self.call_id, self.name, self.digest = call_id, name, digest
+        self.result: object = None  # until it has reached the model
+        self.event_id: str | None = None  # of its answer, until the server has echoed that
         self.note: Any = None
         """Its place in the history, for the router."""
-        self._timer = Timer(self, tool_call.STALL_TIMEOUT)
+        self._stall_timer = Timer(self, tool_call.STALL_TIMEOUT)
+        self._reply_timer = Timer(self, tool_call.REPLY_TIMEOUT)
 
     def take_floor(self, _: None) -> None:
-        self._context.timers.start(self._timer, self._context.options.stall_timeout)
+        self._context.timers.start(self._stall_timer, self._context.options.stall_timeout)
         self._calls.blocking.add(self)
         self._context.signals.append(ToolsChanged())
 
     def yield_floor(self, _: object) -> None:
-        self._timer.stop()
+        self._stall_timer.stop()
         self._calls.blocking.discard(self)
         self._context.signals.append(ToolsChanged())
 
-    def send_answer(self, answer: tuple[object, bool]) -> bool:
-        self._context.signals.append(ToolAnswered(self, *answer))
+    def keep_result(self, result: object) -> bool:
+        self._context.signals.append(ResultKnown(self, as_text(result)))
+        self.result = result
         return True
+
+    def send_answer(self, result: object) -> None:
+        self._calls.answered.remember(self, None)
+        self._context.signals.append(ToolAnswered(self, result, True))
+
+    def send_quietly(self, result: object) -> None:
+        self.result = None
+        self._context.signals.append(ToolAnswered(self, result, False))
+
+    def start_timer(self, _: object) -> None:
+        self._context.timers.start(self._reply_timer, self._context.options.reply_timeout)
+
+    def stop_timer(self, _: None) -> None:
+        self._reply_timer.stop()
+
+    def forget_answer(self, _: object) -> None:
+        self._reply_timer.stop()
+        self._calls.answered.pop(self, None)
+        self.result = None
+
+    def notify(self, _: object) -> None:
+        self._context.signals.append(ResultLost(self, as_text(self.result)))
 
     def report_cancelled(self, _: None) -> None:
         self._context.events.items.append(ToolCallCancelled(self.call_id))
@@ -58,42 +88,74 @@ class ToolCalls:
         self.open: dict[str, Call] = {}
         self.blocking: set[Call] = set()
         self.finished: limits.Recent[str, Call] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        self.answered: limits.Recent[Call, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        """Those whose answers have yet to be replied to."""
 
     def find(self, call_id: str) -> Call | None:
         return self.open.get(call_id) or self.finished.get(call_id)
 
-    def _open(self, call_id: str, name: str) -> Call:
+    def open_call(self, call_id: str, name: str, digest: str = "") -> Call:
         if len(self.open) >= limits.OPEN_TOOL_CALLS:
             raise limits.exceeded(limits.OPEN_TOOL_CALLS, "unanswered tool calls")
-        call = self.open[call_id] = Call(self, call_id, name)
+        self.finished.pop(call_id, None)
+        call = self.open[call_id] = Call(self, call_id, name, digest)
         if name not in self.context.options.background_tools:
             call.fire(tool_call.BLOCK)
         return call
 
     def add(self, made: ToolCall) -> Call | None:
-        """Returns the call if it is new."""
-        if self.find(made.call_id):
+        """Returns the call if it is new. A later socket may use an id again, or repeat the very call."""
+        known, digest = self.find(made.call_id), digest_of(made)
+        if known and (
+            known.is_in("same_socket") or (known.digest == digest and not known.is_in("new_session"))
+        ):
             return None
-        call = self._open(made.call_id, made.name)
+        call = self.open_call(made.call_id, made.name, digest)
+        if known:
+            self.context.signals.append(CallIdReused(made.call_id))
         self.context.events.items.append(replace(made, start=self.context.timers.now - self.context.began))
         return call
 
     def server_call_started(self, item: str) -> None:
-        if not self.find(_SERVERS + item):
-            self._open(_SERVERS + item, _SERVERS)
+        if not self.find(SERVERS + item):
+            self.open_call(SERVERS + item, SERVERS)
 
     def server_call_ended(self, item: str) -> bool:
         """Returns whether it was running."""
-        running = _SERVERS + item in self.open
-        call = self.find(_SERVERS + item) or self._open(_SERVERS + item, _SERVERS)
+        running = SERVERS + item in self.open
+        call = self.find(SERVERS + item) or self.open_call(SERVERS + item, SERVERS)
         call.fire(tool_call.DONE_ELSEWHERE)  # also if its start is yet to be read, so that it is known
         return running
 
     def answer(self, call_id: str, result: object, reply: bool) -> bool:
         if (call := self.find(call_id)) is None:
             raise ArgumentValueError(f"call_id {call_id!r} is not a call that the model made")
-        return bool(call.fire(tool_call.ANSWER, (result, reply)))
+        return bool(call.fire(tool_call.ANSWER if reply else tool_call.ANSWER_QUIETLY, result))
+
+    def echoed(self, call_id: str) -> None:
+        if call := self.find(call_id):
+            call.event_id = None
+            call.fire(tool_call.DONE_ELSEWHERE)
+
+    def refused(self, event_id: str | None) -> None:
+        """Without an id of ours, it is the oldest answer that has not been echoed."""
+        unechoed = (call for call in self.answered if call.event_id and event_id in (None, call.event_id))
+        if call := next(unechoed, None):
+            call.fire(tool_call.REFUSED)
 
     def cancel(self, call_id: str) -> None:
         if call := self.find(call_id):
             call.fire(tool_call.CANCEL)
+
+    def tell_answered(self, event: Event) -> None:
+        for call in list(self.answered):
+            call.fire(event)
+
+    def tell_all(self, event: Event) -> None:
+        for call in dict.fromkeys([*self.answered, *self.open.values(), *self.finished.values()]):
+            call.fire(event)
+
+    def leave_socket(self) -> None:
+        for call in [call for call in self.open.values() if call.name == SERVERS]:
+            call.fire(tool_call.DONE_ELSEWHERE)
+        self.tell_all(tool_call.SOCKET_GONE)

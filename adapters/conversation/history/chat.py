@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from ... import limits
 from ...events import Message
 from ...shapes import Entry
+from ...text.json_text import cut_short
 from .notes import Note, Placed, ToldNote
 
 
@@ -27,6 +29,21 @@ def entries(messages: Iterable[tuple[Message, Placed]]) -> Iterator[Entry]:
                 yield from between
         if rest := message.text[done:].strip():
             yield Entry(message.role, rest)
+
+
+def latest(whole: Iterable[Entry]) -> list[Entry]:
+    """As much of the end as a new session is given."""
+    kept: list[Entry] = []
+    room = limits.RESTORED_CHARACTERS
+    for entry in reversed(list(whole)[-limits.RESTORED_ENTRIES :]):
+        arguments = entry.arguments if len(entry.arguments) <= limits.RESTORED_ENTRY_CHARACTERS else "{}"
+        entry = entry._replace(
+            text=cut_short(entry.text, limits.RESTORED_ENTRY_CHARACTERS), arguments=arguments
+        )
+        if (room := room - len(entry.text) - len(arguments)) < 0:
+            break
+        kept.append(entry)
+    return kept[::-1]
 
 
 def as_chat(entry: Entry) -> list[dict[str, Any]]:

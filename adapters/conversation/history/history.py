@@ -1,6 +1,5 @@
 """The messages of a conversation in spoken order: slots open anywhere, and commit from the front."""
 
-import json
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,6 +8,7 @@ from ... import limits
 from ...events import Message, MessageCommitted, ToolCall
 from ...machines import reply, utterance
 from ...text.heard import Played
+from ...text.json_text import arguments_of
 from ..context import Context
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
@@ -23,7 +23,7 @@ class History:
         self.committed_notes: deque[Placed] = deque(maxlen=context.options.max_history)
         self.commits = self.last_id = 0
         self.notes = Notes()
-        self._left_over: Placed = ()  # the notes of messages that were left out
+        self.left_over: Placed = ()  # the notes of messages that were left out
         self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
         self.replies: dict[str | None, ReplySlot] = {}  # the open ones, by item
         self.by_turn: dict[int, UserSlot] = {}
@@ -38,7 +38,7 @@ class History:
     def with_notes(self, played_of: Callable[[ReplySlot], Played | None]) -> Iterator[tuple[Message, Placed]]:
         """Every message with its notes. `played_of` says how much to give of a reply that is not final."""
         yield from zip(self.committed, self.committed_notes, strict=True)
-        yield Message("user", ""), self._left_over
+        yield Message("user", ""), self.left_over
         for slot in self.slots:
             message = slot.message()
             if isinstance(slot, ReplySlot) and message.pending and (played := played_of(slot)):
@@ -48,8 +48,7 @@ class History:
 
     def note_call(self, call: ToolCall) -> ToolNote:
         """Only a reply without an id goes on after a call, so only that is split by one."""
-        arguments = call.unparsed or json.dumps(call.arguments, ensure_ascii=False)
-        note, slot = ToolNote(call.call_id, call.name, arguments), self.replies.get(None)
+        note, slot = ToolNote(call.call_id, call.name, arguments_of(call)), self.replies.get(None)
         if slot is not None and slot.sealed_at is None:
             slot.notes = (*slot.notes[1 - limits.NOTES :], (len(slot.text), note))
         else:
@@ -100,15 +99,35 @@ class History:
     def add_typed(self, text: str) -> Slot:
         self._add(slot := UserSlot(self.context, self._sealed))
         slot.notes = self.notes.take_for_user(late=False)
-        slot.fire(utterance.TRANSCRIPT, text)
+        slot.seal_as(text)
         return slot
 
     def add_whole_reply(self, text: str) -> Slot:
         self._add(slot := ReplySlot(self.context, self._sealed))
         slot.notes = self.notes.take()
-        slot.fire(reply.WHOLE_TEXT, text)
-        slot.fire(reply.END)
+        slot.seal_as(text)
         return slot
+
+    def add_stored(self, message: Message, notes: Placed) -> None:
+        """One that was committed before a snapshot."""
+        self.committed.append(message)
+        self.committed_notes.append(notes)
+        if self.neighbours:
+            self.neighbours.last_committed = message.id
+
+    def add_uncommitted(self, message: Message, notes: Placed) -> None:
+        """One that a snapshot found open. It is committed as it stood."""
+        slot = (UserSlot if message.role == "user" else ReplySlot)(self.context, self._sealed)
+        self._add(slot)
+        origin = self.context.began
+        slot.id, slot.notes, slot.interrupted, slot.unheard = (
+            message.id,
+            notes,
+            message.interrupted,
+            message.unheard,
+        )
+        slot.began, slot.ended = origin + message.start, origin + (message.end or message.start)
+        slot.seal_as(message.text)
 
     def transcribed(self, turn_id: int, text: str) -> bool:
         slot = self.by_turn.get(turn_id)
@@ -184,14 +203,14 @@ class History:
         if message.text:
             slot.number = self.commits
             self.committed.append(message)
-            self.committed_notes.append(self._left_over + slot.notes)
-            self._left_over = ()
+            self.committed_notes.append(self.left_over + slot.notes)
+            self.left_over = ()
             self.commits += 1
             if self.neighbours:
                 self.neighbours.last_committed = slot.id
             self.context.events.items.append(MessageCommitted(message))
         else:
-            self._left_over = (*self._left_over, *((0, note) for _, note in slot.notes))[-limits.NOTES :]
+            self.left_over = (*self.left_over, *((0, note) for _, note in slot.notes))[-limits.NOTES :]
         slot.committed_at = self.context.timers.now
         for observer in self.on_commit:
             observer(slot)

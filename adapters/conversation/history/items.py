@@ -95,10 +95,12 @@ class Items(Machine, chart=items.ItemsChart):
 
     # Whole messages, and their order.
 
-    def message_added(self, item: str, role: Role, text: str) -> None:
-        if not self.knows(item):
-            add = self._history.add_typed if role == "user" else self._history.add_whole_reply
-            self.name(add(text), item)
+    def add_message(self, item: str, role: Role, text: str) -> None:
+        add = self._history.add_typed if role == "user" else self._history.add_whole_reply
+        self.name(add(text), item)
+
+    def ignore(self, item: str) -> None:
+        self._committed.remember(item, None)
 
     def item_placed(self, item: str, previous: str | None) -> None:
         slot = self.open.get(item)

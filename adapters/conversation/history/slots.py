@@ -1,6 +1,7 @@
 """A message that has its place in a conversation's history, but is not yet committed."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 from ... import limits
@@ -44,6 +45,9 @@ class Slot(Machine):
         """Seal it with the text that it has."""
         raise NotImplementedError
 
+    def seal_as(self, text: str) -> None:
+        raise NotImplementedError
+
     def fix_place(self) -> bool:
         """Returns whether it could still be moved."""
         raise NotImplementedError
@@ -81,6 +85,9 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
 
     def give_up(self) -> None:
         self.fire(utterance.GIVE_UP)
+
+    def seal_as(self, text: str) -> None:
+        self.fire(utterance.TRANSCRIPT, text)
 
     def fix_place(self) -> bool:
         return bool(self.fire(utterance.PLACED))
@@ -131,6 +138,10 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     def give_up(self) -> None:
         self.fire(reply.END)
 
+    def seal_as(self, text: str) -> None:
+        self.fire(reply.WHOLE_TEXT, text)
+        self.fire(reply.END)
+
     def fix_place(self) -> bool:
         return bool(self.fire(reply.PLACED))
 
@@ -141,6 +152,12 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     def heard_text(self, played: Played) -> str:
         text = self.text
         return text[: heard_length(text, played, self._stamps, self._context.options.speech_rate)].rstrip()
+
+    def as_if_cut(self, played: Played | None) -> Message:
+        """What it would be, if nothing more of it came or was heard."""
+        heard = self.text if played is None else self.heard_text(played)
+        rest = (self.text[len(heard) :] + self._rest).strip()
+        return replace(self.message(), text=heard, unheard=rest, interrupted=True)
 
     def trim(self, played: Played) -> None:
         heard = self.heard_text(played)

@@ -22,6 +22,8 @@ class Spoken(Protocol):
 class Listener:
     """Follows nothing: a reply counts as heard when it ends."""
 
+    total = 0
+    """The bytes of all the audio so far."""
     last_unheard: Spoken | None = None
     """The latest message that has been neither heard nor cut."""
 
@@ -40,6 +42,7 @@ class Listener:
     def truncated(self, messages: Iterable[Spoken], item: str, seconds: float | None) -> None: ...
     def leave_socket(self, messages: Iterable[Spoken]) -> None: ...
     def stop_waiting(self) -> None: ...
+    def resume_count(self, mark: int, *, cut: bool) -> None: ...
 
     def is_cut(self) -> bool:
         """Whether the rest of the reply under way is being dropped."""

@@ -39,6 +39,11 @@ class Player(Hearing):
     def audio(self, message: Spoken, data: bytes) -> None:
         self.fire(hearing.AUDIO, (message, data))
 
+    def resume_count(self, mark: int, *, cut: bool) -> None:
+        self.total = self.position = mark
+        if cut:
+            self._stop_audio()
+
     def _advance(self, mark: int) -> None:
         while self.position < mark:
             run = self._runs[0]

@@ -1,0 +1,168 @@
+"""What keeps a link's socket: one for `attach`, and one after another for `stay_attached`."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+
+from .. import checks
+from ..conversation.signals import ReplyBegan
+from ..machines import attachment, connection
+from ..machines.runtime.machine import Machine
+from ..providers.signals import Resumable, SessionEnding, SpeechStarted
+from ..signals import Signal
+from .line import LAST_WORDS_SECONDS, Line
+from .link import Link, lost
+from .transports import NORMAL, REJECTIONS, ClosedError, Socket, code_of, socket_for
+
+logger = logging.getLogger("turnkeeper")
+
+Connect = Callable[[str | None], AbstractAsyncContextManager[object]]
+
+_CONNECT_SECONDS = 20
+_WORKS_AFTER_SECONDS = 10
+_FIRST_WAIT, _LONGEST_WAIT = 0.25, 8
+_MOST_REJECTED_RESTORES = 2
+_MISTAKES = (TypeError, AttributeError, NameError)  # in `connect`, so trying again cannot help
+_AT_REST = ("quiet", "idle", "settled", "no_tool", "clear", "not_sending")
+
+
+async def keep_one(socket: Socket, link: Link) -> None:
+    link.line = Line(link, socket)
+    if error := (await link.line.run()).error:
+        link.fire(attachment.FAILURE, lost(error))
+    else:
+        link.fire(attachment.CLEAN_CLOSE)
+
+
+class Sockets(Machine, chart=connection.ConnectionChart):
+    _link: Link
+    _line: Line
+    _error: BaseException
+
+    def __init__(self, connect: Connect, max_failures: int) -> None:
+        super().__init__()
+        self._connect, self._max_failures = connect, max_failures
+        self._handle: str | None = None
+        self._failures = self._rejected_restores = 0
+        self._deadline = 0.0
+
+    async def keep(self, link: Link) -> None:
+        self._link, link.after_input = link, self._after_input
+        link.core.router.observers.append(self._note)
+        try:
+            while not (self.is_in("over") or link.conversation.closed):
+                await self._use_one()
+                if self.is_in("offline"):
+                    await self._back_off()
+        except Exception as error:
+            link.fire(attachment.FAILURE, error)
+        finally:
+            link.core.router.observers.remove(self._note)
+
+    async def _back_off(self) -> None:
+        if self._failures >= self._max_failures:
+            self.fire(connection.RETRY_LAST)
+            return
+        if self._failures:
+            await asyncio.sleep(min(_FIRST_WAIT * 2 ** min(self._failures - 1, 10), _LONGEST_WAIT))
+        self.fire(connection.RETRY)
+
+    async def _use_one(self) -> None:
+        self._failures += 1  # until it is seen to work
+        opening = self._connect(self._handle)
+        if not hasattr(opening, "__aenter__"):
+            checks.ran(opening)
+            raise checks.wrong_type("what connect returns", "an async context manager", opening)
+        stack = AsyncExitStack()
+        try:
+            async with asyncio.timeout(_CONNECT_SECONDS):
+                opened = await stack.enter_async_context(opening)
+        except _MISTAKES:
+            raise
+        except Exception as error:
+            self.fire(connection.DROPPED if isinstance(error, OSError) else connection.REFUSED, error)
+            return
+        try:
+            await self._run(socket_for(self._link.core.provider.name, opened))
+        finally:
+            try:
+                async with asyncio.timeout(8 * LAST_WORDS_SECONDS):
+                    await stack.aclose()
+            except Exception as error:  # it is gone either way
+                logger.info("closing a socket failed with %s", type(error).__name__)
+
+    async def _run(self, socket: Socket) -> None:
+        self._line = self._link.line = Line(self._link, socket)
+        proof = asyncio.get_running_loop().call_later(_WORKS_AFTER_SECONDS, self.fire, connection.WORKS)
+        try:
+            self.fire(connection.OPENED)
+            error, we_left = await self._line.run()
+        finally:
+            proof.cancel()
+        if error is None and not we_left and (code := await socket.close_code()) != NORMAL:
+            error = ClosedError(code if isinstance(code, int) else 0)
+        if error is None:
+            self.fire(connection.HUNG_UP, ConnectionError("the session ended"))
+        else:
+            self.fire(connection.REFUSED if code_of(error) in REJECTIONS else connection.DROPPED, error)
+
+    def _note(self, signal: Signal) -> None:
+        match signal:
+            case ReplyBegan() | SpeechStarted():
+                self.fire(connection.WORKS)
+            case Resumable(handle):
+                self.fire(connection.HANDLE, handle)
+            case SessionEnding(seconds):
+                self.fire(connection.SESSION_ENDING, seconds)
+
+    def _after_input(self) -> None:
+        if self.is_in("ending") or self.is_in("leaving"):
+            core = self._link.core
+            quiet = all(map(core.floor.is_in, _AT_REST)) and not core.outbox.waiting
+            self.fire(connection.QUIET if quiet else connection.BUSY)
+
+    # Actions.
+
+    def restore(self, _: None) -> None:
+        if not (restores := self._rejected_restores < _MOST_REJECTED_RESTORES):
+            logger.warning("the server rejects sessions that are given the history, so this one is not")
+        self._link.conversation.set_connected(True, restore=restores)
+
+    def resume(self, _: None) -> None:
+        self._link.conversation.set_connected(True)
+
+    def reset_failures(self, _: None) -> None:
+        self._failures = self._rejected_restores = 0
+
+    def set_deadline(self, seconds: float) -> None:
+        self._deadline = asyncio.get_running_loop().time() + max(seconds - 1, seconds / 2, LAST_WORDS_SECONDS)
+        self.leave_at_deadline(None)
+
+    def leave_at_deadline(self, _: None) -> None:
+        self._line.leave_in(self._deadline - asyncio.get_running_loop().time())
+
+    def leave_shortly(self, _: None) -> None:
+        """Not at once: the handle that covers the last turn comes just after it."""
+        self._line.leave_in(min(LAST_WORDS_SECONDS, self._deadline - asyncio.get_running_loop().time()))
+
+    def disconnect(self, error: BaseException) -> None:
+        logger.info("a socket ended with %s", type(error).__name__)
+        blameless = not self._link.core.delivery.announcer.batch and self._handle is None
+        self._rejected_restores += code_of(error) in REJECTIONS and blameless
+        self._error = error
+        self._link.disconnect(lost(error))
+
+    def end_call(self, _: object) -> None:
+        self._link.fire(attachment.CLEAN_CLOSE)
+
+    def give_up(self, _: None) -> None:
+        self._link.fire(
+            attachment.FAILURE, lost(self._error, f"gave up after {self._failures} failures in a row")
+        )
+
+    def keep_handle(self, handle: str) -> None:
+        self._handle = handle
+
+    def forget_handle(self, _: object) -> None:
+        self._handle = None

@@ -1,0 +1,1 @@
+"""A conversation as JSON data, and back. docs/snapshots.md describes the format."""

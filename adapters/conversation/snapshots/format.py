@@ -1,0 +1,135 @@
+"""What a snapshot holds, and the check that one does."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ... import checks, limits, providers, stored
+from ...errors import ArgumentValueError, TurnkeeperError
+from ...options import options_in
+
+FORMAT_KEY = "turnkeeper_snapshot"
+VERSION = 1
+
+Check = Callable[[str, Any], object]
+
+
+def _kind(kind: type) -> Check:
+    return lambda name, value: stored.checked(name, value, kind)
+
+
+def _or_null(check: Check) -> Check:
+    return lambda name, value: value is None or check(name, value)
+
+
+def _one_of(*allowed: str) -> Check:
+    return lambda name, value: checks.one_of(name, value, allowed)
+
+
+def _from(minimum: int) -> Check:
+    return lambda name, value: checks.integer(name, value, minimum)
+
+
+def _object(**fields: Check) -> Check:
+    def check(name: str, value: Any) -> None:
+        stored.checked(name, value, dict)
+        for field, check_field in fields.items():
+            if field not in value:
+                raise ArgumentValueError(f'"{name}" lacks "{field}"')
+            check_field(f"{name}.{field}", value[field])
+
+    return check
+
+
+def _list(check: Check, limit: int | None = None) -> Check:
+    def check_each(name: str, value: Any) -> None:
+        if len(stored.checked(name, value, list)) > (limit or len(value)):
+            raise limits.exceeded(limit or 0, f"entries in {name}")
+        for index, each in enumerate(value):
+            check(f"{name}[{index}]", each)
+
+    return check_each
+
+
+_FLAG, _COUNT, _ID = _kind(bool), _from(0), checks.identifier
+_CALL_NOTE = _object(id=_ID, name=_ID, arguments=checks.text, output=_or_null(checks.text), open=_FLAG)
+_NOTES = _list(_object(at=_COUNT, told=_list(checks.words), call=_or_null(_CALL_NOTE)))
+_MESSAGE = _object(
+    role=_one_of("user", "assistant"),
+    text=checks.words,
+    interrupted=_FLAG,
+    id=_from(1),
+    start=stored.seconds,
+    end=stored.seconds,
+    unheard=checks.text,
+    committed=_FLAG,
+    notes=_NOTES,
+)
+_NOTIFICATION = _object(
+    text=checks.words,
+    priority=_one_of("normal", "high"),
+    tool_call_id=_or_null(_ID),
+    unique=_FLAG,
+    key=_or_null(_ID),
+    max_attempts=_or_null(_from(1)),
+    attempts=_COUNT,
+    expires_in=_or_null(stored.seconds),
+    state=_one_of("queued", "delivered", "expired", "failed", "cancelled"),
+)
+_CALL = _object(
+    id=_ID,
+    name=_ID,
+    digest=_ID,
+    state=_one_of("open", "answered", "finished"),
+    result=checks.json_copy,
+    unsent=_FLAG,
+    session_gone=_FLAG,
+)
+_SNAPSHOT = _object(
+    provider=_one_of(*providers.NAMES),
+    options=_kind(dict),
+    elapsed=stored.seconds,
+    state=_one_of("open", "hanging up", "closed"),
+    held=_FLAG,
+    messages=_list(_MESSAGE),
+    notes=_NOTES,
+    last_id=_COUNT,
+    turn_id=_or_null(_from(1)),
+    notifications=_list(_NOTIFICATION, 4 * limits.QUEUED_NOTIFICATIONS),
+    calls=_list(_CALL, 2 * limits.OPEN_TOOL_CALLS),
+    unnamed_calls=_COUNT,
+    typed=_list(_object(id=_from(1), text=checks.words), limits.UNDRAINED_FRAMES),
+    reply_wanted=_FLAG,
+    mark=_COUNT,
+    audio_cut=_FLAG,
+    idle_count=_COUNT,
+)
+
+
+def read(data: object) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise checks.wrong_type("a snapshot", "the dict that snapshot() returned", data)
+    version = data.get(FORMAT_KEY)
+    if type(version) is not int or version < 1:
+        raise ArgumentValueError(f'this is not a snapshot: "{FORMAT_KEY}" must be a version number')
+    if version > VERSION:
+        raise ArgumentValueError(
+            f"this snapshot has format version {version}, and this turnkeeper reads up to version {VERSION}; "
+            "upgrade turnkeeper"
+        )
+    try:
+        _SNAPSHOT("snapshot", data)
+        ids = [message["id"] for message in data["messages"]]
+        if len(set(ids)) < len(ids) or max(ids, default=0) > data["last_id"]:
+            raise ArgumentValueError('its messages\' ids must differ, and be at most "last_id"')
+    except TurnkeeperError as error:
+        raise ArgumentValueError(f"the snapshot is damaged: {error}") from error
+    return data
+
+
+def options_for(snapshot: dict[str, Any], provider: str) -> dict[str, Any]:
+    options = options_in(snapshot["options"])
+    if providers.load(provider).routing != providers.load(snapshot["provider"]).routing:
+        options |= {"realtime_text": False, "audio_format": None}
+        if options.get("playback") == "provider":
+            options["playback"] = None
+    return options

@@ -1,0 +1,110 @@
+"""Brings a new conversation to where a snapshot stands, through the events of its charts."""
+
+import copy
+from typing import Any
+
+from ... import stored
+from ...machines import floor, notification, tool_call
+from ..delivery.notification import Notice
+from ..history.notes import Note, Placed, ToldNote, ToolNote
+from ..router import Router
+
+Json = dict[str, Any]
+
+_WAYS_TO_END = {
+    "delivered": (notification.DISPATCH, notification.TOLD),
+    "expired": (notification.EXPIRE,),
+    "failed": (notification.CLOSE,),
+    "cancelled": (notification.CANCEL,),
+}
+
+
+def _notes(written: list[Json], live: dict[str, ToolNote]) -> Placed:
+    placed: list[tuple[int, Note]] = []
+    for each in written:
+        if (call := each["call"]) is None:
+            placed.append((each["at"], ToldNote(list(each["told"]))))
+        else:
+            placed.append(
+                (each["at"], note := ToolNote(call["id"], call["name"], call["arguments"], call["output"]))
+            )
+            live |= {note.call_id: note} if call["open"] else {}
+    return tuple(placed)
+
+
+def _load_history(router: Router, snapshot: Json) -> dict[str, ToolNote]:
+    """Returns the notes of the calls that may yet be answered or told."""
+    history, live = router.history, dict[str, ToolNote]()
+    for written in snapshot["messages"]:
+        message, notes = stored.message_from(written), _notes(written["notes"], live)
+        if written["committed"]:
+            history.add_stored(message, notes)
+            router.remember(message)
+        else:
+            history.add_uncommitted(message, notes)
+    history.left_over = _notes(snapshot["notes"], live)
+    history.last_id, history.turn_id = snapshot["last_id"], snapshot["turn_id"]
+    return live
+
+
+def _load_notifications(router: Router, written: list[Json]) -> None:
+    events = router.events.items
+    for each in written:
+        before = len(events)
+        result = router.delivery.enqueue(
+            Notice(*(each[name] for name in Notice._fields)), unique=each["unique"]
+        )
+        router.delivery.backlog.put(result, front=False)
+        for event in _WAYS_TO_END.get(each["state"], ()):
+            result.fire(event)
+            del events[before:]  # the application has had these
+        result.attempts = each["attempts"]
+
+
+def _load_call(router: Router, written: Json, live: dict[str, ToolNote]) -> None:
+    call = router.delivery.tools.open_call(written["id"], written["name"], written["digest"])
+    call.note = live.get(call.call_id) if written["state"] != "finished" else None
+    call.note = call.note or ToolNote(call.call_id, call.name, "")
+    call.fire(tool_call.SOCKET_GONE)
+    if written["state"] == "answered":
+        call.fire(tool_call.ANSWER, copy.deepcopy(written["result"]))
+    elif written["state"] == "finished":
+        call.fire(
+            tool_call.ANSWER_QUIETLY if written["unsent"] else tool_call.DONE_ELSEWHERE,
+            copy.deepcopy(written["result"]),
+        )
+    router.drain()
+    if written["state"] == "answered" and not written["unsent"]:
+        router.delivery.outbox.withdraw(call)
+    if written["session_gone"]:
+        call.fire(tool_call.RESTORED)
+
+
+def load(router: Router, snapshot: Json) -> None:
+    router.context.began -= snapshot["elapsed"]
+    live = _load_history(router, snapshot)
+    router.disconnect()
+    router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
+    router.provider.unnamed_calls = snapshot["unnamed_calls"]
+    router.listener.resume_count(snapshot["mark"], cut=snapshot["audio_cut"])
+    if router.silence:
+        router.silence.count = snapshot["idle_count"]
+    _load_notifications(router, snapshot["notifications"])
+    for call in snapshot["calls"]:
+        _load_call(router, call, live)
+    for typed in snapshot["typed"]:
+        router.put_typed(typed["id"], typed["text"])
+    router.drain()
+    unsent = (
+        any(each["unsent"] and each["state"] == "answered" for each in snapshot["calls"]) or snapshot["typed"]
+    )
+    if not unsent:
+        router.floor.fire(
+            floor.WANT_REPLY
+            if snapshot["reply_wanted"] and router.provider.routing == "by id"
+            else floor.UNWANT_REPLY
+        )
+    if snapshot["state"] == "closed":
+        router.close()
+    elif snapshot["state"] == "hanging up":
+        router.floor.fire(floor.HANG_UP)
