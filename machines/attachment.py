@@ -3,6 +3,7 @@ from statemachine import State
 from .runtime.declaring import Chart, Event, all_of, never, stay
 
 ENTER = Event("enter")
+SERVER_EVENT = Event("server_event")
 NEW_EVENTS = Event("new_events")
 LEAVE = Event("leave")
 DETACH = Event("detach")
@@ -27,6 +28,7 @@ class AttachmentChart(Chart):
             left = State()
 
             enter = new.to(reading, on="start") | stay(reading, leaving, left, on="refuse")
+            server_event = stay(reading, on="pass_on_both") | stay(new, leaving, left)
             new_events = stay(reading, on="pass_on") | stay(new, leaving, left)
             leave = reading.to(leaving, on="put_back_unread") | never(new, leaving, left)
             detach = leaving.to(left, on="stop") | never(new, reading, left)

@@ -4,7 +4,7 @@ from collections import deque
 from typing import Any
 
 from .. import limits
-from ..conversation.buffer import is_partial, partial_size
+from ..conversation.buffer import FRAME_OVERHEAD, is_partial, partial_size
 from ..events import Audio, StopAudio
 
 
@@ -12,25 +12,37 @@ class Inbox:
     def __init__(self) -> None:
         self.entries: deque[tuple[Any, bool, int | None]] = deque()
         """Each event, with whether it is ours and not the provider's, and the turn id at the time."""
-        self._partial_characters = 0  # put in since it was last empty
+        self._partial_characters = 0  # at least those unread
 
     def _keep(self, kept: list[tuple[Any, bool, int | None]]) -> None:
         self.entries.clear()
         self.entries.extend(kept)
 
     def add_ours(self, events: list[Any], turn_id: int | None) -> None:
-        entries, size = self.entries, partial_size(events)
-        self._partial_characters = size + (self._partial_characters if entries else 0)
-        if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS:  # the new ones supersede them
-            self._partial_characters = size
-            self._keep([entry for entry in entries if not (entry[1] and is_partial(entry[0]))])
+        entries = self.entries
         for event in events:
-            if type(event) is StopAudio:  # it overtakes everything, since the caller is being talked over
-                stops = [entry for entry in entries if type(entry[0]) is StopAudio]
-                rest = [entry for entry in entries if type(entry[0]) not in (Audio, StopAudio)]
-                self._keep([*stops, (event, True, (rest[0][2] if rest else turn_id)), *rest])
-            else:
-                entries.append((event, True, turn_id))
+            kind = type(event)
+            if kind is StopAudio:
+                self._stop_first(event, turn_id)
+                continue
+            if kind is dict and event["partial"]:
+                self._partial_characters += len(event["text"]) + FRAME_OVERHEAD
+                if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS:
+                    self._drop_partial_frames()
+            entries.append((event, True, turn_id))
+
+    def _stop_first(self, stop: StopAudio, turn_id: int | None) -> None:
+        """It overtakes everything, since the caller is being talked over."""
+        stops = [entry for entry in self.entries if type(entry[0]) is StopAudio]
+        rest = [entry for entry in self.entries if type(entry[0]) not in (Audio, StopAudio)]
+        self._keep([*stops, (stop, True, (rest[0][2] if rest else turn_id)), *rest])
+
+    def _drop_partial_frames(self) -> None:
+        """If many are unread, the new one supersedes them."""
+        self._partial_characters = partial_size([event for event, ours, _ in self.entries if ours])
+        if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS // 2:
+            self._partial_characters = 0
+            self._keep([entry for entry in self.entries if not (entry[1] and is_partial(entry[0]))])
 
     def has_audio(self) -> bool:
         return any(type(entry[0]) is Audio for entry in self.entries)

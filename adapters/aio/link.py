@@ -23,6 +23,8 @@ logger = logging.getLogger("turnkeeper")
 
 T = TypeVar("T")
 
+_BURST = 100  # unread events, after which the handler gets a turn
+
 
 def lost(error: BaseException, what: str = "the connection was lost") -> ConnectionLostError:
     wrapped = ConnectionLostError(f"{what}: {str(error) or type(error).__name__}")
@@ -128,18 +130,27 @@ class Link(Machine, chart=attachment.AttachmentChart):
             self._loop.call_soon_threadsafe(self._pump)
 
     def take(self, event: object) -> bool:
-        core = self.core
-        replying = core.gives_audio and not core.floor.is_in("idle")
-        try:
-            with core.lock:  # other threads may be notifying
+        core, inbox = self.core, self.inbox
+        with core.lock:  # other threads may be notifying
+            settled = core.router.settlings
+            try:
                 self.conversation.receive(event)
-        except (EventError, LimitError) as error:
-            logger.warning("ignored a server event: %s", error)
-        if self.is_in("reading"):
-            self.inbox.append((event, False, core.history.turn_id))
+            except (EventError, LimitError) as error:
+                logger.warning("ignored a server event: %s", error)
+            self.fire(attachment.SERVER_EVENT, event)
+        if settled == core.router.settlings and len(inbox) < _BURST:  # a delta, like nearly all the traffic
+            self.changed.set()
+            if core.timers.earliest < self._timer_due:
+                self._set_timer()
+            return False
         self._pump()
-        # In a burst, the handler gets a finished reply's audio before a later event can cut it.
-        return (replying and core.floor.is_in("idle") and self._inbox.has_audio()) or not self.is_in("open")
+        if not self.is_in("open"):
+            return True
+        # In a burst the handler gets its turn before events pile up, and before a later one can cut a
+        # finished reply. But a frame that is waiting must see the rest of the burst first.
+        return not core.outbox.waiting and (
+            len(inbox) >= _BURST or (core.floor.is_in("idle") and self._inbox.has_audio())
+        )
 
     def _pump(self) -> None:
         if self.is_in("left"):
@@ -157,13 +168,15 @@ class Link(Machine, chart=attachment.AttachmentChart):
         self.changed.set()
         if self.after_input:
             self.after_input()
+        self._set_timer()
+
+    def _set_timer(self) -> None:
         # Deadlines mostly move later, with every chunk; an early tick is cheaper than a new timer each time.
-        if core.timers.earliest < self._timer_due:
-            deadline = self.conversation.next_deadline
-            if deadline is not None and deadline < self._timer_due:
-                self._stop_timer()
-                self._timer_due = deadline
-                self._timer = self._loop.call_later(deadline - core.clock(), self._tick)
+        deadline = self.conversation.next_deadline
+        if deadline is not None and deadline < self._timer_due:
+            self._stop_timer()
+            self._timer_due = deadline
+            self._timer = self._loop.call_later(deadline - self.core.clock(), self._tick)
 
     def _stop_timer(self) -> None:
         if self._timer is not None:
@@ -200,6 +213,12 @@ class Link(Machine, chart=attachment.AttachmentChart):
         self._loop, self._thread = asyncio.get_running_loop(), threading.get_ident()
         self._runner = asyncio.create_task(self._run(self), name="turnkeeper reader")
         self.core.watchers.append(self)
+
+    def pass_on_both(self, event: object) -> None:
+        core = self.core
+        self.inbox.append((event, False, core.history.turn_id))
+        if core.events.items and len(self.inbox) < limits.UNREAD_EVENTS:
+            self._inbox.add_ours(core.events.drain(), core.history.turn_id)
 
     def pass_on(self, _: None) -> None:
         if len(self.inbox) < limits.UNREAD_EVENTS:

@@ -7,7 +7,7 @@ from ..events import Audio, StopAudio
 from ..limits import UNDRAINED_PARTIAL_CHARACTERS
 from ..shapes import Role
 
-_FRAME_OVERHEAD = 200
+FRAME_OVERHEAD = 200
 
 
 def is_partial(event: Any) -> bool:
@@ -15,7 +15,7 @@ def is_partial(event: Any) -> bool:
 
 
 def partial_size(events: list[Any]) -> int:
-    return sum([len(event["text"]) + _FRAME_OVERHEAD for event in events if is_partial(event)])
+    return sum([len(event["text"]) + FRAME_OVERHEAD for event in events if is_partial(event)])
 
 
 class Line(Protocol):
@@ -32,7 +32,7 @@ class EventBuffer:
         self.audio_bytes = 0
 
     def show(self, role: Role, line: str, message: Line | None) -> None:
-        self._room -= len(line) + _FRAME_OVERHEAD
+        self._room -= len(line) + FRAME_OVERHEAD
         if self._room < 0:
             self.items[:] = [item for item in self.items if not is_partial(item)]
             self._room = UNDRAINED_PARTIAL_CHARACTERS

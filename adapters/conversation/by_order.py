@@ -137,7 +137,7 @@ class OrderRouter(Router):
         placement, event = self.placement, floor.USER_TEXT
         if not delta.isascii():
             delta = self.halves.mend("user", delta)
-        if not delta.strip():
+        if not delta or delta.isspace():
             if placement.latest is not None:
                 placement.latest.fire(utterance.DELTA, delta)
         elif placement.latest is None:

@@ -11,7 +11,6 @@ from ..errors import ArgumentValueError, TurnkeeperError
 from ..events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
 from ..machines import floor
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
-from ..providers.fields import as_wire
 from ..shapes import PlaybackSource, Priority, TranscriptFrame
 from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
@@ -97,7 +96,7 @@ class Conversation:
             core.check_room()
         clock, read = core.clock, core.read
         core.timers.now = clock()
-        signals = read(event if type(event) is dict else as_wire(event))
+        signals = read(event if type(event) is dict else core.provider.wire_of(event))
         if signals or core.signals:
             core.router.run(signals or ())
 
@@ -162,7 +161,8 @@ class Conversation:
         Raises:
             ValueError: The mark is past the audio so far.
         """
-        checks.integer("mark", mark, minimum=0)
+        if type(mark) is not int or mark < 0:
+            checks.integer("mark", mark, minimum=0)
         self._core.played(mark)
 
     def interrupt(self) -> None:

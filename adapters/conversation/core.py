@@ -55,10 +55,13 @@ class Core:
         with self.lock:
             self.timers.now = self.clock()
             yield
-            self.router.settle()
-            self._note(call, arguments)
-            for watcher in list(self.watchers):
-                watcher()
+            self._finish_input(call, arguments)
+
+    def _finish_input(self, call: str, arguments: dict[str, object]) -> None:
+        self.router.settle()
+        self._note(call, arguments)
+        for watcher in list(self.watchers):
+            watcher()
 
     def _note(self, call: str, arguments: dict[str, object]) -> None:
         if self._recorder is not None:
@@ -104,11 +107,10 @@ class Core:
         with self.lock:
             self.timers.now = self.clock()
             self.router.listener.played(mark)
-            if changed := bool(self.signals):
-                self.router.settle()
-            self._note("played", {"mark": mark})
-            for watcher in list(self.watchers) if changed else ():
-                watcher()
+            if self.signals:
+                self._finish_input("played", {"mark": mark})
+            elif self._recorder is not None:
+                self._note("played", {"mark": mark})
 
     def data_to_send(self) -> list[Wire]:
         with self.lock:

@@ -48,6 +48,8 @@ class Router(ABC):
             from .delivery import silence  # only now, because declaring a chart takes milliseconds
 
             self.silence = silence.Silence(context, context.options.idle_after)
+        self.settlings = 0
+        """Counts the inputs that may have changed more than a text or a count of bytes."""
         self.working = False
         """Whether a background job is running."""
         self.on_closed: Callable[[], None] = lambda: None
@@ -76,6 +78,7 @@ class Router(ABC):
 
     def settle(self) -> None:
         """Send whatever may go, now that the whole of an input has been applied."""
+        self.settlings += 1
         self.drain()
         self.floor.fire(floor.POLL)
         self.drain()

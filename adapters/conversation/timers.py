@@ -71,7 +71,7 @@ class Timers:
 
     @property
     def earliest(self) -> float:
-        """No timer is due before this. It mends nothing, so any thread may ask."""
+        """No timer is due before this. It mends nothing, so it needs no lock."""
         front = self._heap[:1]
         return front[0][0] if front else inf
 

@@ -52,6 +52,10 @@ class Provider(ABC):
         """If this is a client frame, the ids of the calls that it answers."""
 
     @abstractmethod
+    def wire_of(self, event: Any) -> Wire:
+        """From an SDK's object."""
+
+    @abstractmethod
     def read(self, event: Wire) -> Signals:
         """Return what the event means, or pass on its one delta. Raises `EventError` if it is malformed."""
 

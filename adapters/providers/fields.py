@@ -1,9 +1,10 @@
 """Reads fields of server events. An absent field and a null one are alike; a wrong type is an error."""
 
-import base64
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, TypeVar
+
+import pybase64  # the standard library's decoder would be half of what a call costs
 
 from .. import checks, limits
 from ..errors import EventError, OversizeEventError
@@ -100,8 +101,10 @@ def audio(parent: Wire, name: str) -> bytes:
     if len(value) > limits.AUDIO_CHUNK_BYTES:
         raise OversizeEventError(limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio"))
     try:
-        # Google's JSON, and so `model_dump(mode="json")`, may use the URL-safe alphabet.
-        return value if isinstance(value, bytes) else base64.b64decode(value, b"-_", validate=True)
+        if isinstance(value, bytes):
+            return value
+        # `model_dump(mode="json")` uses the URL-safe alphabet.
+        return pybase64.b64decode(value.replace("-", "+").replace("_", "/"), validate=True)
     except ValueError as error:
         raise EventError(f"malformed event: {name} must be base64: {error}") from error
 
@@ -134,7 +137,12 @@ def identifier(parent: Wire, name: str) -> str:
 
 
 def optional_identifier(parent: Wire, name: str) -> str | None:
-    return None if parent.get(name) is None else identifier(parent, name)
+    value = parent.get(name)
+    return (
+        value
+        if value is None or (type(value) is str and len(value) <= limits.ID_CHARACTERS)
+        else identifier(parent, name)
+    )
 
 
 def objects(parent: Wire, name: str) -> list[Wire]:

@@ -47,6 +47,8 @@ _IDLE = ("IDLE", "REQUIRES_ACTION")
 _ORDINARY_REASONS = (None, "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
 _CLIENT_FIELDS = ("setup", "clientContent", "realtimeInput", "toolResponse")
 _USUAL_NOTICE = 10  # seconds, for a `goAway` that does not say
+_ONLY_CONTENT, _ONLY_OUTPUT = {"server_content"}, {"output_transcription"}
+_ONLY_TURN, _ONLY_DATA = {"model_turn"}, {"inline_data"}
 _UNNAMED_CALL = "turnkeeper_call_"
 
 
@@ -151,13 +153,32 @@ class Gemini(Provider):
         answers = fields.objects(fields.optional(frame, "toolResponse", dict) or {}, "functionResponses")
         return [answer.get("id") for answer in answers]
 
+    def wire_of(self, event: Any) -> Wire:
+        # Nearly every message is one delta or one chunk, and these few attributes are all that it has.
+        if getattr(event, "__pydantic_fields_set__", None) != _ONLY_CONTENT or not event.server_content:
+            return fields.as_wire(event)
+        content = event.server_content
+        given = content.__pydantic_fields_set__
+        if given == _ONLY_OUTPUT and (piece := content.output_transcription):
+            return {"serverContent": {"outputTranscription": {"text": piece.text}}}
+        parts = given == _ONLY_TURN and content.model_turn and content.model_turn.parts
+        if (
+            parts
+            and len(parts) == 1
+            and parts[0].__pydantic_fields_set__ == _ONLY_DATA
+            and (blob := parts[0].inline_data)
+        ):
+            part = {"inlineData": {"mimeType": blob.mime_type, "data": blob.data}}
+            return {"serverContent": {"modelTurn": {"parts": [part]}}}
+        return fields.as_wire(event)
+
     def read(self, event: Wire) -> Signals:
         content = event.get("serverContent")
         # Nearly every message is one well-formed field, which needs no ordering and no second look.
         if type(content) is dict and len(content) == 1 == len(event):
             if "outputTranscription" in content:
                 text = piece.get("text") if type(piece := content["outputTranscription"]) is dict else None
-                if text and type(text) is str and len(text) <= MESSAGE_CHARACTERS:
+                if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
                     self.to.reply_text(None, None, text)
                     return None
             elif "modelTurn" in content:
@@ -172,7 +193,7 @@ class Gemini(Provider):
                         return None
             elif "inputTranscription" in content:
                 text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
-                if text and type(text) is str and len(text) <= MESSAGE_CHARACTERS:
+                if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
                     self.to.user_text(None, text)
                     return None
             elif content.get("turnComplete") is True:

@@ -35,6 +35,7 @@ _CLIENT_EVENTS = (
 _AUDIO_DELTAS = ("response.output_audio.delta", "response.audio.delta")
 _SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
+_DELTAS = (*_AUDIO_DELTAS[:1], f"response.{_SPOKEN[0]}.delta", f"{_TRANSCRIPTION}.delta")
 
 _OUTCOMES: dict[str | None, signals.Outcome] = {
     None: "completed",
@@ -172,6 +173,11 @@ class OpenAI(OpenAIFrames):
             return None
         item = fields.optional(frame, "item", dict) or {}
         return [item.get("call_id")] if item.get("type") == "function_call_output" else []
+
+    def wire_of(self, event: Any) -> Wire:
+        # A delta is flat, and null means absent in it, so the object's own fields will do.
+        own: Wire = event.__dict__ if getattr(event, "__pydantic_extra__", None) == {} else {}
+        return own if own.get("type") in _DELTAS else fields.as_wire(event)
 
     def read(self, event: Wire) -> Signals:
         kind = event.get("type")

@@ -1,15 +1,12 @@
 """How much of a reply's text goes with the audio that was played."""
 
-import re
 import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-# Thai, Lao, Tibetan, Myanmar, Khmer, CJK punctuation, kana, Han and full-width forms.
-_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff]"
-)
+from .overlap import is_unspaced
+
 _LONGEST_GAP = 100  # characters between two timed pieces; past it, the piece is not in the text
 
 
@@ -55,7 +52,8 @@ def _is_boundary(text: str, index: int) -> bool:
     if index in (0, len(text)) or text[index].isspace():
         return True
     joined = unicodedata.category(text[index]) in ("Mn", "Mc", "Cf")
-    return not joined and (text[index - 1] in "—–" or bool(_UNSPACED.search(text, index - 1, index + 1)))
+    unspaced = is_unspaced(text[index - 1]) or is_unspaced(text[index])
+    return not joined and (text[index - 1] in "—–" or unspaced)
 
 
 def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float) -> int:

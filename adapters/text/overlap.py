@@ -18,7 +18,7 @@ _UNSPACED_RANGES = (
 _BASE, _MODULUS = 1_114_117, 2**61 - 1
 
 
-def _is_unspaced(character: str) -> bool:
+def is_unspaced(character: str) -> bool:
     code = ord(character)
     return code >= _UNSPACED_RANGES[0][0] and any(first <= code <= last for first, last in _UNSPACED_RANGES)
 
@@ -28,7 +28,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _in_spaced_word(character: str) -> bool:
-    return bool(character) and (character.isalnum() or _is_mark(character)) and not _is_unspaced(character)
+    return bool(character) and (character.isalnum() or _is_mark(character)) and not is_unspaced(character)
 
 
 def _joins(text: str, at: int) -> bool:
@@ -72,7 +72,7 @@ class Overlap:
         if self._searching:
             self._search(known)
         repeat = self._longest_repeat() if self._ends else self._repeat
-        if repeat or (_is_unspaced(self._before[-1]) and _is_unspaced(self._after[0])):
+        if repeat or (is_unspaced(self._before[-1]) and is_unspaced(self._after[0])):
             return self._before + self._after[repeat:]
         return f"{self._before} {self._after}"
 
@@ -119,6 +119,6 @@ class Overlap:
             and (start == 0 or not only_numerals)
             and not _splits_word(before, start)
             and (size >= self._space or not _splits_word(after, size))
-            and (size > 1 or not _is_unspaced(after[0]))
+            and (size > 1 or not is_unspaced(after[0]))
             and before.endswith(after[:size])
         )

@@ -116,7 +116,11 @@ class HearingModel(ConversationModel):
             self.source == "reported" and "interrupt" in features and bool(self._unheard())
         )
         moves += ["server_stops"] * (self.server_playing and not self._unheard())
-        moves += ["truncate"] * (self.source == "provider" and any(each.voiced for each in self.replies))
+        moves += ["truncate"] * (
+            self.source == "provider"
+            and any(each.voiced for each in self.replies)
+            and (self.server_playing or not reply)
+        )
         if reply is None:
             return moves + ["start"] * (len(self.replies) < self.bound)
         generating = reply.stage == "generating"

@@ -39,7 +39,10 @@ class Machine:
             self._raised += ((event, data),)
             return None
         before = self._row
-        self._row, act = before[event]
+        try:
+            self._row, act = before.known[event]
+        except KeyError:
+            self._row, act = before.learn(event)
         if act is None:
             return None
         self._raised = ()

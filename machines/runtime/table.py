@@ -134,7 +134,7 @@ class Table:
     def observe(self, observer: Observer | None) -> None:
         self.observer = observer
         for row in self._rows.values():
-            row.clear()
+            row.known.clear()
 
 
 _TABLES: dict[type[Chart], Table] = {}
@@ -157,19 +157,20 @@ def observing(observer: Observer) -> Iterator[None]:
             table.observe(None)
 
 
-class Row(dict[Event, tuple["Row", Action | None]]):
+class Row:
     """One configuration: for each event, the next row and the driver's methods to call."""
 
-    __slots__ = ("active", "configuration", "driver", "table")
+    __slots__ = ("active", "configuration", "driver", "known", "table")
 
     def __init__(self, table: Table, driver: type, configuration: Configuration) -> None:
         self.table, self.driver, self.configuration = table, driver, configuration
         self.active = {state: state in configuration for state in table.states}
+        self.known: dict[Event, tuple[Row, Action | None]] = {}
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # shared by every instance
 
-    def __missing__(self, event: Event) -> tuple["Row", Action | None]:
+    def learn(self, event: Event) -> tuple["Row", Action | None]:
         table = self.table
         step = table.step(self.configuration, event)
         if UNEXPECTED in step.actions:
@@ -178,7 +179,7 @@ class Row(dict[Event, tuple["Row", Action | None]]):
         act = _in_sequence([self._method(action) for action in step.actions])
         if table.observer is not None:
             act = partial(_observed, table.observer, step, act)
-        entry = self[event] = (table.row(self.driver, step.target), act)
+        entry = self.known[event] = (table.row(self.driver, step.target), act)
         return entry
 
     def _method(self, action: str) -> Action:

@@ -1,6 +1,6 @@
 """Tool calls, from the model's asking until their results have reached it."""
 
-import hashlib
+import zlib
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ SERVERS = "\0"  # before the id of a call that the server runs, which the applic
 def digest_of(made: ToolCall) -> str:
     """So that a call can be known again without keeping its arguments."""
     written = f"{made.name}({arguments_of(made)})"
-    return hashlib.sha256(written.encode(errors="surrogatepass")).hexdigest()[:16]
+    return f"{zlib.crc32(written.encode(errors='surrogatepass')):08x}"
 
 
 class Call(Machine, chart=tool_call.ToolCallChart):

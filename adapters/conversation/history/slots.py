@@ -94,7 +94,7 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
 
     def add_delta(self, delta: str) -> None:
         line = self.add_speech(delta)
-        if delta.strip():
+        if delta and not delta.isspace():
             self._context.events.show("user", line, self)
 
     def restate(self, text: str) -> None:
