@@ -203,3 +203,40 @@ class OpenAIWire:
             "event_id": request.get("event_id"),
         }
         return self.event("error", error=error)
+
+
+class XAIWire(OpenAIWire):
+    provider = "xai"
+
+    def adds(self, item: Wire) -> list[Wire]:
+        """Its predecessors skip some items."""
+        return [event | {"previous_item_id": None} for event in super().adds(item)]
+
+    def reply_starts(self, request: Wire | None = None, in_band: bool = True) -> list[Wire]:
+        return self._plainly(super().reply_starts(request))
+
+    def reply_ends(self, status: str = "completed") -> list[Wire]:
+        if status != "cancelled":
+            return self._plainly(super().reply_ends(status))
+        cut = {**self.response, "status": "completed", "output": []}
+        return self._plainly(self.event("response.done", response=cut))
+
+    @staticmethod
+    def _plainly(events: list[Wire]) -> list[Wire]:
+        events[-1]["response"] |= {"status_details": "unimplemented"}
+        del events[-1]["response"]["conversation_id"]
+        return events
+
+    def refuses(self, request: Wire, code: str = "conversation_already_has_active_response") -> list[Wire]:
+        message = code.replace("has_active", "has_an_active").replace("_", " ")
+        error = {
+            "type": "invalid_request_error",
+            "code": code.removeprefix("conversation_"),
+            "message": message,
+            "event_id": self.new_id("event"),
+        }
+        return self.event("error", error=error)
+
+
+def wire_for(provider: str, *, beta: bool = False) -> GeminiWire | OpenAIWire:
+    return GeminiWire() if provider == "gemini" else XAIWire() if provider == "xai" else OpenAIWire(beta)

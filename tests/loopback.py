@@ -1,44 +1,78 @@
-"""Scripted websocket servers on 127.0.0.1, and the real SDK clients pointed at them."""
+"""The real clients, and the fake provider's endpoint played event by event.
+
+Tests that need an exact order on the wire, or real time, use `server`. The others use `FakeProvider`.
+"""
 
 import asyncio
 import json
-import os
-import ssl
 from contextlib import asynccontextmanager
-from functools import cache
-from unittest.mock import patch
 
-import trustme
+import aiohttp
+from azure.ai.voicelive.aio import connect as connect_voice_live
+from azure.core.credentials import AzureKeyCredential
 from google import genai
 from openai import AsyncOpenAI
-from rig import wire_for
-from websockets.asyncio.server import serve
+from websockets.asyncio.client import connect as connect_websocket
+
+from turnkeeper.testing.fake.endpoint import listening
+from turnkeeper.wire import wire_for
+
+
+def our_tasks():
+    return [task for task in asyncio.all_tasks() if task.get_name().startswith("turnkeeper")]
 
 
 def run(coroutine):
-    """Runs a test's coroutine with no proxy or key in the environment, and fails it if it leaves a task."""
+    """Runs a test's coroutine, and fails it if it leaves a task."""
 
     async def checked():
         async with asyncio.timeout(20):
             result = await coroutine
-        assert [task for task in asyncio.all_tasks() if task.get_name().startswith("turnkeeper")] == []
+        assert our_tasks() == []
         return result
 
-    unwanted = ("PROXY", "OPENAI", "GOOGLE", "GEMINI")
-    clean = {
-        name: value for name, value in os.environ.items() if not any(w in name.upper() for w in unwanted)
-    }
-    with patch.dict(os.environ, clean, clear=True):
-        return asyncio.run(checked())
+    return asyncio.run(checked())
 
 
-@cache
-def tls_contexts():
-    authority = trustme.CA()
-    server, client = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    authority.issue_cert("127.0.0.1").configure_cert(server)
-    authority.configure_trust(client)
-    return server, client
+class OwnTransport:
+    def __init__(self, socket):
+        self.socket = socket
+
+    async def send(self, frame):
+        await self.socket.send(json.dumps(frame))
+
+    async def __aiter__(self):
+        async for message in self.socket:
+            yield json.loads(message)
+        if self.socket.close_code != 1000:
+            raise self.socket.protocol.close_exc
+
+
+@asynccontextmanager
+async def open_client(provider, client, url=None, handle=None):
+    """`client` is "sdk", "voicelive", "websockets", "aiohttp" or "own"."""
+    setup = json.dumps({"setup": {"sessionResumption": {"handle": handle}}})
+    if client == "sdk" and provider == "gemini":
+        config = {"session_resumption": {"handle": handle}}
+        async with genai.Client().aio.live.connect(model="test", config=config) as session:
+            yield session
+    elif client == "sdk":
+        async with AsyncOpenAI() as sdk, sdk.realtime.connect(model="test") as connection:
+            yield connection
+    elif client == "voicelive":
+        key, endpoint = AzureKeyCredential("fake"), url.replace("ws:", "http:")
+        async with connect_voice_live(endpoint=endpoint, credential=key, model="test") as connection:
+            yield connection
+    elif client == "aiohttp":
+        async with aiohttp.ClientSession() as http, http.ws_connect(url) as socket:
+            if provider == "gemini":
+                await socket.send_str(setup)
+            yield socket
+    else:
+        async with connect_websocket(url) as socket:
+            if provider == "gemini":
+                await socket.send(setup)
+            yield socket if client == "websockets" else OwnTransport(socket)
 
 
 class Peer:
@@ -78,22 +112,11 @@ class Peer:
 
 
 class Loopback:
-    def __init__(self, provider, port):
+    def __init__(self, provider):
         self.provider = provider
-        if provider == "gemini":
-            options = {"base_url": f"https://127.0.0.1:{port}"}
-            options["async_client_args"] = {"ssl": tls_contexts()[1], "proxy": None}
-            self.client = genai.Client(api_key="dummy", vertexai=False, http_options=options)
-        else:
-            address = f"127.0.0.1:{port}/v1"
-            self.client = AsyncOpenAI(
-                api_key="dummy", base_url=f"http://{address}", websocket_base_url=f"ws://{address}"
-            )
 
     def connect(self):
-        return (self.client.aio.live if self.provider == "gemini" else self.client.realtime).connect(
-            model="test"
-        )
+        return open_client(self.provider, "sdk")
 
 
 @asynccontextmanager
@@ -110,10 +133,8 @@ async def server(provider, *scripts, wire=None):
         except Exception as error:
             errors.append(error)
 
-    async with serve(
-        handle, "127.0.0.1", 0, ssl=tls_contexts()[0] if provider == "gemini" else None
-    ) as listening:
-        yield Loopback(provider, listening.sockets[0].getsockname()[1])
+    async with listening(handle):
+        yield Loopback(provider)
     if errors:
         raise errors[0]
     assert not waiting

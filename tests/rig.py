@@ -4,11 +4,7 @@ import json
 
 from turnkeeper import Conversation, MessageCommitted
 from turnkeeper.testing import FakeClock
-from turnkeeper.wire import GeminiWire, OpenAIWire
-
-
-def wire_for(provider):
-    return GeminiWire() if provider == "gemini" else OpenAIWire()
+from turnkeeper.wire import wire_for
 
 
 class Rig:

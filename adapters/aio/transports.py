@@ -60,6 +60,15 @@ class Socket:
             raise error
 
 
+class OwnTransport(Socket):
+    async def events(self) -> AsyncIterator[object]:
+        try:
+            async for event in self._connection:
+                yield event
+        except Exception as error:
+            self._closed(code_of(error), error)
+
+
 class OpenAIConnection(Socket):
     async def close_code(self) -> object:
         try:
@@ -75,9 +84,7 @@ class GeminiSession(Socket):
             while True:  # `receive` ends after each turn
                 async for message in self._connection.receive():
                     yield message
-        except (
-            Exception
-        ) as error:  # APIError for every close, with the websocket's code (google/genai/live.py)
+        except Exception as error:  # APIError for every close, with its code (google/genai/live.py)
             self._closed(code_of(error), error)
 
     async def send(self, frame: Wire) -> None:
@@ -154,7 +161,7 @@ def socket_for(provider: str, connection: Any) -> Socket:
         return GeminiSession(connection)
     if hasattr(connection, "__aiter__") and has("send"):
         if makers.isdisjoint(("openai", "azure")):
-            return Socket(connection)
+            return OwnTransport(connection)
         if provider != "gemini":
             return (OpenAIConnection if "openai" in makers else VoiceLiveConnection)(connection)
     sdk = (

@@ -78,6 +78,9 @@ class IdRouter(Router):
             case wire.AnswerEchoed(call_id):
                 self.requests.echoed(call_id)
                 self.delivery.tools.echoed(call_id)
+            case signals.ResultLost(call):
+                self.requests.echoed(call.call_id)  # no echo will come
+                super().route(signal)
             case wire.ServerCallStarted(item):
                 self.delivery.tools.server_call_started(item)
             case wire.ServerCallEnded(item):

@@ -30,6 +30,8 @@ class OrderRouter(Router):
         match signal:
             case signals.ReplySpoke():
                 self.announcer.fire(announcement.REPLY_BEGAN)
+                if self.listener.is_cut():  # before its first word, so none of it will be heard
+                    self.announcer.fire(announcement.CUT)
                 if self.delivery.tools.answered:
                     self.delivery.tools.tell_answered(tool_call.REPLY_BEGAN)
             case signals.UserGotIn():  # without request ids, the next reply cannot be taken for ours

@@ -3,11 +3,23 @@
 import os
 import threading
 from collections import deque
+from contextvars import ContextVar
+from typing import Any, Protocol
 
 from ..options import Options
 from ..signals import Signal
 from .buffer import EventBuffer, EventsWithIds
 from .timers import Timers
+
+
+class Stage(Protocol):
+    """A test that runs an unchanged agent: it lends its time to conversations, and watches them."""
+
+    def clock(self) -> float: ...
+    def watch(self, core: Any) -> None: ...
+
+
+STAGE: ContextVar[Stage | None] = ContextVar("turnkeeper stage", default=None)
 
 
 class Context:

@@ -12,6 +12,7 @@ from ..events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall
 from ..machines import floor
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
 from ..shapes import PlaybackSource, Priority, TranscriptFrame
+from .context import STAGE
 from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
 from .history import chat
@@ -35,7 +36,7 @@ def core_of(conversation: "Conversation") -> Core:
 
 
 class Conversation:
-    """The turn bookkeeping of one call, on `"gemini"` or `"openai"`.
+    """The turn bookkeeping of one call, on `"gemini"`, `"openai"` or `"xai"`.
 
     After any input, send what `data_to_send` returns, handle `events`, and arrange for `tick` at
     `next_deadline`; `turnkeeper.attach` does all three.
@@ -87,7 +88,11 @@ class Conversation:
             max_batch,
             idle_after,
         )
+        stage = STAGE.get()
+        clock = stage.clock if stage and clock is time.monotonic else clock
         self._core = Core(providers.load(provider), checked, clock, record)
+        if stage:
+            stage.watch(self._core)
 
     def receive(self, event: object) -> None:
         """Take one server event, as a wire dict or the SDK's object. A malformed one raises `EventError`."""

@@ -30,6 +30,7 @@ class Router(ABC):
     """What every provider shares. A subclass adds the rules for one way of naming messages and replies."""
 
     placement: Placement
+    _last_unheard: object = None  # when the latest reply ended
 
     def __init__(self, context: Context, provider: type[Provider]) -> None:
         self.context, self.events, self.signals = context, context.events, context.signals
@@ -184,7 +185,8 @@ class Router(ABC):
         if outcome != "completed":
             self.history.flag_last_reply()
         self.end_messages()
-        last = self.listener.last_unheard
+        earlier, self._last_unheard = self._last_unheard, self.listener.last_unheard
+        last = None if self._last_unheard is earlier else self._last_unheard  # this reply's own
         self.delivery.reply_ended(
             outcome, empty, last is not None or self.playback.is_in("server_playing"), last
         )

@@ -52,18 +52,18 @@ _ONLY_TURN, _ONLY_DATA = {"model_turn"}, {"inline_data"}
 _UNNAMED_CALL = "turnkeeper_call_"
 
 
-def _camel_case(value: object, shape: object) -> Any:
+def camel_case(value: object, shape: object) -> Any:
     """The SDK's `model_dump()` spells fields in snake_case, and people save logs with it."""
     if isinstance(shape, list) and isinstance(value, list):
-        return [_camel_case(each, shape[0]) for each in value]
+        return [camel_case(each, shape[0]) for each in value]
     if not (isinstance(shape, dict) and isinstance(value, dict)):
         return value
     renamed = {re.sub("_(.)", lambda low: low[1].upper(), str(name)): each for name, each in value.items()}
-    return {name: _camel_case(each, shape.get(name)) for name, each in renamed.items()}
+    return {name: camel_case(each, shape.get(name)) for name, each in renamed.items()}
 
 
 def _as_sent(event: Wire) -> Wire:
-    wire: Wire = event if _SNAKE_CASE.isdisjoint(event) else _camel_case(event, _LOGGED)
+    wire: Wire = event if _SNAKE_CASE.isdisjoint(event) else camel_case(event, _LOGGED)
     return wire
 
 
@@ -147,7 +147,7 @@ class Gemini(Provider):
 
     @staticmethod
     def answers_in(frame: Wire) -> list[object] | None:
-        frame = _camel_case(frame, {"toolResponse": {}})
+        frame = camel_case(frame, {"toolResponse": {}})
         if frame.keys().isdisjoint(_CLIENT_FIELDS):
             return None
         answers = fields.objects(fields.optional(frame, "toolResponse", dict) or {}, "functionResponses")

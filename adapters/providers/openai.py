@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 from .. import checks
-from ..audio import format_named
+from ..audio import AudioFormat, format_named
 from ..errors import ArgumentValueError, LimitError
 from ..events import ToolCall
 from ..options import Options
@@ -138,11 +138,15 @@ def _response_of(event: Wire) -> tuple[Wire, str, bool]:
     return response, fields.identifier(response, "id"), outside
 
 
-def _read_session(session: object) -> Iterator[Signal]:
-    """GA nests these settings under `audio`; beta, Voice Live and xAI have them at the top."""
+def output_format(session: object) -> AudioFormat | None:
+    """GA nests a session's settings under `audio`; beta, Voice Live and xAI have them at the top."""
     named = fields.within(session, "audio", "output", "format")
     format = format_named(fields.within(named, "type"), fields.within(named, "rate"))
-    if format := format or format_named(fields.within(session, "output_audio_format")):
+    return format or format_named(fields.within(session, "output_audio_format"))
+
+
+def _read_session(session: object) -> Iterator[Signal]:
+    if format := output_format(session):
         yield signals.FormatKnown(format)
     for parent in (fields.within(session, "audio", "input"), session):
         if isinstance(detection := fields.within(parent, "turn_detection"), dict):

@@ -1,4 +1,6 @@
-"""Fuzz your own sink and agent code from your own tests. Needs the `testing` extra."""
+"""Test your own agent and sink, with no key. Needs the `testing` extra."""
+
+from typing import TYPE_CHECKING
 
 from ..errors import MissingExtraError
 
@@ -12,4 +14,19 @@ from .scenario import Scenario, calls
 from .simulator import SimulatedCall, simulate
 from .sinks import sink_machine
 
-__all__ = ["FakeClock", "Scenario", "SimulatedCall", "calls", "simulate", "sink_machine"]
+if TYPE_CHECKING:
+    from .fake.provider import FakeProvider
+else:
+
+    def __getattr__(name):
+        """Only the fake provider needs websockets and trustme, which an older install of the extra lacks."""
+        if name != "FakeProvider":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        try:
+            from .fake.provider import FakeProvider
+        except ImportError as error:
+            raise MissingExtraError("FakeProvider", "testing") from error
+        return FakeProvider
+
+
+__all__ = ["FakeClock", "FakeProvider", "Scenario", "SimulatedCall", "calls", "simulate", "sink_machine"]

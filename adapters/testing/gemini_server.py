@@ -12,7 +12,7 @@ from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
 from ..wire import GeminiWire, whole
 from .said import Said
-from .world import Process, World
+from .world import Plan, Process, World
 
 
 def _repeatable(spoken: str) -> list[str]:
@@ -56,7 +56,7 @@ class GeminiServer:
         if not talks_on:
             self._interrupt(always=self._unanswered and not signals)
         traceless = not (signals or world.external_stt)  # then only its text tells of the speech
-        pieces = [] if not traceless and world.has("missing transcripts", 0.3) else world.pieces()
+        pieces = [] if not traceless and world.has("missing transcripts", 0.3) else world.transcript(said)
         # A reply that comes before any trace of its question would pass for the ignored announcement's.
         late = not (talks_on or (traceless and self._ignored_one)) and world.has("late transcripts", 0.6)
         self._after_turn = late and signals and world.chance.random() < 0.5
@@ -95,9 +95,12 @@ class GeminiServer:
             self._answer_if_due()
 
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
+        if frame.get("clientContent", {}).get("turnComplete") is False:
+            return  # history, which draws no reply
         if "toolResponse" in frame:
-            call_id = frame["toolResponse"]["functionResponses"][0]["id"]
-            self._world.answers[call_id] += 1
+            answer = frame["toolResponse"]["functionResponses"][0]
+            if not self._world.answered(call_id := answer["id"]) or answer.get("scheduling") == "SILENT":
+                return
             if self._reply is not None and self._reply.call == call_id:
                 self._reply.call = None
                 if self._reply.said in self._world.ended_by_answer:
@@ -106,6 +109,8 @@ class GeminiServer:
                 return
         else:
             self._due |= self._reply is not None
+            if self._reply is not None:  # they crossed, and without ids this reply may pass for theirs
+                self._world.generated(self._reply.said, notifications)
             self._interrupt()
         self._due |= not notifications
         self._untold += notifications
@@ -130,11 +135,14 @@ class GeminiServer:
         if world.chance.random() < 0.2:
             world.emit(wire.thinks(), partial(world.replying.append, reply.said))
             yield 0.2
-        calls = world.has("tool calls", 0.4)
-        if not calls or world.chance.random() < 0.5:
-            yield from self._speak(reply, world.reply_pieces())
-        if calls:
-            reply.call, name, arguments = world.tool_call()
+        yield from self._carry_out(reply, world.plan(most_calls=1))
+
+    def _carry_out(self, reply: _Reply, plan: Plan) -> Process:
+        world, wire = self._world, self._wire
+        if plan.pieces:
+            yield from self._speak(reply, plan.pieces)
+        if plan.calls:
+            reply.call, name, arguments = plan.calls[0]
             world.emit(
                 wire.calls(reply.call, name, arguments), partial(world.reply_ends, None, ended_whole=False)
             )
@@ -159,8 +167,7 @@ class GeminiServer:
             # The repeat is no part of the truth; one space after the call is.
             world.emit(repeat, lambda: setattr(reply.said, "text", reply.said.text.rstrip() + " "))
             reply.spoken += " "
-        yield from self._speak(reply, ["Found:", *world.reply_pieces()])
-        yield from self._finish(reply)
+        yield from self._carry_out(reply, world.plan_after_tool())
 
     def _speak(self, reply: _Reply, pieces: list[str]) -> Process:
         world, wire = self._world, self._wire

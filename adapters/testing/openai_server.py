@@ -21,6 +21,7 @@ class _Response:
 
 class OpenAIServer:
     signals_speech = True
+    refusal_delays: tuple[float, ...] = (0, 0.5, 3)
 
     def __init__(self, world: World, wire: OpenAIWire) -> None:
         self._world, self._wire = world, wire
@@ -28,6 +29,7 @@ class OpenAIServer:
         self._response: _Response | None = None
         self._listening = self._due = False
         self._added: set[Notification] = set()
+        self._restored_calls: set[str] = set()
         self._speaker = Speaker(world, wire)
         self._audio_bytes: Counter[str] = Counter()  # by item
 
@@ -37,14 +39,22 @@ class OpenAIServer:
     def _utterance(self, said: Said, seconds: float) -> Process:
         world, wire = self._world, self._wire
         self._listening = True
-        world.emit(wire.speech_starts(), partial(world.begins, said, signalled=True))
+        self._speech_starts(said)
+        world.run(self._transcription(said, wire.utterance, seconds))
+        yield seconds
+        yield from self._speech_stops(said)
+
+    def _speech_starts(self, said: Said) -> None:
+        world = self._world
+        world.emit(self._wire.speech_starts(), partial(world.begins, said, signalled=True))
         self._speaker.clear()
         if self._response and not (
             self._response.last_delta and world.playback != "provider" and world.has("talks on", 0.5)
         ):
             self._end("cancelled")
-        world.run(self._transcription(said, wire.utterance, seconds))
-        yield seconds
+
+    def _speech_stops(self, said: Said) -> Process:
+        world, wire = self._world, self._wire
         by_hand = world.has("odd speech ends", 0.3)  # a commit by hand brings no `speech_stopped`
         world.emit(wire.speech_stops()[by_hand:], partial(world.speech_ends, said))
         self._listening = False
@@ -57,8 +67,8 @@ class OpenAIServer:
         yield speech * 0.8
         if world.has("missing transcripts", 0.15):
             return
-        pieces, pace = world.pieces(), 1.5 if world.has("late transcripts") else 0.1
-        drafts = world.has("odd speech ends", 0.3)
+        pieces, pace = world.transcript(said), 1.5 if world.has("late transcripts") else 0.1
+        drafts = self._drafts()
         for count, piece in enumerate(pieces, 1):
             yield world.chance.uniform(0, pace)
             events = wire.drafts(whole("".join(pieces[:count])), item) if drafts else wire.hears(piece, item)
@@ -67,8 +77,11 @@ class OpenAIServer:
         if world.has("missing transcripts", 0.3):
             world.emit(wire.fails_to_transcribe(item))
         else:
-            final = whole("".join(pieces)).strip() + "."
+            final = world.final_transcript(pieces)
             world.emit(wire.transcribes(final, item), partial(setattr, said, "text", final))
+
+    def _drafts(self) -> bool:
+        return self._world.has("odd speech ends", 0.3)
 
     def volunteer(self) -> None:
         if self._world.chance.random() < 0.5:
@@ -80,13 +93,13 @@ class OpenAIServer:
 
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
         world, wire = self._world, self._wire
-        if notifications and "item" in frame and world.has("refused text", 0.2):
+        if notifications and "item" in frame and self._refuses_text():
             world.emit(wire.refuses(frame, "invalid_value"))
             self._added -= set(notifications)
+        elif "item" in frame and not self._fits(frame["item"]):
+            world.emit(wire.refuses(frame, "invalid_tool_call_id"))
         elif frame["type"] == "conversation.item.create":
             world.emit(wire.adds(frame["item"]))
-            if "call_id" in frame["item"]:
-                world.answers[frame["item"]["call_id"]] += 1
             self._added |= set(notifications)
         elif frame["type"] == "output_audio_buffer.clear":
             self._speaker.clear()
@@ -105,13 +118,22 @@ class OpenAIServer:
                 world.emit(trailing)
             else:
                 world.emit(wire.refuses(frame, "response_cancel_not_active"))
-        elif self._response is not None:
+        elif frame["type"] == "response.create" and self._response is not None:
             world.run(self._refusal(frame))
-        else:
+        elif frame["type"] == "response.create":
             self._respond(frame, [each for each in notifications if each in self._added])
 
+    def _refuses_text(self) -> bool:
+        return self._world.has("refused text", 0.2)
+
+    def _fits(self, item: Wire) -> bool:
+        if item["type"] == "function_call":
+            self._restored_calls.add(item["call_id"])
+        is_answer = item["type"] == "function_call_output" and item["call_id"] not in self._restored_calls
+        return not is_answer or self._world.answered(item["call_id"])
+
     def _refusal(self, request: Wire) -> Process:
-        yield self._world.chance.choice([0, 0.5, 3])
+        yield self._world.chance.choice(self.refusal_delays)
         self._world.emit(self._wire.refuses(request))
 
     def _answer_if_due(self) -> None:
@@ -134,16 +156,15 @@ class OpenAIServer:
             response.tells = []
             self._end(world.chance.choice(["completed", "failed"]))
             return
-        calls = world.has("tool calls", 0.35)
-        spoken = ""
-        for piece in [] if calls and world.chance.random() < 0.5 else world.reply_pieces():
+        plan, spoken = world.plan(most_calls=2), ""
+        for piece in plan.pieces:
             spoken += piece
             response.last_delta = wire.says(piece)
             world.emit(response.last_delta, partial(world.adds, response.said, piece))
             self._voice(response.said, response.last_delta[-1]["item_id"], spoken)
             yield world.pace()
-        for _ in range(calls * world.chance.randint(1, 2)):
-            world.emit(wire.calls(*world.tool_call()), partial(world.reply_ends, None, ended_whole=False))
+        for call in plan.calls:
+            world.emit(wire.calls(*call), partial(world.reply_ends, None, ended_whole=False))
             yield 0.1
         if world.has("server tools", 0.15):
             item: Wire = {}

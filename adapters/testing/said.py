@@ -30,6 +30,11 @@ class Said:
     def seconds_heard(self) -> float:
         return sum(end - start for start, end in self.played)
 
+    def words_heard(self, now: float) -> str:
+        seconds = sum(max(min(end, now) - start, 0) for start, end in self.played)
+        count = int(seconds * SPEECH_RATE + 0.1)
+        return self.voiced if count >= len(self.voiced) else self.voiced[: count + 1].rpartition(" ")[0]
+
     def seconds_unheard(self) -> float:
         return len(self.voiced) / SPEECH_RATE - self.seconds_heard()
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from ..errors import ArgumentValueError
 
-PROVIDERS = ("gemini", "openai")
+PROVIDERS = ("gemini", "openai", "xai")
 # These need nothing of an agent. The others show it events and states that it may not have asked for.
 _PLAIN_ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
-ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace")
+ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace", "restore", "move")
 _PLAIN_QUIRKS = (
     "late transcripts",
     "missing transcripts",

@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -12,12 +12,11 @@ from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import Notification, NotificationChanged, result_of
 from ..events import Audio, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
 from ..providers.base import Wire
-from ..wire import OpenAIWire, whole
+from ..wire import whole
 from . import oracle
-from .gemini_server import GeminiServer
-from .openai_server import OpenAIServer
 from .said import Said
 from .scenario import Scenario
+from .servers import Servers
 from .world import World
 
 Agent = Callable[["SimulatedCall", Event], object]
@@ -44,7 +43,7 @@ class SimulatedCall:
     ) -> None:
         self._world = world = World(scenario, tools, self._receive)
         world.external_stt = options.setdefault("external_stt", world.external_stt)
-        sources = ("provider",) * (scenario.provider != "gemini") + ("reported", "realtime")
+        sources = ("provider",) * (scenario.provider == "openai") + ("reported", "realtime")
         chosen = [source for source in sources if world.has(f"{source} playback")]
         world.playback = options.setdefault(
             "playback", chosen[scenario.seed % len(chosen)] if chosen else None
@@ -53,12 +52,15 @@ class SimulatedCall:
         conversation = _WatchedConversation(scenario.provider, clock=world.clock, **options)
         conversation.world = world
         self.conversation: Conversation = conversation
+        """The current one: the act "move" replaces it."""
         self.notifications: list[Notification] = []
         """Every notification so far, the scenario's and the agent's."""
         self._agent, self._options = agent, core_of(conversation).options
-        self._wire = OpenAIWire(beta=world.has("older protocol"))
-        self._server = self._new_server()
+        self._servers = Servers(world)
+        self._server = self._servers.open()
+        self._records = options.get("record") is not None
         self._online, self._playing, self._holds, self._busy_until = True, False, 0, 0.0
+        self._before_move: set[Said] = set()
         self._withdrawn: set[Notification] = set()
         self._committed: list[Message] = []
         self._unanswered: dict[str, str] = {}
@@ -75,24 +77,20 @@ class SimulatedCall:
         checks.function("action", action)
         self._world.after(seconds, lambda: checks.ran(action()))
 
-    def _new_server(self) -> GeminiServer | OpenAIServer:
-        world = self._world
-        return GeminiServer(world) if world.scenario.provider == "gemini" else OpenAIServer(world, self._wire)
-
     def _play(self) -> None:
-        world, conversation, at = self._world, self.conversation, 0.0
+        world, at = self._world, 0.0
         for gap, act in world.scenario.acts:
             at += gap
             world.after(at, partial(self._act, act))
         for _ in range(_MAX_STEPS):
-            deadline = conversation.next_deadline
+            deadline = self.conversation.next_deadline
             if world.agenda and (deadline is None or world.agenda[0][0] <= deadline):
                 world.clock.now, _, action = heapq.heappop(world.agenda)
                 action()
             elif deadline is not None and not self._is_only_idle():
                 world.clock.now = max(world.clock.now, deadline)
                 self._note("tick")
-                conversation.tick()
+                self.conversation.tick()
             else:
                 break
             self._pump()
@@ -134,22 +132,36 @@ class SimulatedCall:
             if (notification := world.chance.choice(self.notifications[-2:])).cancel():
                 self._withdrawn.add(notification)
         elif act == "interrupt" and world.playback:
-            self._mark_stopped()
+            world.stop_reply()
             conversation.interrupt()
         elif act == "hold":
             self._hold(+1)
             world.after(world.chance.uniform(0.5, 8), partial(self._hold, -1))
-        elif act == "drop" and self._online:
-            world.socket += 1
-            self._online, world.user_audible, world.reply_audible_at = False, False, None
-            world.server_calls.clear()
-            world.cuts.append(world.clock.now)
-            if world.playback == "provider":
-                world.ear.stop()
-            conversation.set_connected(False)
-            world.after(world.chance.choice([0.2, 2, 15]), self._reconnect)
+        elif act in ("drop", "restore", "move") and self._online:
+            self._online = False
+            world.drop()
+            if act == "move" and not self._records:  # a log is of one conversation
+                self._move()
+            else:
+                conversation.set_connected(False)
+            world.after(world.chance.choice([0.2, 2, 15]), partial(self._reconnect, restore=act != "drop"))
         elif act == "unprompted reply" and self._online:
             self._server.volunteer()
+
+    def _move(self) -> None:
+        """To another process, as far as the conversation can tell. Its handles do not move."""
+        world, old = self._world, self.conversation
+        world.stop_reply()
+        snapshot = json.loads(json.dumps(old.snapshot()))
+        self.conversation = new = _WatchedConversation.from_snapshot(snapshot, clock=world.clock)
+        new.world, self._playing, self._before_move = world, False, set(world.said)
+        results = list(map(result_of, old.notifications))
+        lapsing = [each for each in results if each.expires_at <= world.clock.now or each.is_in("unwanted")]
+        lost = Counter(each.text for each in results) - Counter(
+            each.text for each in [*lapsing, *map(result_of, new.notifications)]
+        )
+        self._require(not lost, f"{list(lost)} did not move")
+        self.notifications[:] = [each for each in self.notifications if each not in old.notifications]
 
     def _speak(self) -> None:
         world, said, seconds = self._world, Said("user"), self._world.chance.uniform(0.3, 2.5)
@@ -171,8 +183,9 @@ class SimulatedCall:
 
             def report() -> None:
                 self._note("transcribed", (turn_id, text))
-                said.exact = text
-                self.conversation.transcribed(turn_id, text)
+                if said not in self._before_move:  # or the transcriber went with its process
+                    said.exact = text
+                    self.conversation.transcribed(turn_id, text)
 
             world.after(world.chance.uniform(0, 6 if world.has("late transcripts") else 0.5), report)
 
@@ -180,10 +193,10 @@ class SimulatedCall:
         self._holds += change
         self.conversation.set_held(self._holds > 0)
 
-    def _reconnect(self) -> None:
+    def _reconnect(self, *, restore: bool) -> None:
         self._note("reconnect")
-        self._online, self._server = True, self._new_server()
-        self.conversation.set_connected(True)
+        self._online, self._server = True, self._servers.open(new_session=restore)
+        self.conversation.set_connected(True, restore=restore)
 
     def _follow_playback(self) -> None:
         heard_at = self._world.reply_audible_at
@@ -224,7 +237,7 @@ class SimulatedCall:
         elif isinstance(event, StopAudio):
             self._note("stop audio")
             world.ear.stop()
-            self._mark_stopped()
+            world.stop_reply()
         elif isinstance(event, MessageCommitted):
             self._committed.append(event.message)
         elif isinstance(event, ToolCall):
@@ -233,15 +246,11 @@ class SimulatedCall:
             self._unanswered.pop(event.call_id, None)
         elif isinstance(event, NotificationChanged):
             self._note(event.state, event.notification.text)
+            self._unanswered.pop(event.notification.tool_call_id or "", None)
             if event.notification not in self.notifications:
                 self.notifications.append(event.notification)
             if event.state == "sent":
                 self._check_moment()
-
-    def _mark_stopped(self) -> None:
-        """A cut reaches the reply under way, even if none of it has come yet."""
-        for said in self._world.replying:
-            said.stopped |= not said.over
 
     def _send(self, frame: Wire) -> None:
         self._note("->", frame)
@@ -250,10 +259,7 @@ class SimulatedCall:
         is_theirs = frame.get("event_id", "") == announcer.request or text[1:-1] in written
         told = [result.public for result in announcer.batch if is_theirs and not announcer.is_in("playing")]
         self._require(self._withdrawn.isdisjoint(told), "a cancelled notification was sent")
-        if frame.get("type") == "output_audio_buffer.clear":
-            self._world.cuts.append(self._world.clock.now)
-        if "toolResponse" in frame:
-            self._world.ended_by_answer |= {said for said in self._world.replying if said.stopped}
+        self._world.frame_leaves(frame)
         for call_id in [call_id for call_id in self._unanswered if f'"{call_id}"' in written]:
             del self._unanswered[call_id]
         self._world.over_link(partial(self._server.take, frame, told))
@@ -289,6 +295,8 @@ class SimulatedCall:
         world, conversation = self._world, self.conversation
         if conversation.closed:  # the agent hung up, so the rest of the truth never reached it
             return
+        for call_id in world.unknown_answers:
+            self._fail(f"{call_id} was answered in a session that never made that call")
         for call_id, name in self._unanswered.items():
             self._fail(f"the agent never answered {call_id}, a call to {name}")
         self._require(max(world.answers.values(), default=1) == 1, "a tool call was answered twice")
@@ -305,8 +313,8 @@ class SimulatedCall:
 
 def _answer_tools(call: SimulatedCall, event: Event) -> None:
     if isinstance(event, ToolCall):
-        answer = partial(call.conversation.answer_tool, event.call_id, "done")
-        call.after(call._world.chance.choice([0, 0.3, 2, 15]), answer)
+        delay = call._world.chance.choice([0, 0.3, 2, 15])
+        call.after(delay, lambda: call.conversation.answer_tool(event.call_id, "done"))
 
 
 def simulate(

@@ -8,27 +8,27 @@ from .world import Process, World
 class Speaker:
     def __init__(self, world: World, wire: OpenAIWire) -> None:
         self._world, self._wire = world, wire
-        self._items: dict[Said, str] = {}  # of the audio now playing
+        world.on_server = {}
         self.generating = False
 
     def play(self, said: Said, item: str, seconds: float) -> None:
-        world, was_silent = self._world, not self._items
-        self._items[said], self.generating = item, True
+        world, was_silent = self._world, not self._world.on_server
+        self._world.on_server[said], self.generating = item, True
         world.ear.play(said, seconds)
         if was_silent:
             world.emit(self._wire.playback("started"))
-            items = self._items
-            world.run(self._until_drained(), lambda: items is self._items)
+            items = self._world.on_server
+            world.run(self._until_drained(), lambda: items is self._world.on_server)
 
     def _until_drained(self) -> Process:
         world, patience = self._world, 20
         while world.ear.is_hearing or (self.generating and (patience := patience - 1)):
             yield max(world.ear.free_at - world.clock(), 0.1)
-        self._items = {}
+        self._world.on_server = {}
         world.emit(self._wire.playback("stopped"))
 
     def clear(self) -> None:
-        items, self._items = self._items, {}
+        items, self._world.on_server = self._world.on_server, {}
         if items:
             cut = self._world.ear.stop() or list(items)[-1:]
             self._world.emit(self._wire.playback("cleared"))

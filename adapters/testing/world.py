@@ -5,7 +5,7 @@ import random
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
@@ -21,6 +21,13 @@ Process = Iterator[float]
 _WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?", "👍")
 
 _CHUNK_CHARACTERS = 3  # a fifth of a second
+
+
+class Plan(NamedTuple):
+    """What the model does in one reply: it says these pieces, then makes these calls."""
+
+    pieces: list[str]
+    calls: list[tuple[str, str, dict[str, Any]]]
 
 
 class World:
@@ -43,8 +50,11 @@ class World:
         """Each reply that the client saw end whole, and whether it answered nothing else."""
         self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
         self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
+        self.on_server: dict[Said, str] = {}  # with their items, while the server plays without a break
         self.cuts: list[float] = []  # when the client had cause for one
         self.answers: Counter[str] = Counter()
+        self.unknown_answers: list[str] = []
+        self.known_calls: set[str] = set()  # to the current session
         self.server_calls: set[str] = set()  # running, as far as the client has been told
         self.user_audible = False  # as far as the client has been told
         self.reply_audible_at: float | None = None
@@ -56,17 +66,17 @@ class World:
     def after(self, seconds: float, action: Callable[[], object]) -> None:
         heapq.heappush(self.agenda, (self.clock.now + seconds, next(self._order), action))
 
-    def _unless_dropped(self, seconds: float, action: Callable[[], object]) -> None:
+    def unless_dropped(self, seconds: float, action: Callable[[], object]) -> None:
         socket = self.socket
         self.after(seconds, lambda: action() if socket == self.socket else None)
 
     def run(self, process: Process, wanted: Callable[[], bool] = lambda: True) -> None:
         """Run a server's process while it is wanted, and no longer than its socket lasts."""
         if wanted() and (pause := next(process, None)) is not None:
-            self._unless_dropped(pause, lambda: self.run(process, wanted))
+            self.unless_dropped(pause, lambda: self.run(process, wanted))
 
     def over_link(self, action: Callable[[], object]) -> None:
-        self._unless_dropped(self.latency, action)
+        self.unless_dropped(self.latency, action)
 
     def emit(self, events: list[Wire], arrival: Callable[[], object] | None = None) -> None:
         """Send events to the client. `arrival` updates the truth once they get there."""
@@ -103,12 +113,58 @@ class World:
         )
         return [sentence[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
-    def reply_pieces(self) -> list[str]:
-        return self.pieces(12 if self.playback else 4)
+    def tool_call(self, name: str, arguments: dict[str, Any]) -> tuple[str, str, dict[str, Any]]:
+        self.known_calls.add(call_id := f"call_{next(self._order)}")
+        return call_id, name, arguments
 
-    def tool_call(self) -> tuple[str, str, dict[str, Any]]:
-        name = self.chance.choice(sorted(self.tools))
-        return f"call_{next(self._order)}", name, self.tools[name]
+    def answered(self, call_id: str) -> bool:
+        """Returns whether this session made that call."""
+        self.answers[call_id] += 1
+        self.unknown_answers += [call_id] * (call_id not in self.known_calls)
+        return call_id in self.known_calls
+
+    def plan(self, *, most_calls: int) -> Plan:
+        count = self.chance.randint(1, most_calls) if most_calls and self.has("tool calls", 0.4) else 0
+        names = self.chance.choices(sorted(self.tools), k=count)
+        silent = names and self.chance.random() < 0.5
+        return Plan(
+            [] if silent else self.pieces(12 if self.playback else 4),
+            [self.tool_call(name, self.tools[name]) for name in names],
+        )
+
+    def plan_after_tool(self) -> Plan:
+        """For the rest of a turn. Its first word is one that cannot be a repeat."""
+        return Plan(["Found:", *self.plan(most_calls=0).pieces], [])
+
+    def transcript(self, said: Said) -> list[str]:
+        return self.pieces()
+
+    def final_transcript(self, pieces: list[str]) -> str:
+        """It differs from the pieces, to show which was stored."""
+        return whole("".join(pieces)).strip() + "."
+
+    def drop(self) -> None:
+        self.socket += 1
+        self.user_audible, self.reply_audible_at = False, None
+        self.server_calls.clear()
+        self.cuts.append(self.clock.now)
+        if self.playback == "provider":
+            self.ear.stop()
+            for said in self.on_server:  # it never said that these had finished
+                said.stopped = True
+
+    def stop_reply(self) -> None:
+        """A cut reaches the reply under way, even if none of it has come yet."""
+        for said in self.replying:
+            said.stopped |= not said.over
+
+    def frame_leaves(self, frame: Wire) -> None:
+        if frame.get("type") == "output_audio_buffer.clear":
+            self.cuts.append(self.clock.now)
+        if frame.get("type") == "response.cancel" and self.playback == "provider":
+            self.stop_reply()
+        if "toolResponse" in frame:
+            self.ended_by_answer |= {said for said in self.replying if said.stopped}
 
     # Arrivals.
 

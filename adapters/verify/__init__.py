@@ -17,6 +17,7 @@ from .documented import ManagerModel, QueueModel
 from .hearing import HearingModel
 from .history import HistoryModel
 from .model import BaseModel
+from .sessions import ReplaysModel, ResultsModel
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ SCOPES = (
     _delivery("openai", 1, 2, "normal, cancel, slow sends, link, close"),
     _delivery("openai", 1, 2, "normal, provider playback, clears, link, refused text, close"),
     _delivery("gemini", 2, 2, "normal, cancel, batches"),
+    _delivery("gemini", 1, 1, "normal, tools, link, sessions"),
+    _delivery("openai", 1, 1, "normal, typing, link, sessions"),
     _delivery("openai", 1, 1, "normal, hanging up, provider speech"),
     _hearing("openai", "reported", 1, 2, "normal, interrupt"),
     _hearing("openai", "reported", 1, 1, "speech, toggle"),
@@ -89,6 +92,9 @@ SCOPES = (
     _hearing("gemini", "reported", 1, 2, "tools, stray"),
     _hearing("gemini", "reported", 1, 1, "normal, stalls, close"),
     _hearing("gemini", "realtime", 1, 1, "speech, idle, no transcripts"),
+    Scope("sessions, gemini", "1 tool call", partial(ResultsModel, "gemini")),
+    Scope("sessions, openai", "1 tool call", partial(ResultsModel, "openai")),
+    Scope("sessions, openai", "3 messages given again", ReplaysModel),
 )
 
 

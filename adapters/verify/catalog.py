@@ -41,6 +41,7 @@ CALLS = (
     ("turn", "reservation"),
     ("detector", "exchange"),
     ("detector", "items"),
+    ("replays", "items"),
     ("exchange", "utterance"),
     ("exchange", "reply"),
     ("items", "utterance"),

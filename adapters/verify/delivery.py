@@ -60,6 +60,7 @@ class DeliveryModel(ConversationModel):
         self.replying = False  # for certain. Like `owed` and `wanted`, it is given up at the first doubt.
         self.after_call = self.owed = self.wanted = False
         self.tool: str | None = None
+        self.forgotten: str | None = None  # a call of an earlier session
         self.told = False  # whether the reply under way began for the notification in flight
         self.ending_whole = False
         self.response = False  # whether a response is open on the server, stalled or not
@@ -84,12 +85,16 @@ class DeliveryModel(ConversationModel):
         ]
         return (
             tuple((machine.configuration, timers.get(machine)) for machine in machines),
+            self._answered(timers) if "link" in self.features else None,
             (tuple(results), tuple(sorted(self.alive.values())), self._unsent()),
             (self.held, self.offline, self.speakers, self.players, frozenset(self.signs.items())),
             (self.replying, self.after_call, self.owed, self.wanted, self.told, self.response),
             (self.playing_out, self.hanging_up),
             (self.tool is None, frozenset(self.requests), bool(self.unechoed), bool(self.text)),
         )
+
+    def _answered(self, timers: dict[object, Any]) -> Hashable:
+        return tuple((call.configuration, timers.get(call)) for call in self.core.delivery.tools.answered)
 
     def _unsent(self) -> Hashable:
         frames = [self.sending, *(outgoing.frame for outgoing in self.core.outbox.waiting)]
@@ -111,6 +116,7 @@ class DeliveryModel(ConversationModel):
             moves.append("reconnect" if self.offline else "disconnect")
         if self.closed:
             return moves
+        moves += ["restore" if self.offline else "reject"] * ("sessions" in features)
         unsent = self.slow and (self.sending or self.core.outbox.waiting)
         moves.append(
             "linger" if unsent or self.held or self.offline or "application" in self.players else "wait"
@@ -135,8 +141,12 @@ class DeliveryModel(ConversationModel):
         return moves if self.offline else moves + self._provider_moves()
 
     def _provider_moves(self) -> list[str]:
-        calls = ["call"] * ("tools" in self.features and not self.tool)
-        if "quick tools" in self.features:
+        # After a drop, an answer that has had no reply may become a notification, which needs room.
+        room = "link" not in self.features or not (
+            self.core.delivery.tools.answered or len(self.alive) > self.bound
+        )
+        calls = ["call"] * ("tools" in self.features and not self.tool and room)
+        if "quick tools" in self.features and room and not (self.tool and "link" in self.features):
             calls += ["quick_call tool", "quick_call background"]
         if self.slow and self.core.outbox.waiting:
             return []  # the server has yet to hear of it
@@ -305,8 +315,13 @@ class DeliveryModel(ConversationModel):
         self.held = False
         self.conversation.set_held(False)
 
+    def reject(self) -> None:
+        self.core.rejected()
+        self.disconnect()
+
     def disconnect(self) -> None:
         self._end_reply()
+        self.signs.pop("tool", None)
         self.speakers, self.players = self.speakers - {"provider"}, self.players - {"provider"}
         self.playing_out = False
         self.offline, self.owed, self.requests, self.sending = True, False, {}, None
@@ -315,6 +330,11 @@ class DeliveryModel(ConversationModel):
     def reconnect(self) -> None:
         self.offline = False
         self.conversation.set_connected(True)
+
+    def restore(self) -> None:
+        self.offline = self.wanted = False
+        self.forgotten = self.tool
+        self.conversation.set_connected(True, restore=True)
 
     def close(self) -> None:
         self.closed = True
@@ -327,7 +347,8 @@ class DeliveryModel(ConversationModel):
     def answer(self) -> None:
         call_id, self.tool = self.tool, None
         self.signs.pop("tool", None)
-        self._prompted()
+        if call_id != self.forgotten:
+            self._prompted()
         self.conversation.answer_tool(call_id or "", "result")
 
     def type(self) -> None:

@@ -338,3 +338,5 @@ class HearingModel(ConversationModel):
         self._cut()
         self.server_playing = False
         self.feed(self.wire.playback("cleared") + self.wire.truncates(reply.item, reply.heard * STEP * 1000))
+        if self.reply:  # a server that clears its audio makes no more of it
+            self.end("cancelled")

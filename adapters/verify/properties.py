@@ -55,6 +55,14 @@ STOPS = Property(
 CANCELLED = Property(
     "cancelled-is-not-sent", "A cancelled notification is never sent again.", ("notification", "announcement")
 )
+RESULT_KEPT = Property(
+    "no-result-lost",
+    "A tool's result that is refused, or outlives its socket, draws a reply or becomes one notification.",
+    ("tool_call",),
+)
+NO_DOUBLE = Property(
+    "nothing-doubled", "What a new session is given again stays out of the history.", ("replays",)
+)
 SEALED_ONCE = Property(
     "sealed-once",
     "A slot is sealed once, and committed once, in order.",
@@ -89,6 +97,6 @@ LIVE = Property("no-dead-transition", "Every transition that changes state or ha
 
 ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
-    *(HEARD, ONLY_HEARD, STOPS, CANCELLED),
+    *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, NO_DOUBLE),
     *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

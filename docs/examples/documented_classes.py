@@ -1,6 +1,7 @@
 """`TranscriptManager` and `BackgroundNotificationQueue` on their own, wired to a Gemini Live session by hand.
 
-Call `run` with an open session. It returns the history once the server closes the socket.
+Call `run` with an open session, and a `sound` as in sound_card.py. It returns the history once the server
+closes the socket. That has the words generated; for those heard, use `Conversation`.
 """
 
 from google.genai.errors import APIError
@@ -22,21 +23,23 @@ class Sink:
         self.history.append(("assistant", text))
 
 
-def follow(content, transcripts, queue):
+def follow(content, transcripts, queue, sound):
     if content.input_transcription:
         transcripts.correct_input(content.input_transcription.text or "")
     if content.output_transcription:
         transcripts.handle_output(content.output_transcription.text or "")
     if content.model_turn:
         queue.mark_audio_received()
+        sound.play(b"".join(part.inline_data.data for part in content.model_turn.parts if part.inline_data))
     if content.interrupted:
         queue.mark_interrupted()
+        sound.stop()
     if content.turn_complete:
         transcripts.flush()
         queue.on_turn_complete()
 
 
-async def run(session):
+async def run(session, sound):
     sink, outgoing = Sink(), []
     transcripts = TranscriptManager(sink)
     # Both classes are synchronous, so sends are collected here and awaited below.
@@ -45,7 +48,7 @@ async def run(session):
         while True:  # `receive` ends after each turn
             async for message in session.receive():
                 if message.server_content:
-                    follow(message.server_content, transcripts, queue)
+                    follow(message.server_content, transcripts, queue, sound)
                 for call in message.tool_call.function_calls if message.tool_call else []:
                     transcripts.flush_input()
                     transcripts.save_output_prefix()

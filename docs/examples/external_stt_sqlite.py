@@ -1,7 +1,7 @@
 """Take the user's words from your own speech-to-text, and append each committed message to SQLite.
 
 Call `keep_history` with an open OpenAI Realtime connection. `transcribe(start_ms, end_ms)` is your
-recogniser, run on that stretch of the audio that you have been sending.
+recogniser, run on that stretch of the audio that you have been sending. `sound` is as in sound_card.py.
 """
 
 import asyncio
@@ -19,9 +19,9 @@ def store(database, event):
             )
 
 
-async def keep_history(connection, transcribe, database):
+async def keep_history(connection, transcribe, database, sound):
     database.execute("CREATE TABLE IF NOT EXISTS messages (role TEXT, text TEXT, interrupted INTEGER)")
-    conversation = turnkeeper.Conversation("openai", external_stt=True, max_history=0)
+    conversation = turnkeeper.Conversation("openai", external_stt=True, max_history=0, playback="realtime")
     recognising, start_ms = set(), 0
 
     async def recognise(turn_id, start_ms, end_ms):
@@ -37,7 +37,11 @@ async def keep_history(connection, transcribe, database):
             async for event in call:
                 store(database, event)
                 kind = getattr(event, "type", None)
-                if kind == "input_audio_buffer.speech_started":
+                if isinstance(event, turnkeeper.Audio):
+                    sound.play(event.data)
+                elif isinstance(event, turnkeeper.StopAudio):  # the caller broke in
+                    sound.stop()
+                elif kind == "input_audio_buffer.speech_started":
                     start_ms = event.audio_start_ms
                 elif kind == "input_audio_buffer.speech_stopped":
                     # The attachment's turn_id is the one that was the latest when this event arrived.

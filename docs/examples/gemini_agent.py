@@ -1,13 +1,10 @@
-"""A Gemini Live agent with a slow background tool.
-
-arecord -q -f S16_LE -r 16000 -t raw | python gemini_agent.py MODEL | aplay -q -f S16_LE -r 24000
-"""
+"""A Gemini Live agent with a slow background tool. Wear headphones: python gemini_agent.py MODEL"""
 
 import asyncio
 import sys
 
 from google import genai
-from google.genai import types
+from sound_card import SoundCard
 
 import turnkeeper
 
@@ -22,47 +19,39 @@ CONFIG = {
 
 
 async def find_flights():
-    await asyncio.sleep(0.5)
+    await asyncio.sleep(5)
     return "One flight, at 9:15, for 180 euros."
 
 
-async def send_audio(session, microphone):
-    while chunk := await microphone():
-        await session.send_realtime_input(audio={"data": chunk, "mime_type": "audio/pcm;rate=16000"})
+async def send_audio(sound, call):
+    async for chunk in sound.microphone():
+        await call.send_audio(chunk)
 
 
-async def main(client, model, microphone, play):
-    conversation = turnkeeper.Conversation("gemini")
-    async with (
-        client.aio.live.connect(model=model, config=CONFIG) as session,
-        turnkeeper.attach(conversation, session) as call,
-    ):
-        sending = asyncio.create_task(send_audio(session, microphone))
-        try:
-            async for event in call:
-                match event:
-                    case types.LiveServerMessage(server_content=types.LiveServerContent(model_turn=turn)) if (
-                        turn
-                    ):
-                        await play(
-                            b"".join(part.inline_data.data for part in turn.parts or [] if part.inline_data)
-                        )
-                    case turnkeeper.ToolCall(call_id):
-                        conversation.answer_tool(call_id, "Searching. The result will follow.")
-                        call.run_in_background(find_flights(), name="The flight search", tool_call_id=call_id)
-                    case turnkeeper.MessageCommitted(message):
-                        print(f"{message.role}: {message.text}", file=sys.stderr)
-        finally:
-            sending.cancel()
+async def main(model, sound):
+    client = genai.Client()
+
+    def connect(handle):
+        return client.aio.live.connect(
+            model=model, config={**CONFIG, "session_resumption": {"handle": handle}}
+        )
+
+    conversation = turnkeeper.Conversation("gemini", playback="realtime")
+    async with turnkeeper.stay_attached(conversation, connect) as call, asyncio.TaskGroup() as tasks:
+        sending = tasks.create_task(send_audio(sound, call))
+        async for event in call:
+            match event:
+                case turnkeeper.Audio(data):
+                    sound.play(data)
+                case turnkeeper.StopAudio():  # the caller broke in
+                    sound.stop()
+                case turnkeeper.ToolCall(call_id):
+                    conversation.answer_tool(call_id, "Searching. The result will follow.")
+                    call.run_in_background(find_flights(), name="The flight search", tool_call_id=call_id)
+                case turnkeeper.MessageCommitted(message):
+                    print(f"{message.role}: {message.text}")
+        sending.cancel()
 
 
 if __name__ == "__main__":
-    with open(0, "rb", buffering=0) as heard, open(1, "wb", buffering=0) as spoken:
-        asyncio.run(
-            main(
-                genai.Client(),
-                sys.argv[1],
-                lambda: asyncio.to_thread(heard.read, 3200),
-                lambda audio: asyncio.to_thread(spoken.write, audio),
-            )
-        )
+    asyncio.run(main(sys.argv[1], SoundCard(input_rate=16_000)))

@@ -1,14 +1,11 @@
-"""An OpenAI Realtime agent with a slow background tool.
-
-arecord -q -f S16_LE -r 24000 -t raw | python openai_agent.py MODEL | aplay -q -f S16_LE -r 24000
-"""
+"""An OpenAI Realtime agent with a slow background tool. Wear headphones: python openai_agent.py MODEL"""
 
 import asyncio
-import base64
 import sys
+from contextlib import asynccontextmanager
 
 from openai import AsyncOpenAI
-from openai.types.realtime import ResponseAudioDeltaEvent
+from sound_card import SoundCard
 
 import turnkeeper
 
@@ -20,46 +17,40 @@ SESSION = {
 
 
 async def check_stock():
-    await asyncio.sleep(0.5)
+    await asyncio.sleep(5)
     return {"blue kettles": 12}
 
 
-async def send_audio(connection, microphone):
-    while chunk := await microphone():
-        await connection.input_audio_buffer.append(audio=base64.b64encode(chunk).decode())
+async def send_audio(sound, call):
+    async for chunk in sound.microphone():
+        await call.send_audio(chunk)
 
 
-async def main(client, model, microphone, play):
-    conversation = turnkeeper.Conversation("openai")
-    async with (
-        client.realtime.connect(model=model) as connection,
-        turnkeeper.attach(conversation, connection) as call,
-    ):
-        await connection.session.update(session=SESSION)
-        sending = asyncio.create_task(send_audio(connection, microphone))
-        try:
-            async for event in call:
-                match event:
-                    case ResponseAudioDeltaEvent(delta=audio):
-                        await play(base64.b64decode(audio))
-                    case turnkeeper.ToolCall(call_id):
-                        conversation.answer_tool(call_id, "Checking. The result will follow.")
-                        call.run_in_background(check_stock(), name="The stock check", tool_call_id=call_id)
-                    case turnkeeper.NotificationChanged(notification, state):
-                        print(f"({state}: {notification.text})", file=sys.stderr)
-                    case turnkeeper.MessageCommitted(message):
-                        print(f"{message.role}: {message.text}", file=sys.stderr)
-        finally:
-            sending.cancel()
+async def main(model, sound):
+    client = AsyncOpenAI()
+
+    @asynccontextmanager
+    async def connect(handle):
+        async with client.realtime.connect(model=model) as connection:
+            await connection.session.update(session=SESSION)
+            yield connection
+
+    conversation = turnkeeper.Conversation("openai", playback="realtime")
+    async with turnkeeper.stay_attached(conversation, connect) as call, asyncio.TaskGroup() as tasks:
+        sending = tasks.create_task(send_audio(sound, call))
+        async for event in call:
+            match event:
+                case turnkeeper.Audio(data):
+                    sound.play(data)
+                case turnkeeper.StopAudio():  # the caller broke in
+                    sound.stop()
+                case turnkeeper.ToolCall(call_id):
+                    conversation.answer_tool(call_id, "Checking. The result will follow.")
+                    call.run_in_background(check_stock(), name="The stock check", tool_call_id=call_id)
+                case turnkeeper.MessageCommitted(message):
+                    print(f"{message.role}: {message.text}")
+        sending.cancel()
 
 
 if __name__ == "__main__":
-    with open(0, "rb", buffering=0) as heard, open(1, "wb", buffering=0) as spoken:
-        asyncio.run(
-            main(
-                AsyncOpenAI(),
-                sys.argv[1],
-                lambda: asyncio.to_thread(heard.read, 4800),
-                lambda audio: asyncio.to_thread(spoken.write, audio),
-            )
-        )
+    asyncio.run(main(sys.argv[1], SoundCard(input_rate=24_000)))

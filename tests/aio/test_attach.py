@@ -7,6 +7,7 @@ import time
 
 import pytest
 from loopback import run, server
+from openai import AsyncOpenAI
 from rig import brief
 
 from turnkeeper import (
@@ -74,25 +75,6 @@ def test_a_tool_round_over_several_turns_with_no_speech_in_the_logs(provider, ca
     assert "Secret" not in caplog.text
 
 
-def test_a_barge_in_during_an_announcement(provider):
-    conversation = Conversation(provider)
-    notification = conversation.notify("Parcel found")
-
-    async def script(peer):
-        await peer.reply_starts(await peer.expect_prompt("Parcel found"))
-        await peer.says("Your par")
-        await peer.speech_starts()
-        await peer.reply_is_cut()
-        await peer.speech_stops()
-        await peer.transcribes("Wait")
-        await peer.replies("Yes?")
-        await peer.replies("It is found.", await peer.expect_prompt("Parcel found"))
-
-    events = play(conversation, provider, script)
-    assert commits(events) == ["a:Your par/", "u:Wait", "a:Yes?", "a:It is found."]
-    assert (notification.state, notification.attempts) == ("delivered", 2)
-
-
 @pytest.mark.parametrize("late", [False, True])
 def test_the_refusal_race(late):
     conversation = Conversation("openai")
@@ -123,39 +105,10 @@ def test_beta_names_on_either_openai_client(client):
     async def main():
         async with server("openai", script, wire=OpenAIWire(beta=True)) as loopback:
             if client == "beta.realtime":
-                loopback.client = loopback.client.beta
+                loopback.connect = lambda: AsyncOpenAI().beta.realtime.connect(model="test")
             return await listen(Conversation("openai"), loopback)
 
     assert commits(run(main())) == ["u:Hi", "a:Hello."]
-
-
-def test_a_socket_dropped_mid_reply_loses_neither_the_announcement_nor_a_running_job(provider):
-    conversation, finish, jobs = Conversation(provider), asyncio.Event(), []
-
-    async def first(peer):
-        await peer.reply_starts(await peer.expect_prompt("Parcel found"))
-        await peer.says("Your par")
-        await peer.drop()
-
-    async def second(peer):
-        await peer.replies("It is found.", await peer.expect_prompt("Parcel found"))
-        await peer.replies("Done.", await peer.expect_prompt("The background task finished: true"))
-
-    def start_job(call, event):
-        jobs.extend([] if jobs else [call.run_in_background(finish.wait())])
-
-    async def main():
-        notification = conversation.notify("Parcel found")
-        async with server(provider, first, second) as loopback:
-            with pytest.raises(ConnectionLostError):
-                await listen(conversation, loopback, start_job)
-            assert (notification.waiting_for, conversation.closed) == (("connection",), False)
-            finish.set()
-            await listen(conversation, loopback)
-        return await notification.outcome(), await (await jobs[0]).outcome()
-
-    assert run(main()) == ("delivered", "delivered")
-    assert [brief(each) for each in conversation.history] == ["a:Your par/", "a:It is found.", "a:Done."]
 
 
 def test_a_send_that_fails_loses_nothing(provider):
@@ -240,20 +193,6 @@ def test_threads_may_notify_while_events_stream_in(provider):
         assert run(main()) == ["delivered"] * 200
     finally:
         sys.setswitchinterval(interval)
-
-
-def test_the_shell_runs_the_timers(provider):
-    conversation = Conversation(provider, reply_timeout=0.02)
-
-    async def main():
-        async with (
-            server(provider, stay) as loopback,
-            loopback.connect() as connection,
-            attach(conversation, connection),
-        ):
-            return await conversation.notify("Never answered").outcome()
-
-    assert run(main()) == "failed"
 
 
 @pytest.mark.parametrize("transcript", ["Bye", None])

@@ -18,41 +18,6 @@ async def speaks(peer, text, seconds, to=None):
     await peer.send(events + wire.reply_ends())
 
 
-def test_a_result_cut_in_playback_is_told_again_and_only_heard_words_are_stored(provider):
-    conversation, heard_some = Conversation(provider, playback="reported"), asyncio.Event()
-
-    async def script(peer):
-        await speaks(peer, BOOKED, 4, await peer.expect_prompt("X42"))
-        await heard_some.wait()
-        await peer.asks("Great!")
-        if provider == "openai":
-            assert (await peer.expect("conversation.item.truncate"))["audio_end_ms"] == 1500
-        await speaks(peer, "Glad to help.", 1)
-        await speaks(peer, "The code is X42.", 1, await peer.expect_prompt("X42"))
-        await peer.socket.wait_closed()
-
-    async def call():
-        async with server(provider, script) as loopback, loopback.connect() as connection:
-            async with attach(conversation, connection) as attached:
-                result = conversation.notify("Booked; the code is X42.")
-                async for event in attached:
-                    if isinstance(event, Audio) and not 1.5 * SECOND < event.mark <= 4 * SECOND:
-                        await asyncio.to_thread(conversation.played, event.mark)  # as a sound card would
-                    elif isinstance(event, Audio):
-                        heard_some.set()
-                    if result.state == "delivered":
-                        conversation.close(when_heard=True)
-            return result
-
-    assert run(call()).attempts == 2
-    assert [(each.text, each.interrupted) for each in conversation.history] == [
-        ("Your table is booked for", True),
-        ("Great!", False),
-        ("Glad to help.", False),
-        ("The code is X42.", False),
-    ]
-
-
 def test_a_slow_handler_lets_nothing_past_unheard_audio_and_gets_the_stop_first(provider):
     conversation, go_on, seen = Conversation(provider, playback="reported"), asyncio.Event(), []
 

@@ -72,7 +72,7 @@ def test_a_send_that_blocks_uses_up_no_attempt(provider):
         async with attach(conversation, connection):
             notification = conversation.notify("Parcel")
             for _ in range(5):
-                await asyncio.sleep(0)
+                await asyncio.sleep(0.001)
                 now[0] += 11
                 conversation.tick()
             unblocked.set()

@@ -1,0 +1,1 @@
+"""The simulator's providers behind real sockets, for agents that use the real clients."""

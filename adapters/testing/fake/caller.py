@@ -1,0 +1,103 @@
+"""The fake provider's caller, who speaks, and hears at real speed."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+
+from ... import checks
+from ..said import SPEECH_RATE, Said
+from .live_world import LiveWorld
+from .sessions import Sessions
+
+PATIENCE = 60  # seconds
+_GLANCE = 0.05
+_PAUSE = 1.5  # longer than any inside a reply
+
+
+class Caller:
+    """The person on the call. To your agent it is the sound card: `microphone`, `play` and `stop`.
+
+    Its speech goes straight to the provider. A wait of over a minute raises `AssertionError`.
+    """
+
+    def __init__(self, world: LiveWorld, sessions: Sessions) -> None:
+        self._world, self._sessions = world, sessions
+        self._gone = asyncio.Event()
+
+    # For the agent.
+
+    async def microphone(self, chunk_bytes: int = 3200) -> AsyncIterator[bytes]:
+        """A chunk of silence every tenth of a second, until the caller hangs up."""
+        while not self._gone.is_set():
+            yield bytes(chunk_bytes)
+            await asyncio.sleep(0.1)
+
+    def play(self, data: bytes) -> float:
+        """Play the provider's audio, unchanged, after all before it. Returns the seconds to its end."""
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise checks.wrong_type("data", "bytes", data)
+        world = self._world
+        return world.ear.play(world.ear.speaker_of(bytes(data[:1])), len(data) / world.bytes_per_second)
+
+    def stop(self) -> None:
+        """Discard the audio that is yet to be heard."""
+        self._world.ear.stop()
+        self._world.stop_reply()
+
+    # For the test.
+
+    @property
+    def heard(self) -> list[str]:
+        """For each reply, the whole words heard so far."""
+        return [text for said in self._world.said if (text := said.words_heard(self._world.clock.now))]
+
+    async def says(self, text: str) -> None:
+        """Wait for a pause, then speak."""
+        checks.words("text", text)
+        await self.listens()
+        await self._speak(text)
+
+    async def breaks_in(self, text: str, *, after: float = 0) -> None:
+        """Speak over the reply that is playing, or else the next, once it has played `after` seconds."""
+        checks.words("text", text)
+        checks.seconds("after", after)
+        world = self._world
+        await self._until(lambda: world.ear.is_hearing, "a reply to break in on")
+        playing = (said.played for said in world.said if said.played and said.played[-1][1] > world.clock.now)
+        await asyncio.sleep(next(playing, [(0, 0)])[0][0] + after - world.clock.now)
+        await self._speak(text)
+
+    async def hears(self, text: str) -> None:
+        """Wait until this has been heard, in the reply that is playing or a later one."""
+        checks.words("text", text)
+        before = len(self.heard) - self._world.ear.is_hearing
+        await self._until(lambda: any(text in each for each in self.heard[max(before, 0) :]), repr(text))
+
+    async def listens(self, pause: float = _PAUSE) -> None:
+        """Wait until nothing has been said, sent or heard for `pause` seconds."""
+        checks.seconds("pause", pause)
+        world, began = self._world, self._world.clock.now
+
+        def is_quiet() -> bool:
+            return world.clock.now >= max(world.active_at, world.ear.free_at, began) + pause
+
+        await self._until(is_quiet, "a pause", pause + PATIENCE)
+
+    def hangs_up(self) -> None:
+        """End the microphone's audio. A second later the provider closes the call, unless the agent has."""
+        self._gone.set()
+        self._world.ear.stop()
+
+    async def _speak(self, text: str | None) -> None:
+        world, said = self._world, Said("user")
+        await self._until(lambda: self._sessions.socket is not None, "the agent to connect")
+        seconds = world.chance.uniform(0.3, 2.5) if text is None else max(len(text) / SPEECH_RATE, 0.5)
+        world.lines[said] = text or ""
+        world.over_link(lambda: self._sessions.hear(said, seconds))
+        await asyncio.sleep(seconds + 2 * world.latency)
+
+    async def _until(self, done: Callable[[], bool], what: str, patience: float = PATIENCE) -> None:
+        limit = self._world.clock.now + patience
+        while not done():
+            if self._world.clock.now > limit:
+                raise AssertionError(f"the caller waited in vain for {what}, and heard {self.heard}")
+            await asyncio.sleep(_GLANCE)

@@ -1,0 +1,53 @@
+"""Watches the conversation of an agent that runs a random scenario, and judges the outcome."""
+
+from collections.abc import Iterator
+
+from ...conversation.core import Core
+from ...conversation.history.slots import Slot, UserSlot
+from ...events import Message
+from .. import oracle
+from .live_world import LiveWorld
+
+
+class Judge:
+    def __init__(self, world: LiveWorld) -> None:
+        self._world = world
+        self._core: Core | None = None
+        self._committed: list[Message] = []
+
+    def clock(self) -> float:
+        return self._world.clock.now
+
+    def watch(self, core: Core) -> None:
+        self._core = core
+        core.history.on_commit.append(self._note)
+
+    def _note(self, slot: Slot) -> None:
+        typed = isinstance(slot, UserSlot) and slot.turn_id is None
+        self._committed += [slot.message()] * bool(slot.text and not typed)
+
+    def is_at_rest(self) -> bool:
+        world, core = self._world, self._core
+        if core is None or core.floor.is_in("closed"):
+            return True
+        return (
+            not (world.agenda or world.ear.is_hearing or core.history.slots)
+            and core.delivery.nothing_is_open()
+        )
+
+    def faults(self) -> Iterator[str]:
+        world, core = self._world, self._core
+        yield from (f"{call_id} was answered twice" for call_id, count in world.answers.items() if count > 1)
+        yield from (
+            f"{call_id} was answered in a session that never made it" for call_id in world.unknown_answers
+        )
+        if core is None or core.floor.is_in("closed"):  # it hung up, so the rest never reached it
+            return
+        for call in core.delivery.tools.open.values():
+            yield f"the agent never answered {call.call_id}, a call to {call.name}"
+        for result in core.delivery.in_line():
+            yield f"{result.text!r} is still waiting for {result.public.waiting_for}"
+        if not core.options.external_stt:  # or only the agent knows what was transcribed
+            world.playback = core.options.playback
+            yield from oracle.history_faults(world, self._committed)
+            world.playback = "reported"

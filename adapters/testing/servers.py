@@ -1,0 +1,23 @@
+"""The model of each provider, for one socket after another."""
+
+from ..wire import OpenAIWire, XAIWire
+from .gemini_server import GeminiServer
+from .openai_server import OpenAIServer
+from .world import World
+from .xai_server import XAIServer
+
+Server = GeminiServer | OpenAIServer
+
+
+class Servers:
+    def __init__(self, world: World) -> None:
+        self._world, self._provider = world, world.scenario.provider
+        # One for the whole call, so that no id comes twice.
+        self.wire = XAIWire() if self._provider == "xai" else OpenAIWire(beta=world.has("older protocol"))
+
+    def open(self, *, new_session: bool = False) -> Server:
+        if new_session:
+            self._world.known_calls.clear()
+        if self._provider == "gemini":
+            return GeminiServer(self._world)
+        return (XAIServer if self._provider == "xai" else OpenAIServer)(self._world, self.wire)

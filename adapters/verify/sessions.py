@@ -1,0 +1,239 @@
+"""Models of what must carry over from one socket to the next: a tool's result, and the history."""
+
+import math
+from collections.abc import Hashable
+from typing import Any
+
+from ..conversation.delivery.notification import NotificationChanged
+from ..events import MessageCommitted
+from ..providers.base import Wire
+from .model import ConversationModel
+from .properties import NO_DOUBLE, RESULT_KEPT
+
+_SEEDS = (("user", "one"), ("user", "two"), ("assistant", "three"))
+
+
+class ResultsModel(ConversationModel):
+    """One tool call at a time. A notification is cancelled as soon as it is seen, since others model that."""
+
+    checks = (RESULT_KEPT,)
+    quiet = ("wait", "reconnect")
+
+    def __init__(self, provider: str) -> None:
+        super().__init__(provider, frozenset(), seal_timeout=0, stall_timeout=math.inf)
+        self.conversation.set_held(True)
+        self.call_id = ""
+        self.stage = "none"  # then "open", "answered" and "sent", until a reply has ended or it is notified
+        self.made_on = "this socket"  # or "an earlier socket", or "an earlier session"
+        self.owed = False  # whether, as things stand, the application must be told
+        self.offline = self.spoken_over = self.replying = self.echoed = False
+        self.saw = self.counts = False  # whether the reply under way has seen the result, and is to that
+        self.answer_frame: Wire | None = None
+        self.request: Wire | None = None
+
+    def key(self) -> Hashable:
+        router: Any = self.core.router
+        if self.conversation.closed:
+            return self.owed
+        tools, timers = self.core.delivery.tools, self.timers()
+        machines = [router.floor, *tools.open.values(), *tools.answered]
+        machines += (
+            [router.response, router.requests] if self.has_ids else [router.placement, *router.history.slots]
+        )
+        return (
+            tuple((machine.configuration, timers.get(machine)) for machine in machines),
+            (self.stage, self.made_on, self.owed, self.offline, self.spoken_over, self.replying),
+            (
+                self.saw,
+                self.counts,
+                self.echoed,
+                bool(self.answer_frame),
+                bool(self.request),
+                self.has_ids and router.requests.id is None,
+                len(self.core.outbox.waiting),
+            ),
+        )
+
+    def unfinished(self) -> str | None:
+        return RESULT_KEPT.name if self.owed else None
+
+    def moves(self) -> list[str]:
+        if self.conversation.closed:
+            return []
+        moves = ["close", *["answer", "answer_quietly"] * (self.stage == "open")]
+        if self.offline:
+            return [*moves, "linger", "reconnect", "restore"]
+        moves += ["wait", "drop", *["speech"] * (not self.replying), "end" if self.replying else "start"]
+        moves += ["call"] * (self.replying and self.stage == "none")
+        if self.has_ids:
+            return moves + ["refuse", "echo"] * bool(self.answer_frame)
+        return moves + ["cancel_call"] * (self.stage == "sent" and not (self.counts or self.spoken_over))
+
+    def observe(self) -> None:
+        for frame in self.conversation.data_to_send():
+            if (
+                self.call_id
+                and self.call_id in str(frame)
+                and "RESULT" in str(frame)
+                and self.stage == "answered"
+            ):
+                RESULT_KEPT.require(
+                    self.made_on != "an earlier session", "it went to a session without the call"
+                )
+                self.stage, self.answer_frame = "sent", frame
+            self.request = frame if frame.get("type") == "response.create" else self.request
+        for event in self.conversation.events():
+            if type(event) is NotificationChanged and event.state == "queued":
+                RESULT_KEPT.require(self.stage in ("answered", "sent"), "a result was told twice")
+                RESULT_KEPT.require("RESULT" in event.notification.text, "the notification lacks the result")
+                self._settle()
+                event.notification.cancel()
+        RESULT_KEPT.require(not (self.owed and self.conversation.closed), "it was lost at the close")
+
+    def _settle(self) -> None:
+        self.stage, self.made_on, self.answer_frame = "none", "this socket", None
+        self.owed = self.spoken_over = self.saw = self.counts = self.echoed = False
+
+    # The application's moves.
+
+    def linger(self) -> None:
+        """Offline, where time alone need not finish anything."""
+        self.wait()
+
+    def answer(self) -> None:
+        self.stage, self.owed, self.spoken_over = "answered", self.made_on != "this socket", False
+        self.request = None  # an earlier one has not seen this answer
+        self.conversation.answer_tool(self.call_id, "RESULT")
+
+    def answer_quietly(self) -> None:
+        self._settle()
+        self.conversation.answer_tool(self.call_id, "noted", reply=False)
+
+    def drop(self) -> None:
+        if self.counts:
+            self._settle()
+        if self.stage != "none" and self.made_on == "this socket":
+            self.made_on = "an earlier socket"
+        self.offline, self.replying, self.spoken_over = True, False, False
+        self.request = self.answer_frame = None
+        self.conversation.set_connected(False)
+
+    def reconnect(self) -> None:
+        self.offline = False
+        self.conversation.set_connected(True)
+
+    def restore(self) -> None:
+        self.offline, self.made_on = False, "this socket" if self.stage == "none" else "an earlier session"
+        self.conversation.set_connected(True, restore=True)
+
+    def close(self) -> None:
+        self.conversation.close()
+
+    # The provider's moves.
+
+    def call(self) -> None:
+        self.call_id, self.stage = f"call_{self.new_number()}.", "open"
+        self.feed(self.wire.calls(self.call_id)[-1:])
+
+    def cancel_call(self) -> None:
+        self._settle()
+        self.feed(self.wire.cancels_call(self.call_id))
+
+    def speech(self) -> None:
+        self.spoken_over = self.stage == "sent" and self.made_on != "this socket"
+        self.feed(self.wire.speech_starts() + self.wire.speech_stops()[:1])
+        self.conversation.tick()
+
+    def start(self) -> None:
+        self.replying = True
+        # Where replies are requested, one counts if it is ours, or began after the answer's echo.
+        self.echoed |= self.stage == "sent" and (not self.has_ids or bool(self.request))
+        self.saw = self.echoed
+        self.counts = self.echoed and not self.spoken_over
+        self.owed &= not self.counts
+        self.feed(self.wire.reply_starts(self.request) + self.wire.audio()[-1:])
+        self.request = None
+
+    def end(self) -> None:
+        self.replying = False
+        self.feed(self.wire.reply_ends())
+        self.echoed &= not (self.spoken_over and self.saw)  # its one reply was to something else
+        self.answer_frame = None if self.saw else self.answer_frame  # an echo comes before that
+        if self.counts:
+            self._settle()
+
+    def echo(self) -> None:
+        assert self.answer_frame is not None
+        self.feed(self.wire.adds(self.answer_frame["item"]))
+        self.answer_frame, self.echoed = None, True
+
+    def refuse(self) -> None:
+        self.owed = True
+        self.feed(self.wire.refuses(self.answer_frame, "invalid_value"))
+        self.answer_frame = None
+
+
+class ReplaysModel(ConversationModel):
+    """A history of three messages, any of which a new session may be given again, in order."""
+
+    checks = (NO_DOUBLE,)
+    quiet = ("wait",)
+
+    def __init__(self) -> None:
+        super().__init__("openai", frozenset(), seal_timeout=0, reply_timeout=math.inf)
+        self.fresh = False  # whether the session has had no speech or reply
+        self.next_seed = self.items = 0
+        self.lone: str | None = None  # the session's only item so far, if that is the user's
+        self.expected: list[str] = []
+        for role, text in _SEEDS:
+            self._add(role, text)
+        self.conversation.events()
+
+    def key(self) -> Hashable:
+        router: Any = self.core.router
+        return router.replays.configuration, self.fresh, self.next_seed, min(self.items, 1), self.lone
+
+    def unfinished(self) -> None:
+        return None
+
+    def moves(self) -> list[str]:
+        again = [f"again {index}" for index in range(self.next_seed, len(_SEEDS))]
+        return ["drop", "new_item", "speech", "reply ours", "reply other", *again]
+
+    def observe(self) -> None:
+        events = self.conversation.events()
+        stored = [event.message.text for event in events if type(event) is MessageCommitted]
+        NO_DOUBLE.require(stored == self.expected, f"{stored} joined the history, not {self.expected}")
+        self.expected = []
+
+    def _add(self, role: str, text: str) -> None:
+        content = [{"type": "input_text" if role == "user" else "output_text", "text": text}]
+        self.feed(self.wire.adds({"type": "message", "role": role, "content": content}))
+
+    def drop(self) -> None:
+        self.fresh, self.next_seed, self.items, self.lone = True, 0, 0, None
+        self.conversation.set_connected(False)
+        self.conversation.set_connected(True)
+
+    def again(self, index: str) -> None:
+        role, text = _SEEDS[int(index)]
+        self.lone = text if self.fresh and role == "user" and not self.items else None
+        self.next_seed, self.items, self.expected = int(index) + 1, self.items + 1, [text] * (not self.fresh)
+        self._add(role, text)
+
+    def new_item(self) -> None:
+        self.items, self.lone, self.expected = self.items + 1, None, [f"new {self.new_number()}"]
+        self._add("user", self.expected[0])
+
+    def speech(self) -> None:
+        self.fresh, self.lone = False, None
+        self.feed(self.wire.speech_starts() + self.wire.speech_stops() + self.wire.fails_to_transcribe())
+        self.feed(self.wire.reply_starts() + self.wire.audio() + self.wire.reply_ends())
+
+    def reply(self, whose: str) -> None:
+        self.expected = [self.lone] if self.lone and whose == "other" else []
+        self.fresh, self.lone, request = False, None, None
+        if whose == "ours":
+            self.conversation.notify("result", max_attempts=1)
+            request = self.conversation.data_to_send()[-1]
+        self.feed(self.wire.reply_starts(request) + self.wire.audio() + self.wire.reply_ends())
