@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay
+from .runtime.declaring import Chart, Event, stay
 
 PROMPT = Event("prompt")
 ECHOED = Event("echoed")  # the last of them
@@ -35,4 +35,4 @@ class RequestChart(Chart):
     cancelled = answering.to(seen) | stay(none, unechoed, seen)
     failed = answering.to(seen, on=["count_attempt", "back_off", "want"]) | stay(none, unechoed, seen)
     failed_last = answering.to(none, on="unwant") | stay(none, unechoed, seen)
-    restored = none.from_(unechoed, seen, on="unwant") | stay(none) | never(answering)
+    restored = none.from_(unechoed, seen, on="unwant") | stay(none, answering)

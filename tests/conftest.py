@@ -19,6 +19,11 @@ def call(provider):
 
 
 @pytest.fixture
+def xai():
+    return Rig("xai")
+
+
+@pytest.fixture
 def gemini():
     return Rig("gemini")
 

@@ -50,7 +50,12 @@ def _declared_again(original):
 def running(mutant):
     original = BY_NAME[mutant.chart]
     chart = _declared_again(original)
-    (transition,) = [each for each in transitions(chart) if str(rule_of(each)).startswith(mutant.rule)]
+    written = {str(rule_of(each)): each for each in transitions(chart)}
+    (transition,) = (
+        [written[mutant.rule]]
+        if mutant.rule in written
+        else [each for text, each in written.items() if text.startswith(mutant.rule)]
+    )
     # python-statemachine has no public way to edit a transition.
     if mutant.target:
         transition._targets = [chart.states_map[mutant.target]]

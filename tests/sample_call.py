@@ -1,6 +1,7 @@
 """The script of the sample call. `python tests/sample_call.py > adapters/cli/demo.jsonl` writes the demo."""
 
 import sys
+from unittest.mock import patch
 
 from rig import Rig
 
@@ -20,7 +21,8 @@ def talk(call, seconds):
 
 
 def play(provider, record=None, wire=None):
-    call = Rig(provider, wire, record=record, playback="realtime")
+    with patch("os.urandom", bytes):  # so that the ids are the same each time
+        call = Rig(provider, wire, record=record, playback="realtime")
     call.wait(0.5)
     talk(call, 2.5)
     call.wait(0.5)

@@ -6,7 +6,8 @@ import json
 
 import sample_call
 from hypothesis import strategies as st
-from rig import wire_for
+
+from turnkeeper.wire import wire_for
 
 
 def sample_events(provider, wire=None):

@@ -151,8 +151,12 @@ class OrderRouter(Router):
         self.floor.fire(event)
 
     def reply_text(self, response: str | None, item: str | None, delta: str) -> None:
-        if not delta.isascii() and not (delta := self.halves.mend("assistant", delta)):
-            return
+        if not delta.isascii():
+            if not (self.placement.spoken or delta.isspace()):
+                self.placement.open_spoken()  # even if it is only half a character
+            if not (delta := self.halves.mend("assistant", delta)):
+                self.floor.fire(floor.OUTPUT)
+                return
         slot = self.placement.spoken
         if slot is None:
             if delta.isspace():

@@ -245,6 +245,8 @@ class Router(ABC):
         """Between two sessions. What is yet to be told or sent is left out, so that it comes only once."""
         self.disconnect()
         outbox, tools = self.delivery.outbox, self.delivery.tools
+        self.floor.fire(floor.SOCKET_GONE)  # again, for whatever came in after the drop
+        tools.leave_socket()
         untold = {call.note for call in tools.answered}
         tools.tell_all(tool_call.RESTORED)
         self.drain()

@@ -20,6 +20,7 @@ Process = Iterator[float]
 
 _WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?", "👍")
 
+_MOST_CALLS = 20  # or an agent that tells of each call could draw calls for ever
 _CHUNK_CHARACTERS = 3  # a fifth of a second
 
 
@@ -124,7 +125,8 @@ class World:
         return call_id in self.known_calls
 
     def plan(self, *, most_calls: int) -> Plan:
-        count = self.chance.randint(1, most_calls) if most_calls and self.has("tool calls", 0.4) else 0
+        calls = most_calls and len(self.answers) < _MOST_CALLS and self.has("tool calls", 0.4)
+        count = self.chance.randint(1, most_calls) if calls else 0
         names = self.chance.choices(sorted(self.tools), k=count)
         silent = names and self.chance.random() < 0.5
         return Plan(

@@ -72,13 +72,13 @@ class _Node:
         return []
 
 
-def explore(build: Callable[[], Model]) -> Exploration:
+def explore(build: Callable[[], Model], *, shortest: bool = True) -> Exploration:
     """Walking on from each new state saves rebuilding it; only a failure pays for breadth-first order."""
     walked = _search(build, _LONGEST_WALK)
-    if walked.counterexample is None:
+    if walked.counterexample is None or not shortest:
         return walked
-    shortest = _search(build, 1)
-    return shortest if shortest.counterexample else walked  # an oracle may remember more than the key
+    in_order = _search(build, 1)
+    return in_order if in_order.counterexample else walked  # an oracle may remember more than the key
 
 
 def _search(build: Callable[[], Model], walk: int) -> Exploration:

@@ -1,20 +1,22 @@
-"""`make mutate`: changes each transition in turn, and reports the changes that nothing catches.
+"""`make mutate`: changes the charts and the adapters' code, and reports the changes that nothing catches.
 
-A change is caught if a behavioural test fails or `turnkeeper verify` finds a counterexample. Tests
-marked `structure`, such as the stale-diagram test, and the dead-transition check do not count.
+A change to a chart meets `turnkeeper verify` first, and then the tests; a change to code meets the tests.
+Tests marked `structure`, such as the stale-diagram test, and the dead-transition check do not count.
 """
 
 import argparse
 import gc
 import os
+import random
 import signal
 import sys
 import time
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import Path
 
+import coverage
 import pytest
 from _pytest.runner import runtestprotocol
 from hypothesis import Phase, settings
@@ -22,15 +24,15 @@ from hypothesis import Phase, settings
 TESTS = Path(__file__).parents[1]
 sys.path.insert(0, str(TESTS))
 
+from code_mutants import CodeMutant, all_code_mutants, plant, running_functions  # noqa: E402
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
 from turnkeeper.machines.runtime.explorer import explore  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
-HANG_SECONDS, QUICK_SECONDS = 120, 0.5
-VERDICTS = (None, "a test", "a property")
-CHECKS = {}  # by (chart, transition): the checks that take it, quickest first
+SURVIVES, VERIFY, TEST, HANG, BROKEN = VERDICTS = ("survives", "verify", "a test", "a hang", "a broken run")
+CHECKS = defaultdict(list)  # by transition or line: the checks that reach it, verify first, then the quickest
 
 
 def passes(item):
@@ -38,79 +40,113 @@ def passes(item):
 
 
 def holds(scope):
-    return explore(scope.build).counterexample is None
+    return explore(scope.build, shortest=False).counterexample is None
 
 
-def survey(checks, slowest):
-    """Runs each check on the real charts, to learn which transitions it takes and how long it needs."""
-    timed = []
-    for kind, name, check in checks:
+def survey(checks):
+    """Runs each check on the real code, to learn what it reaches and how long it needs."""
+    timed, lines = (
+        [],
+        coverage.Coverage(data_file=None, config_file=False, include=f"{TESTS.parent}/adapters/*"),
+    )
+    for number, (kind, name, check) in enumerate(checks):
         for chart in BY_NAME.values():
             table_of(chart).load(chart)
         began = time.monotonic()
-        if not check():
+        if kind == TEST:
+            lines.start()
+            lines.switch_context(str(number))
+        passed = check()
+        lines.stop()
+        if not passed:
             raise SystemExit(f"{name} fails without any change")
         taken = [(key, str(rule)) for key, chart in BY_NAME.items() for rule in table_of(chart).taken()]
-        timed.append((time.monotonic() - began, kind, check, taken))
-    for seconds, kind, check, taken in sorted(timed, key=lambda each: each[0]):
-        for transition in taken if seconds < slowest else ():
-            CHECKS.setdefault(transition, []).append((kind, check))
+        timed.append((kind, time.monotonic() - began, check))
+        for transition in taken:
+            CHECKS[transition].append(timed[-1])
+    data = lines.get_data()
+    for file in data.measured_files():
+        for line, numbers in data.contexts_by_lineno(file).items():
+            CHECKS[file, line] = [timed[int(number)] for number in numbers if number]
+    for found in CHECKS.values():
+        found.sort(key=lambda each: (each[0] == TEST, each[1]))
+
+
+def first_to_fail(place):
+    for kind, seconds, check in CHECKS[place]:
+        signal.alarm(int(25 + 3 * seconds))
+        if not check():
+            return kind
+    return SURVIVES
 
 
 def judge(mutant):
-    """Returns an index into VERDICTS."""
+    if isinstance(mutant, CodeMutant):
+        plant(mutant)
+        return first_to_fail((os.path.realpath(mutant.file), mutant.line))
     with running(mutant):
-        for kind, check in CHECKS.get((mutant.chart, mutant.rule), []):
-            signal.alarm(HANG_SECONDS)
-            if not check():
-                return VERDICTS.index(kind)
-    return VERDICTS.index(None)
+        return first_to_fail((mutant.chart, mutant.rule))
 
 
 def judge_all(mutants):
-    """Each in a process of its own, since a changed chart may hang or crash."""
+    """Each in a process of its own, since a change may hang or crash."""
+    running_functions()
     gc.freeze()  # or each child's first collection would copy the whole heap
     todo, children = list(reversed(mutants)), {}
     while todo or children:
         while todo and len(children) < os.cpu_count():
             mutant = todo.pop()
             if (child := os.fork()) == 0:
-                status = len(VERDICTS)
+                verdict = BROKEN
                 try:
-                    status = judge(mutant)
+                    verdict = judge(mutant)
                 finally:
-                    os._exit(status)
+                    os._exit(VERDICTS.index(verdict))
             children[child] = mutant
         child, status = os.wait()
-        yield (
-            children.pop(child),
-            dict(enumerate(VERDICTS)).get(os.waitstatus_to_exitcode(status), "a hang or crash"),
-        )
+        yield children.pop(child), HANG if os.WIFSIGNALED(status) else VERDICTS[os.WEXITSTATUS(status)]
+
+
+def kind_of(mutant):
+    if isinstance(mutant, CodeMutant):
+        return "code"
+    return "targets" if mutant.target else "actions" if mutant.dropped else "guards"
 
 
 class Campaign:
-    def __init__(self, only, quick):
-        self.quick = quick
-        self.mutants = [mutant for mutant in all_mutants() if any(text in str(mutant) for text in only)]
-        self.survivors = None
+    def __init__(self, only, sample, seed):
+        self.kinds = defaultdict(list)
+        for mutant in (*all_mutants(), *all_code_mutants()):
+            self.kinds[kind_of(mutant)] += [mutant] * any(text in str(mutant) for text in only)
+        # By a hash of each, so that a change to the code leaves the rest of the sample as it was.
+        draw = {
+            mutant: random.Random(f"{seed} {mutant}").random()
+            for each in self.kinds.values()
+            for mutant in each
+        }
+        self.mutants = sorted(
+            (m for each in self.kinds.values() for m in sorted(each, key=draw.get)[:sample]), key=draw.get
+        )
+        known = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text(encoding="utf-8"))
+        self.equivalent = {change for group in known["equivalent"] for change in group["changes"]}
+        self.counts = None
 
     def pytest_collection(self):
         settings.register_profile("unshrunk", settings.default, phases=[Phase.explicit, Phase.generate])
         settings.load_profile("unshrunk")
 
     def pytest_runtestloop(self, session):
-        tests = [("a test", item.nodeid, partial(passes, item)) for item in session.items]
-        models = [("a property", scope.name, partial(holds, scope)) for scope in SCOPES]
-        survey(tests, QUICK_SECONDS) if self.quick else survey(tests + models, HANG_SECONDS)
-        counts, self.survivors = Counter(), []
-        for mutant, kind in judge_all(self.mutants):
-            counts[kind] += 1
-            self.survivors += [] if kind else [str(mutant)]
-            if counts.total() % 50 == 0:
+        tests = [(TEST, item.nodeid, partial(passes, item)) for item in session.items]
+        survey(tests + [(VERIFY, scope.name, partial(holds, scope)) for scope in SCOPES])
+        self.counts = defaultdict(Counter)
+        for number, (mutant, verdict) in enumerate(judge_all(self.mutants), 1):
+            if str(mutant) in self.equivalent:
+                verdict = "equivalent" if verdict == SURVIVES else "listed as equivalent, but caught"
+            self.counts[kind_of(mutant)][verdict] += 1
+            if verdict not in (VERIFY, TEST, HANG, "equivalent"):
                 print(
-                    f"{counts.total()} of {len(self.mutants)} changes tried", file=sys.__stderr__, flush=True
+                    f"{number} of {len(self.mutants)}: {verdict}: {mutant}", file=sys.__stdout__, flush=True
                 )
-        self.summary = ", ".join(f"{count} caught by {kind}" for kind, count in counts.items() if kind)
         return True
 
 
@@ -119,24 +155,17 @@ def main():
     parser.add_argument(
         "only", nargs="*", default=[""], help="try only changes whose description has this text"
     )
-    parser.add_argument("--quick", action="store_true", help="use only the fast example tests")
+    parser.add_argument("--sample", type=int, default=150, help="how many of each kind of change to try")
+    parser.add_argument("--seed", type=int, default=0)
     campaign = Campaign(**vars(parser.parse_args()))
     options = ["-m", "not structure", "-p", "no:terminal", "-p", "no:cacheprovider", "--capture=sys"]
     pytest.main([str(TESTS), *options], plugins=[campaign])
-    if campaign.survivors is None:
+    if campaign.counts is None:
         return "the tests could not be run; try `make test`"
-    known = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text(encoding="utf-8"))
-    equivalent = {change for group in known["equivalent"] for change in group["changes"]}
-    unexplained = sorted(set(campaign.survivors) - equivalent)
-    stale = equivalent & {str(mutant) for mutant in campaign.mutants} - set(campaign.survivors)
-    print(*(f"survives: {change}" for change in unexplained), sep="\n")
-    print(*(f"listed as equivalent, but caught: {change}" for change in sorted(stale)), sep="\n")
-    explained = len(campaign.survivors) - len(unexplained)
-    print(
-        f"{len(campaign.mutants)} changes: {campaign.summary}, "
-        f"{explained} equivalent, {len(unexplained)} surviving"
-    )
-    return bool(unexplained or stale)
+    for kind, counts in sorted(campaign.counts.items()):
+        verdicts = ", ".join(f"{verdict}: {count}" for verdict, count in counts.most_common())
+        print(f"{kind}, {counts.total()} of {len(campaign.kinds[kind])}: {verdicts}")
+    return any(set(counts) - {VERIFY, TEST, HANG, "equivalent"} for counts in campaign.counts.values())
 
 
 if __name__ == "__main__":

@@ -1,16 +1,17 @@
 """Anything at all that either side of a call can do next, in any order: far more than a real server does."""
 
+import json
 from collections.abc import Callable
 from typing import NamedTuple
 
 from rig import Rig, brief
 
-from turnkeeper import Audio, NotificationChanged, StopAudio, ToolCall
+from turnkeeper import Audio, Conversation, NotificationChanged, StopAudio, ToolCall
 from turnkeeper.conversation.conversation import core_of
 
 SETUPS = [
     {"provider": provider, **options}
-    for provider in ("gemini", "openai")
+    for provider in ("gemini", "openai", "xai")
     for options in (
         {},
         {"external_stt": True, "max_batch": 2},
@@ -32,10 +33,13 @@ class Walk:
     def __init__(self, **options):
         self.options, self.call = options, Rig(background_tools=["background"], **options)
         self.changes, self.checked = {}, 0
-        self.mark, self.lines = 0, {}
+        self.mark, self.lines, self.moved = 0, {}, False
 
     def make(self, move, **arguments):
+        before = self.call.conversation
         move.make(self.call, **arguments)
+        if self.call.conversation is not before:  # handles and displayed lines stay behind
+            self.changes, self.lines, self.moved = {}, {}, True
         self.check()
 
     def check(self):
@@ -59,7 +63,7 @@ class Walk:
             assert (notification.state, bool(notification.waiting_for)) == (state, state in FOLLOWS)
         committed = [line.rstrip("/") for line in call.committed]
         assert committed == [brief(each).rstrip("/") for each in call.history[: len(committed)]]
-        if self.options.get("frame_ids"):
+        if self.options.get("frame_ids") and not self.moved:
             history = call.history
             afters = [None, *(each.id for each in history)]
             shown = {key: line for key, line in self.lines.items() if line[0]}
@@ -144,6 +148,34 @@ def set_user_speaking(call, speaking):
 @move(lost=FLAG)
 def set_connected(call, lost):
     call.set_connected(not lost)
+
+
+@move()
+def restore(call):
+    call.set_connected(True, restore=True)
+
+
+# A call that is hanging up may close sooner or later, since what it waits for does not move.
+@move(lambda walk: walk.checked > 5 and walk.call.snapshot()["state"] == "open")
+def move_to_another_process(call):
+    """It must equal a drop at this point."""
+    assert call.seen  # events do not move
+    core_of(call.conversation).end_send()
+    old, snapshot = call.conversation, json.loads(json.dumps(call.snapshot()))
+    new = Conversation.from_snapshot(snapshot, clock=call.clock)
+    old.set_connected(False)
+    assert as_it_stands(new) == as_it_stands(old)
+    call.conversation = new
+
+
+def as_it_stands(conversation):
+    """But for what only time would show: which messages are final yet, and audio that plays on."""
+    snapshot = conversation.snapshot()
+    messages = [
+        (each["id"], each["role"], each["text"], each["interrupted"]) for each in snapshot["messages"]
+    ]
+    due = [each for each in snapshot["notifications"] if each["expires_in"] is None or each["expires_in"] > 0]
+    return messages, due, snapshot["calls"], snapshot["typed"], snapshot["held"], snapshot["turn_id"]
 
 
 @move(lambda walk: walk.options.get("external_stt") and walk.call.turn_id, text=("x", ""))
@@ -326,6 +358,18 @@ def runs_tool(call, stage, item):
 @move(with_ids)
 def seeds(call):
     call.adds({"role": "assistant", "content": [{"type": "output_text", "text": "A"}]})
+
+
+@move(lambda walk: with_ids(walk) and walk.call.history, age=(1, 2, 3))
+def replays(call, age):
+    message = call.history[-age:][0]
+    kind = "input_text" if message.role == "user" else "output_text"
+    call.adds({"role": message.role, "content": [{"type": kind, "text": message.text}]})
+
+
+@move(with_ids)
+def replaces_session(call):
+    call.event("session.created", session={})
 
 
 @move(in_response)

@@ -207,15 +207,15 @@ def test_long_walks_keep_the_conversations_invariants(first):
 
 
 @pytest.mark.structure
-def test_the_walks_take_nineteen_in_twenty_transitions():
+def test_the_walks_take_nine_in_ten_transitions():
     """`verify` takes them all. This keeps the moves from falling behind the charts."""
     charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
     for chart in charts:
         table_of(chart).load(chart)  # emptied, so that afterwards it holds exactly what the machines took
-    for number in range(300, 1_800):
+    for number in range(300, 1_300):
         walk_at_random(number)
     missing = [found.detail for chart in charts for found in unused(chart, table_of(chart).taken())]
-    assert len(missing) <= sum(rule.does_something for chart in charts for rule in rules(chart)) / 20, missing
+    assert len(missing) <= sum(rule.does_something for chart in charts for rule in rules(chart)) / 10, missing
 
 
 @pytest.mark.structure

@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import random
+from unittest.mock import patch
 
 import pytest
 from mutants import Mutant, running
@@ -153,14 +154,18 @@ def test_the_pictures_show_every_call_between_charts_and_every_signal_raised():
         scenario = Scenario.from_seed(seed, everything=True)
         simulate(scenario, record=(log := io.StringIO()))
         header, *entries = map(json.loads, log.getvalue().splitlines())
-        call = Rig(scenario.provider, **options_in(header["options"]))
+        with patch("os.urandom", return_value=bytes.fromhex(header["id_prefix"].split("_")[1])):
+            call = Rig(scenario.provider, **options_in(header["options"]))
         conversations.append(call.conversation)
         with observing(observer):
             for entry in entries:
                 call.clock.now = entry["t"]
                 apply(call.conversation, entry)
     manager = TranscriptManager(ListSink(), expects_authoritative_input=True, current_turn_id=int)
+    conversations.append((call := Rig("openai")).conversation)
     with observing(observer):
+        call.adds({"role": "user", "content": [{"type": "input_text", "text": "Typed elsewhere"}]})
+        call.adds({"role": "assistant", "content": [{"type": "output_text", "text": "Seeded"}]})
         for _ in range(2):
             manager.correct_input("text")
             manager.flush()

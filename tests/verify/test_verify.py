@@ -66,6 +66,16 @@ BROKEN = {
         Mutant("notification", "sent --cancel", target="sent"),
         6,
     ),
+    "no-result-lost": (
+        scope("sessions, openai"),
+        Mutant("tool_call", "answered --refused", dropped="notify"),
+        5,
+    ),
+    "nothing-doubled": (
+        scope("sessions, openai", "given again"),
+        Mutant("replays", "live --socket_gone", target="live"),
+        2,
+    ),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),

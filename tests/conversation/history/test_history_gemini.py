@@ -244,3 +244,12 @@ def test_text_parts_are_no_speech_in_an_audio_session_even_its_first(gemini, fir
         step()
     gemini.replies(" moment.")
     assert gemini.committed == ["a:One moment."]
+
+
+def test_half_a_character_gives_a_reply_its_place(gemini):
+    gemini.says(" \ud83d")
+    gemini.speech_starts()
+    gemini.says("\udc4d")
+    gemini.hears("Wait")
+    gemini.close()
+    assert [line.rstrip("/") for line in gemini.lines] == ["a:👍", "u:Wait"]

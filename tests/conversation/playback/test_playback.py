@@ -376,3 +376,30 @@ def test_reports_from_other_threads_end_in_one_commit(call):
     for thread in threads:
         thread.join()
     assert call.committed == [f"a:{MENU}"]
+
+
+def test_a_silent_telling_does_not_share_the_fate_of_an_earlier_replys_audio():
+    call = Rig("openai", playback="reported")
+    result = call.notify("Parcel")
+    call.reply_starts()  # the server's own, which crossed our request
+    call.says("Hello there")
+    call.audio(bytes(96_000))
+    call.reply_ends()
+    call.reply_starts(call.request)
+    call.calls("c1")
+    call.reply_ends()
+    call.speech_starts()
+    assert (result.state, result.attempts) == ("delivered", 1)
+
+
+def test_a_telling_that_was_cut_before_its_first_word_is_not_delivered():
+    call = Rig("gemini", playback="reported", max_attempts=1)
+    result = call.notify("Parcel")
+    call.sent("")
+    call.calls("c1")
+    call.answer_tool("c1", "done")
+    call.interrupt()
+    call.says("Found it")
+    call.audio(bytes(96_000))
+    call.reply_ends()
+    assert result.state == "failed"
