@@ -8,19 +8,28 @@ INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=
 BASE := $(VENV)/.base-$(FILES)
 DEV := $(VENV)/.dev
 
-.PHONY: demo test test-lowest lint setup verify diagrams fuzz mutate bench load clean
+.PHONY: demo phone coverage test test-lowest lint setup verify diagrams fuzz mutate bench load clean
 
 demo: $(BASE)
 	@$(BIN)/turnkeeper demo
+
+phone: setup
+	@$(BIN)/python docs/examples/try_phone_agent.py
+
+coverage: setup
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -q -n auto --dist worksteal
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 test: setup
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 # What talks to the SDKs, on the oldest versions that pyproject.toml allows.
-LOWEST := google-genai==2.19.0 openai==2.20.0 websockets==15.0.1
+LOWEST := google-genai==2.19.0 openai==2.20.0 azure-ai-voicelive==1.3.0 websockets==15.0.1
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/python -m pip install --quiet '.[testing,gemini,openai]' pytest trustme $(LOWEST)
+	.venv-lowest/bin/python -m pip install --quiet '.[testing,gemini,openai,voicelive]' pytest $(LOWEST)
 	.venv-lowest/bin/pytest -q tests/aio tests/providers tests/test_examples.py
 
 lint: setup
@@ -41,8 +50,9 @@ SEED ?= 0
 fuzz: setup
 	$(BIN)/python tests/campaigns/fuzz.py --calls $(CALLS) --seed $(SEED)
 
+SAMPLE ?= 150
 mutate: setup
-	$(BIN)/python tests/campaigns/mutate.py
+	$(BIN)/python tests/campaigns/mutate.py --sample $(SAMPLE) --seed $(SEED)
 
 bench: setup
 	$(if $(PEER),$(BIN)/python -m pip install --quiet pydantic-ai-slim==2.82.0)

@@ -27,9 +27,14 @@ def transcript_frame(role: Role, text: str, partial: bool) -> TranscriptFrame:
 class TranscriptSink(Protocol):
     """Where a `TranscriptManager` sends frames and finished messages."""
 
-    def send_to_client(self, frame: TranscriptFrame, /) -> object: ...
-    def add_user_message(self, text: str, /) -> object: ...
-    def add_assistant_message(self, text: str, /) -> object: ...
+    def send_to_client(self, frame: TranscriptFrame, /) -> object:
+        """Show a line in the UI."""
+
+    def add_user_message(self, text: str, /) -> object:
+        """Append the user's finished message to the history."""
+
+    def add_assistant_message(self, text: str, /) -> object:
+        """Append the model's finished message to the history."""
 
 
 class ReservingSink(TranscriptSink, Protocol):
@@ -47,6 +52,8 @@ class Part(TypedDict):
 
 
 class Turn(TypedDict):
+    """One message for a `BackgroundNotificationQueue` to send, in Gemini's shape."""
+
     role: str
     parts: list[Part]
 

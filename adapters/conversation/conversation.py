@@ -331,4 +331,5 @@ class Conversation:
 
     @property
     def closed(self) -> bool:
+        """Whether the call has ended."""
         return self._core.floor.is_in("closed")

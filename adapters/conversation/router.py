@@ -246,7 +246,8 @@ class Router(ABC):
         self.disconnect()
         outbox, tools = self.delivery.outbox, self.delivery.tools
         self.floor.fire(floor.SOCKET_GONE)  # again, for whatever came in after the drop
-        tools.leave_socket()
+        self.drain()
+        self.leave_socket()
         untold = {call.note for call in tools.answered}
         tools.tell_all(tool_call.RESTORED)
         self.drain()

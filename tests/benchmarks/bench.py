@@ -12,12 +12,13 @@ import tracemalloc
 from contextlib import suppress
 from importlib.metadata import version
 from itertools import count
+from pathlib import Path
 
 from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager, attach
 from turnkeeper.machines.floor import FloorChart
 from turnkeeper.machines.reply import ReplyChart
 from turnkeeper.machines.runtime.table import Interpreter
-from turnkeeper.testing import FakeClock
+from turnkeeper.testing import FakeClock, FakeProvider
 from turnkeeper.wire import GeminiWire, OpenAIWire
 
 HEARD = [f" heard{number}" for number in range(10)]
@@ -228,6 +229,18 @@ def expiry_table():
         print(f"| {number:,} | {seconds / number * 1e6:.0f} |")
 
 
+def phone_call_table():
+    sys.path.insert(0, str(Path(__file__).parents[2] / "docs" / "examples"))
+    from try_phone_agent import booking, call
+
+    def once(_):
+        lengths.append(call(fake := FakeProvider("openai"), booking(fake))[-1][2])
+
+    lengths = []
+    seconds = statistics.median(seconds_each(lambda: (once, [None])) for _ in range(5))
+    print(f"\nThe phone agent's call of {lengths[0]:.0f} s runs in {seconds:.1f} s on the fake provider.")
+
+
 def size_table():
     print("\n| idle | KB |\n| --- | ---: |")
     sink = NullSink()
@@ -257,5 +270,5 @@ def start_table():
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}\n")
-    for table in (turn_table, overlap_table, expiry_table, size_table, start_table):
+    for table in (turn_table, overlap_table, expiry_table, size_table, start_table, phone_call_table):
         table()

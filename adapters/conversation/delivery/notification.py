@@ -53,14 +53,17 @@ class Notification:
 
     @property
     def text(self) -> str:
+        """What the model is given."""
         return self._result.text
 
     @property
     def priority(self) -> Priority:
+        """`"normal"` or `"high"`."""
         return self._result.priority
 
     @property
     def tool_call_id(self) -> str | None:
+        """Of the call whose result it is, if any."""
         return self._result.notice.tool_call_id
 
     @property
