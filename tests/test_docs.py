@@ -5,12 +5,12 @@ import unittest
 from pathlib import Path
 
 import pytest
-from loopback import run, server
+from hypothesis import Phase, settings
 from rig import Rig
 
 import turnkeeper
 import turnkeeper.testing
-from turnkeeper import Conversation, MessageCommitted, limits
+from turnkeeper import limits
 from turnkeeper.cli import main
 from turnkeeper.testing.scenario import ACTS, QUIRKS
 
@@ -27,66 +27,40 @@ def samples(page):
     return re.findall(r"```python\n(.*?)```", text_of(page), re.S)
 
 
-def load(page, change=("", "")):
+def load(*pages, change=("", "")):
     names = {"__name__": "sample"}
-    for sample in samples(page):
+    for page, sample in [(page, sample) for page in pages for sample in samples(page)]:
         exec(compile(sample.replace(*change), page, "exec"), names)
     return names
 
 
 def test_every_page_with_samples_is_run_here():
-    assert {page for page in PAGES if samples(page)} == {"README", "getting-started", "testing", "log-format"}
+    assert {page for page in PAGES if samples(page)} == {
+        "README",
+        "getting-started",
+        "testing",
+        "log-format",
+        "snapshots",
+    }
 
 
-def test_the_readme_prints_what_its_comments_say(capsys):
-    load("README")
-    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", samples("README")[0])
+@pytest.mark.parametrize("page", ["README", "snapshots"])
+def test_a_sample_prints_what_its_comments_say(page, capsys):
+    load(page)
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", "".join(samples(page)))
 
 
-def test_the_ten_line_agents(provider, capsys):
-    async def search(city):
-        return f"fog in {city}"
-
-    async def script(peer):
-        await peer.reply_starts()
-        await peer.calls("c1", "search", {"city": "Oslo"})
-        await peer.reply_ends()
-        await peer.replies("Looking.", await peer.expect_prompt("Started."))
-        await peer.replies("Foggy.", await peer.expect_prompt("fog in Oslo"))
-
-    async def call():
-        async with server(provider, script) as loopback:
-            await load("getting-started")[f"{provider}_agent"](loopback.client, "test", search)
-
-    run(call())
-    assert capsys.readouterr().out == "assistant Looking.\nassistant Foggy.\n"
+@pytest.mark.parametrize("name", re.findall(r"def (test_\w+)", text_of("testing")))
+def test_the_testing_samples_pass_with_the_getting_started_agent(name):
+    load("getting-started", "testing")[name]()
 
 
-def test_the_reconnecting_sample(provider):
-    events = []
-
-    async def first(peer):
-        await peer.replies("One.")
-        await peer.drop()
-
-    async def call():
-        async with server(provider, first, lambda peer: peer.replies("Two.")) as loopback:
-            await load("getting-started")["keep_going"](
-                Conversation(provider), loopback.connect, events.append
-            )
-
-    run(call())
-    assert [event.message.text for event in events if isinstance(event, MessageCommitted)] == ["One.", "Two."]
-
-
-def test_the_testing_samples_pass_and_the_faulty_variant_fails():
-    names = load("testing")
-    names["test_my_agent"]()
-    names["test_a_stale_result_expires"]()
-    assert names["TestStore"]().run(unittest.TestResult()).wasSuccessful()
-    faulty = load("testing", ("if text and text.strip():", "if text is not None:"))
+def test_the_sink_sample_passes_and_its_faulty_variant_fails():
+    assert load("testing")["TestStore"]().run(unittest.TestResult()).wasSuccessful()
+    faulty = load("testing", change=("if text and text.strip():", "if text is not None:"))["TestStore"]
+    faulty.settings = settings(phases=[Phase.generate])  # the kit's own tests cover shrinking
     with pytest.raises(AssertionError, match="the sink holds"):
-        faulty["TestStore"]().runTest()
+        faulty().runTest()
 
 
 def test_the_recording_sample_replays(tmp_path, monkeypatch, capsys):
@@ -102,6 +76,9 @@ def test_every_public_name_is_documented():
     assert [
         name for name in [*turnkeeper.__all__, *members] if not re.search(rf"\b{name}\b", text_of("api"))
     ] == []
+    fake = turnkeeper.testing.FakeProvider("openai")
+    members = [name for each in (fake, fake.caller, fake.model) for name in dir(each) if name[0] != "_"]
+    assert [name for name in members if not re.search(rf"\b{name}\b", text_of("testing"))] == []
     assert [
         name for name in [*turnkeeper.testing.__all__, *ACTS, *QUIRKS] if f"`{name}" not in text_of("testing")
     ] == []

@@ -22,6 +22,7 @@ from ..documented.queue import Gate
 from ..documented.reservations import Reservation
 from ..documented.turn import Turn
 from ..machines.runtime.machine import Machine
+from ..signals import Signal
 
 PARTS: dict[str, tuple[type[Machine], ...]] = {
     "TranscriptManager": (Turn, Reservation),
@@ -57,6 +58,5 @@ CALLS = (
 def signals_of(driver: type[Machine], action: str) -> list[str]:
     """The signals that this action may raise: those that its code names."""
     code = getattr(getattr(driver, action, None), "__code__", None)
-    return [
-        name for name in (code.co_names if code else ()) if isinstance(getattr(signals, name, None), type)
-    ]
+    known = {each.__name__ for each in Signal.__subclasses__() if each.__module__ == signals.__name__}
+    return [name for name in (code.co_names if code else ()) if name in known]
