@@ -1,5 +1,6 @@
 """Nothing awaits a callback, so an async one is refused rather than accepted and never run."""
 
+import asyncio
 from functools import partial
 
 import pytest
@@ -50,3 +51,10 @@ def test_a_lambda_around_one_is_found_when_it_is_called(method):
         (manager.handle_output("Hi"), manager.flush())
     with pytest.raises(TypeError, match="returned a coroutine"):
         BackgroundNotificationQueue(lambda *_: coroutine()).send_or_queue([])
+
+
+def test_a_sink_that_returns_a_coroutine_for_a_frame_is_refused():
+    sink = ListSink()
+    sink.send_to_client = lambda frame: asyncio.sleep(0)
+    with pytest.raises(TypeError, match="async"):
+        TranscriptManager(sink).handle_output("Hello")

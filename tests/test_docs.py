@@ -29,8 +29,9 @@ def samples(page):
 
 def load(*pages, change=("", "")):
     names = {"__name__": "sample"}
-    for page, sample in [(page, sample) for page in pages for sample in samples(page)]:
-        exec(compile(sample.replace(*change), page, "exec"), names)
+    for page in pages:
+        for sample in samples(page):
+            exec(compile(sample.replace(*change), page, "exec"), names)
     return names
 
 

@@ -159,3 +159,18 @@ def test_a_hostile_log_line_is_refused_under_a_cap_on_memory(line, complaint):
         1,
         f"turnkeeper: line 1: over the limit of {complaint}\n",
     )
+
+
+def test_deep_results_long_ids_and_transcripts_that_are_no_text_are_refused():
+    call, deep = Rig("openai", external_stt=True), []
+    for _ in range(101):
+        deep = [deep]
+    call.asks()
+    call.reply_starts()
+    call.calls("c1")
+    with pytest.raises(LimitError, match="levels of nesting"):
+        call.answer_tool("c1", deep)
+    with pytest.raises(LimitError, match="1,000 characters"):
+        call.event("input_audio_buffer.speech_started", item_id="x" * 1_001)
+    with pytest.raises(TypeError, match="text must be"):
+        call.transcribed(1, None)

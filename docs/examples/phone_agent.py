@@ -4,7 +4,7 @@ import asyncio
 import json
 import sqlite3
 from base64 import b64decode, b64encode
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 
 from openai import AsyncOpenAI
 from websockets import ConnectionClosed, serve
@@ -40,7 +40,7 @@ async def find_table(conversation, time):
 
 
 async def listen(phone, conversation, call):
-    with suppress(ConnectionClosed):
+    with closing(conversation), suppress(ConnectionClosed):
         async for message in phone:
             match json.loads(message):
                 case {"event": "media", "media": {"payload": audio}}:
@@ -49,7 +49,6 @@ async def listen(phone, conversation, call):
                     conversation.played(int(mark))
                 case {"event": "stop"}:
                     break
-    conversation.close()
 
 
 async def answer(phone, database):

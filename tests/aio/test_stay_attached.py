@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 from agents import Agent
 
-from turnkeeper import ConnectionLostError, Conversation, stay_attached
+from turnkeeper import ConnectionLostError, Conversation, TurnkeeperError, stay_attached
 
 LONG = "Your table is booked for seven, and the confirmation code is X42, which we will also send by text."
 
@@ -209,3 +209,53 @@ def test_a_mistake_in_connect_is_raised_at_once(connect, message):
 
     with pytest.raises(TypeError, match=message):
         asyncio.run(main())
+
+
+@pytest.mark.parametrize("warned", [False, True])
+def test_a_handle_outlives_the_rejection_of_a_socket_that_worked(warned):
+    agent = Agent("gemini")
+    agent.model.replies(LONG, to="two")
+
+    async def script():
+        await agent.caller.says("one")
+        await agent.caller.says("two")
+        await agent.caller.hears("Your")
+        if warned:
+            agent.fake.end_session(notice=30)
+            await asyncio.sleep(0.1)
+        agent.fake.drop(1008)
+
+    agent.run(script)
+    assert (len(agent.handles), len(agent.model.sessions)) == (2, 1)
+
+
+def test_a_drop_after_go_away_reconnects():
+    agent = Agent("gemini")
+
+    async def script():
+        await agent.caller.says("one")
+        await agent.caller.hears("Okay")
+        agent.fake.send({"serverContent": {"outputTranscription": {"text": "And"}}})
+        agent.fake.end_session(notice=30)
+        await asyncio.sleep(0.1)
+        agent.fake.drop()
+        await agent.caller.says("two")
+
+    agent.run(script)
+    assert agent.lines[-2:] == ["u:two", "a:Okay."]
+
+
+def test_a_server_that_refuses_from_the_start_is_named(agent):
+    agent.fake.go_down(1000)
+    with pytest.raises(ConnectionLostError, match=r"6 failures in a row.*503"):
+        agent.run(lambda: asyncio.sleep(1000))
+
+
+def test_an_attachment_is_entered_once(agent):
+    async def main():
+        async with (call := stay_attached(Conversation(agent.provider), agent.connect, keep_open=True)):
+            assert agent.handles == [None]  # entering waited for the socket
+        with pytest.raises(TurnkeeperError, match="already attached"):
+            await call.__aenter__()
+
+    agent.fake.run(main)

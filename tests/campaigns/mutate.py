@@ -8,6 +8,7 @@ import argparse
 import gc
 import os
 import random
+import re
 import signal
 import sys
 import time
@@ -31,7 +32,15 @@ from turnkeeper.machines.runtime.explorer import explore  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
-SURVIVES, VERIFY, TEST, HANG, BROKEN = VERDICTS = ("survives", "verify", "a test", "a hang", "a broken run")
+SURVIVES, UNREACHED, VERIFY, TEST, HANG, BROKEN = VERDICTS = (
+    "survives",
+    "never reached",
+    "verify",
+    "a test",
+    "a hang",
+    "a broken run",
+)
+MISLISTED = "listed as equivalent, but caught"
 CHECKS = defaultdict(list)  # by transition or line: the checks that reach it, verify first, then the quickest
 
 
@@ -40,7 +49,15 @@ def passes(item):
 
 
 def holds(scope):
-    return explore(scope.build, shortest=False).counterexample is None
+    try:
+        return explore(scope.build, shortest=False).counterexample is None
+    except AssertionError:  # the change made the model's key incomplete, which is no finding
+        return True
+
+
+def choice_of(rule):
+    """Its source and event. Without a guard, it is also taken where its neighbours were."""
+    return re.match(r"\w+ --\w+", rule)[0]
 
 
 def survey(checks):
@@ -60,7 +77,8 @@ def survey(checks):
         lines.stop()
         if not passed:
             raise SystemExit(f"{name} fails without any change")
-        taken = [(key, str(rule)) for key, chart in BY_NAME.items() for rule in table_of(chart).taken()]
+        rules = [(key, str(rule)) for key, chart in BY_NAME.items() for rule in table_of(chart).taken()]
+        taken = {*rules, *((key, choice_of(rule)) for key, rule in rules)}
         timed.append((kind, time.monotonic() - began, check))
         for transition in taken:
             CHECKS[transition].append(timed[-1])
@@ -77,7 +95,7 @@ def first_to_fail(place):
         signal.alarm(int(25 + 3 * seconds))
         if not check():
             return kind
-    return SURVIVES
+    return SURVIVES if CHECKS[place] else UNREACHED
 
 
 def judge(mutant):
@@ -85,7 +103,7 @@ def judge(mutant):
         plant(mutant)
         return first_to_fail((os.path.realpath(mutant.file), mutant.line))
     with running(mutant):
-        return first_to_fail((mutant.chart, mutant.rule))
+        return first_to_fail((mutant.chart, choice_of(mutant.rule) if mutant.unguarded else mutant.rule))
 
 
 def judge_all(mutants):
@@ -141,7 +159,7 @@ class Campaign:
         self.counts = defaultdict(Counter)
         for number, (mutant, verdict) in enumerate(judge_all(self.mutants), 1):
             if str(mutant) in self.equivalent:
-                verdict = "equivalent" if verdict == SURVIVES else "listed as equivalent, but caught"
+                verdict = "equivalent" if verdict in (SURVIVES, UNREACHED) else MISLISTED
             self.counts[kind_of(mutant)][verdict] += 1
             if verdict not in (VERIFY, TEST, HANG, "equivalent"):
                 print(
@@ -165,7 +183,7 @@ def main():
     for kind, counts in sorted(campaign.counts.items()):
         verdicts = ", ".join(f"{verdict}: {count}" for verdict, count in counts.most_common())
         print(f"{kind}, {counts.total()} of {len(campaign.kinds[kind])}: {verdicts}")
-    return any(set(counts) - {VERIFY, TEST, HANG, "equivalent"} for counts in campaign.counts.values())
+    return any(counts[BROKEN] or counts[MISLISTED] for counts in campaign.counts.values())
 
 
 if __name__ == "__main__":

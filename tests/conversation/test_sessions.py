@@ -222,3 +222,21 @@ def test_ids_differ_between_conversations_and_are_short():
 def test_restore_needs_a_connection(call):
     with pytest.raises(ValueError, match="restore needs connected=True"):
         call.set_connected(False, restore=True)
+
+
+def test_a_reply_that_was_wanted_of_the_old_session_is_not_asked_of_the_new(openai):
+    openai.set_user_speaking(True)
+    openai.send_text("Typed")
+    openai.sent("")
+    frames = reconnect(openai, restore=True)
+    openai.set_user_speaking(False)
+    assert (texts(frames), openai.sent("response.create")) == (["Typed"], 0)
+
+
+def test_a_further_tool_call_is_a_reply_to_the_result(gemini):
+    called(gemini)
+    reconnect(gemini)
+    gemini.answer_tool("c1", "fog")
+    gemini.calls("c2")
+    gemini.wait(30)
+    assert told(gemini) == []

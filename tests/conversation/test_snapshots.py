@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rig import Rig
 from samples import damaged
 
-from turnkeeper import Conversation, StopAudio, TurnkeeperError
+from turnkeeper import Conversation, StopAudio, ToolCall, TurnkeeperError
 from turnkeeper.cli.replay import replay
 
 SAMPLE = Path(__file__).parents[1] / "snapshots" / "v1.json"
@@ -180,3 +180,24 @@ def test_any_damage_is_refused_or_harmless(data):
     call.set_connected(True, restore=True)
     call.wait(1000)
     assert Conversation.from_snapshot(call.snapshot()).history == call.history
+
+
+def test_a_goodbye_and_a_reply_that_is_yet_to_be_requested_move(openai):
+    openai.set_user_speaking(True)
+    openai.send_text("Typed")
+    openai.sent("")
+    call = moved(openai.snapshot())
+    call.set_connected(True)
+    assert call.sent("response.create") == 1
+    call.reply_starts(call.request)
+    call.calls("c1")
+    call.close(when_heard=True)
+    assert moved(call.snapshot()).closed
+
+
+def test_gemini_calls_without_ids_keep_different_ones(gemini):
+    gemini.calls("")
+    call = moved(gemini.snapshot())
+    call.set_connected(True)
+    call.calls("")
+    assert len({each.call_id for rig in (gemini, call) for each in rig.of_type(ToolCall)}) == 2

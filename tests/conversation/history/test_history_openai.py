@@ -225,3 +225,33 @@ def test_a_null_conversation_id_means_nothing_if_the_items_join_the_conversation
         event.get("response", {})["conversation_id"] = None
     openai.feed(events)
     assert (openai.committed, len(openai.of_type(ToolCall))) == (["a:Hi"], 1)
+
+
+def test_an_item_moves_to_just_after_its_predecessor(openai):
+    items = []
+    for word in ("one", "two", "three"):
+        openai.speech_starts()
+        openai.hears(word)
+        items.append(openai.wire.utterance)
+    openai.event("conversation.item.added", previous_item_id=items[1], item=message("user", "four", id="x"))
+    assert openai.lines == ["u:one?", "u:two?", "u:four", "u:three?"]
+
+
+def test_a_response_that_a_drop_ended_does_not_swallow_the_next_ones_end(openai):
+    openai.reply_starts()
+    openai.says("One")
+    openai.set_connected(False)
+    openai.set_connected(True)
+    openai.send_text("Go on")
+    openai.reply_starts(openai.request)
+    openai.says("Two.")
+    assert "reply" in openai.notify("Parcel").waiting_for
+    openai.reply_ends()
+    assert openai.committed == ["a:One/", "u:Go on", "a:Two."]
+
+
+def test_a_response_that_began_unseen_is_followed(openai):
+    openai.wire.reply_starts()
+    openai.says("Hello")
+    openai.notify("Fire", priority="high")
+    assert openai.frames == [{"type": "response.cancel", "response_id": openai.wire.response["id"]}]
