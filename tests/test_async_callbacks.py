@@ -56,5 +56,5 @@ def test_a_lambda_around_one_is_found_when_it_is_called(method):
 def test_a_sink_that_returns_a_coroutine_for_a_frame_is_refused():
     sink = ListSink()
     sink.send_to_client = lambda frame: asyncio.sleep(0)
-    with pytest.raises(TypeError, match="async"):
+    with pytest.raises(TypeError, match="returned a coroutine"):
         TranscriptManager(sink).handle_output("Hello")
