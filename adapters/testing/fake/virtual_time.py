@@ -45,6 +45,10 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         future.add_done_callback(self._waiter.threads.discard)
         return future
 
+    async def shutdown_default_executor(self, *arguments: Any) -> None:
+        self._waiter.threads.add(self.create_future())  # it waits for a thread of its own, with a timeout
+        await super().shutdown_default_executor(*arguments)
+
     async def getaddrinfo(self, host: Any, *arguments: Any, **options: Any) -> Any:
         """A client that was made before the test would call the real provider, with the real key."""
         if host not in _LOCAL:
