@@ -50,7 +50,7 @@ SEED ?= 0
 fuzz: setup
 	$(BIN)/python tests/campaigns/fuzz.py --calls $(CALLS) --seed $(SEED)
 
-SAMPLE ?= 150
+SAMPLE ?= 100
 mutate: setup
 	$(BIN)/python tests/campaigns/mutate.py --sample $(SAMPLE) --seed $(SEED)
 

@@ -2,9 +2,10 @@
 
 import asyncio
 
+from agents import Agent
 from loopback import run, server
 
-from turnkeeper import Audio, Conversation, Idle, StopAudio, attach
+from turnkeeper import Audio, Conversation, Idle, StopAudio, attach, stay_attached
 
 SECOND = 48_000
 BOOKED = "Your table is booked for seven, and the confirmation code is X42."
@@ -49,7 +50,7 @@ def test_a_slow_handler_lets_nothing_past_unheard_audio_and_gets_the_stop_first(
 
 
 def test_a_job_replaces_the_one_with_its_key_and_keeps_the_call_from_being_idle(provider):
-    conversation, order = Conversation(provider, idle_after=0.05), []
+    agent, order = Agent(provider), []
 
     async def find(table, seconds):
         try:
@@ -58,22 +59,17 @@ def test_a_job_replaces_the_one_with_its_key_and_keeps_the_call_from_being_idle(
             order.append("cancelled")  # and it returns all the same
         return table
 
-    async def script(peer):
-        await peer.replies("Eight.", await peer.expect_prompt("EIGHT"))
-        assert "SEVEN" not in str(peer.received)
-        await peer.socket.wait_closed()
+    async def main():
+        async with stay_attached(Conversation(provider, idle_after=2), agent.connect) as call:
+            call.run_in_background(find("SEVEN", 9), key="table")
+            await asyncio.sleep(0)
+            job = call.run_in_background(find("EIGHT", 8), key="table", max_attempts=1)
+            async for event in call:
+                if isinstance(event, Idle):
+                    return job.result().state
 
-    async def call():
-        async with server(provider, script) as loopback, loopback.connect() as connection:
-            async with attach(conversation, connection) as attached:
-                attached.run_in_background(find("SEVEN", 9), key="table")
-                await asyncio.sleep(0)
-                job = attached.run_in_background(find("EIGHT", 0.3), key="table", max_attempts=1)
-                async for event in attached:
-                    if isinstance(event, Idle):
-                        return job.result().state
-
-    assert (run(call()), order) == ("delivered", ["cancelled"])
+    assert (agent.fake.run(main, lambda: asyncio.sleep(30)), order) == ("delivered", ["cancelled"])
+    assert agent.model.given == ["The background task finished: EIGHT"]
 
 
 def test_a_job_withdraws_the_untold_result_of_the_one_before(provider):

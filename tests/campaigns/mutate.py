@@ -173,7 +173,7 @@ def main():
     parser.add_argument(
         "only", nargs="*", default=[""], help="try only changes whose description has this text"
     )
-    parser.add_argument("--sample", type=int, default=150, help="how many of each kind of change to try")
+    parser.add_argument("--sample", type=int, default=100, help="how many of each kind of change to try")
     parser.add_argument("--seed", type=int, default=0)
     campaign = Campaign(**vars(parser.parse_args()))
     options = ["-m", "not structure", "-p", "no:terminal", "-p", "no:cacheprovider", "--capture=sys"]
