@@ -107,6 +107,9 @@ class OrderRouter(Router):
             self.listener.reply_began()
 
     def tool_answered(self, call: Call, result: object, reply: bool) -> None:
+        if reply and not call.is_in("same_socket") and self.announcer.is_in("asked"):
+            self.announcer.fire(announcement.USER_SPOKE)  # as after speech, the next reply may be to this
+            self.announcer.fire(announcement.UNANSWERED)
         if self.listener.is_cut():
             if self.history.replies:
                 self.end_messages()

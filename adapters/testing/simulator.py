@@ -131,7 +131,11 @@ class SimulatedCall:
         elif act == "cancel" and self.notifications:
             if (notification := world.chance.choice(self.notifications[-2:])).cancel():
                 self._withdrawn.add(notification)
-        elif act == "interrupt" and world.playback:
+        elif (
+            act == "interrupt"
+            and world.playback
+            and (self._server.signals_speech or not world.has("late transcripts"))
+        ):
             world.stop_reply()
             conversation.interrupt()
         elif act == "hold":

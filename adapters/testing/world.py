@@ -52,6 +52,7 @@ class World:
         self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
         self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
         self.on_server: dict[Said, str] = {}  # with their items, while the server plays without a break
+        self.unreported: set[Said] = set()  # played by the server, whose word of their end is yet to come
         self.cuts: list[float] = []  # when the client had cause for one
         self.answers: Counter[str] = Counter()
         self.unknown_answers: list[str] = []
@@ -152,7 +153,7 @@ class World:
         self.cuts.append(self.clock.now)
         if self.playback == "provider":
             self.ear.stop()
-            for said in self.on_server:  # it never said that these had finished
+            for said in self.unreported:
                 said.stopped = True
 
     def stop_reply(self) -> None:

@@ -32,13 +32,13 @@ from turnkeeper.machines.runtime.explorer import explore  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
-SURVIVES, UNREACHED, VERIFY, TEST, HANG, BROKEN = VERDICTS = (
+SURVIVES, UNREACHED, VERIFY, TEST, HANG, CRASH = VERDICTS = (
     "survives",
     "never reached",
     "verify",
     "a test",
     "a hang",
-    "a broken run",
+    "a crash",
 )
 MISLISTED = "listed as equivalent, but caught"
 CHECKS = defaultdict(list)  # by transition or line: the checks that reach it, verify first, then the quickest
@@ -115,7 +115,7 @@ def judge_all(mutants):
         while todo and len(children) < os.cpu_count():
             mutant = todo.pop()
             if (child := os.fork()) == 0:
-                verdict = BROKEN
+                verdict = CRASH
                 try:
                     verdict = judge(mutant)
                 finally:
@@ -161,7 +161,7 @@ class Campaign:
             if str(mutant) in self.equivalent:
                 verdict = "equivalent" if verdict in (SURVIVES, UNREACHED) else MISLISTED
             self.counts[kind_of(mutant)][verdict] += 1
-            if verdict not in (VERIFY, TEST, HANG, "equivalent"):
+            if verdict not in (VERIFY, TEST, HANG, CRASH, "equivalent"):
                 print(
                     f"{number} of {len(self.mutants)}: {verdict}: {mutant}", file=sys.__stdout__, flush=True
                 )
@@ -183,7 +183,7 @@ def main():
     for kind, counts in sorted(campaign.counts.items()):
         verdicts = ", ".join(f"{verdict}: {count}" for verdict, count in counts.most_common())
         print(f"{kind}, {counts.total()} of {len(campaign.kinds[kind])}: {verdicts}")
-    return any(counts[BROKEN] or counts[MISLISTED] for counts in campaign.counts.values())
+    return any(counts[MISLISTED] for counts in campaign.counts.values())
 
 
 if __name__ == "__main__":

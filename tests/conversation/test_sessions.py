@@ -240,3 +240,13 @@ def test_a_further_tool_call_is_a_reply_to_the_result(gemini):
     gemini.calls("c2")
     gemini.wait(30)
     assert told(gemini) == []
+
+
+def test_a_reply_to_a_late_answer_does_not_pass_for_an_announcement(gemini):
+    called(gemini)
+    reconnect(gemini)
+    result = gemini.notify("Parcel")
+    gemini.sent("")
+    gemini.answer_tool("c1", "fog")
+    gemini.replies("Foggy.")
+    assert (result.state, gemini.sent("Parcel")) == ("sent", 2)
