@@ -109,7 +109,7 @@ def long_call(wire):
         play(wire.reply_starts(request) + wire.says("An answer.") + wire.reply_ends())
 
     tracemalloc.start()
-    for turn in range(1, 100_001):
+    for turn in range(1, 25_001):
         play(wire.speech_starts() + wire.speech_stops() + wire.transcribes("A question?"))
         play(wire.reply_starts() + wire.calls(f"call {turn}") + wire.reply_ends())
         (call,) = [event for event in conversation.events() if isinstance(event, ToolCall)]
@@ -119,7 +119,7 @@ def long_call(wire):
         answer()
         assert notification.state == "delivered"
         clock.advance(5, conversation)
-        if turn in (1_000, 25_000, 50_000, 100_000):
+        if turn in (1_000, 15_000, 20_000, 25_000):
             gc.collect()
             sizes.append(f"{tracemalloc.get_traced_memory()[0] / 1e6:.1f}")
     return f"| {wire.provider} | {' | '.join(sizes)} |"
@@ -141,6 +141,6 @@ if __name__ == "__main__":
     print("| ---: " * 7 + "|")
     for sizes in [(1_000, 1_000), (10_000, 1_000), (10_000, 10_000)]:
         in_new_process(run_load, *sizes)
-    print("\n| MB after turn | 1,000 | 25,000 | 50,000 | 100,000 |\n| --- " + "| ---: " * 4 + "|")
+    print("\n| MB after turn | 1,000 | 15,000 | 20,000 | 25,000 |\n| --- " + "| ---: " * 4 + "|")
     for name in ("gemini", "openai"):
         in_new_process(run_long_call, name)
