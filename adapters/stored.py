@@ -20,6 +20,14 @@ def checked(name: str, value: object, kind: type[T]) -> T:
     return value
 
 
+def check_not_newer(what: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise ArgumentValueError(
+            f"this {what} has format version {version}, and this turnkeeper reads up to version {newest}; "
+            "upgrade turnkeeper"
+        )
+
+
 def seconds(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) < 1e15:
         raise ArgumentValueError(f'"{name}" must be a number of seconds')

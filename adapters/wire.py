@@ -238,5 +238,5 @@ class XAIWire(OpenAIWire):
         return self.event("error", error=error)
 
 
-def wire_for(provider: str, *, beta: bool = False) -> GeminiWire | OpenAIWire:
-    return GeminiWire() if provider == "gemini" else XAIWire() if provider == "xai" else OpenAIWire(beta)
+def wire_for(provider: str) -> GeminiWire | OpenAIWire:
+    return GeminiWire() if provider == "gemini" else XAIWire() if provider == "xai" else OpenAIWire()

@@ -44,11 +44,7 @@ def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
     version = header[FORMAT_KEY]
     if type(version) is not int or version < 1:
         raise TurnkeeperError(f'"{FORMAT_KEY}" must be a version number')
-    if version > VERSION:
-        raise TurnkeeperError(
-            f"this call log has format version {version}, and this turnkeeper reads up to version {VERSION}; "
-            "upgrade turnkeeper"
-        )
+    stored.check_not_newer("call log", version, VERSION)
     options = options_in(stored.checked("options", header.get("options"), dict))
     conversation = Conversation(header.get("provider", ""), clock=clock, **options)
     if version == 1:

@@ -8,28 +8,29 @@ from .world import Process, World
 class Speaker:
     def __init__(self, world: World, wire: OpenAIWire) -> None:
         self._world, self._wire = world, wire
-        world.on_server, world.unreported = {}, set()
+        self._items: dict[Said, str] = {}  # of the audio now playing
+        world.unreported = set()
         self.generating = False
 
     def play(self, said: Said, item: str, seconds: float) -> None:
-        world, was_silent = self._world, not self._world.on_server
-        self._world.on_server[said], self.generating = item, True
+        world, was_silent = self._world, not self._items
+        self._items[said], self.generating = item, True
         world.ear.play(said, seconds)
         world.unreported.add(said)
         if was_silent:
             world.emit(self._wire.playback("started"))
-            items = self._world.on_server
-            world.run(self._until_drained(), lambda: items is self._world.on_server)
+            items = self._items
+            world.run(self._until_drained(), lambda: items is self._items)
 
     def _until_drained(self) -> Process:
         world, patience = self._world, 20
         while world.ear.is_hearing or (self.generating and (patience := patience - 1)):
             yield max(world.ear.free_at - world.clock(), 0.1)
-        items, world.on_server = world.on_server, {}
+        items, self._items = self._items, {}
         world.emit(self._wire.playback("stopped"), lambda: world.unreported.difference_update(items))
 
     def clear(self) -> None:
-        items, self._world.on_server = self._world.on_server, {}
+        items, self._items = self._items, {}
         if items:
             cut = self._world.ear.stop() or list(items)[-1:]
             self._world.emit(

@@ -51,7 +51,6 @@ class World:
         """Each reply that the client saw end whole, and whether it answered nothing else."""
         self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
         self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
-        self.on_server: dict[Said, str] = {}  # with their items, while the server plays without a break
         self.unreported: set[Said] = set()  # played by the server, whose word of their end is yet to come
         self.cuts: list[float] = []  # when the client had cause for one
         self.answers: Counter[str] = Counter()

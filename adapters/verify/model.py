@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from ..conversation.conversation import Conversation, core_of
 from ..machines.runtime.explorer import ViolationError
 from ..providers.base import Wire
-from ..wire import GeminiWire, OpenAIWire
+from ..wire import wire_for
 from .properties import EXPECTED, Property
 
 STEP = 2
@@ -61,7 +61,7 @@ class ConversationModel(BaseModel):
         )
         self.core = core_of(self.conversation)
         self.has_ids = provider != "gemini"
-        self.wire: Any = OpenAIWire() if self.has_ids else GeminiWire()
+        self.wire: Any = wire_for(provider)
 
     def new_number(self) -> int:
         self._numbers += 1

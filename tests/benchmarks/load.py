@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from turnkeeper import Conversation, NotificationChanged, ToolCall, attach
 from turnkeeper.testing import FakeClock
-from turnkeeper.wire import GeminiWire, OpenAIWire
+from turnkeeper.wire import GeminiWire, wire_for
 
 SECONDS, TICK = 20, 0.02
 
@@ -131,7 +131,7 @@ def in_new_process(function, *arguments):
 
 
 def run_long_call(provider):
-    return long_call(GeminiWire() if provider == "gemini" else OpenAIWire())
+    return long_call(wire_for(provider))
 
 
 if __name__ == "__main__":

@@ -111,11 +111,7 @@ def read(data: object) -> dict[str, Any]:
     version = data.get(FORMAT_KEY)
     if type(version) is not int or version < 1:
         raise ArgumentValueError(f'this is not a snapshot: "{FORMAT_KEY}" must be a version number')
-    if version > VERSION:
-        raise ArgumentValueError(
-            f"this snapshot has format version {version}, and this turnkeeper reads up to version {VERSION}; "
-            "upgrade turnkeeper"
-        )
+    stored.check_not_newer("snapshot", version, VERSION)
     try:
         _SNAPSHOT("snapshot", data)
         ids = [message["id"] for message in data["messages"]]
