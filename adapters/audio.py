@@ -10,8 +10,8 @@ _ENCODINGS: dict[str, Encoding] = {
     **dict.fromkeys(["pcmu", "g711_ulaw"], "pcmu"),
     **dict.fromkeys(["pcma", "g711_alaw"], "pcma"),
 }
-# Mime types, OpenAI's beta names, and Voice Live's `pcm16_8000hz`.
-_NAME = re.compile(r"(?:audio/)?(\w+?)(?:; *rate=([0-9]{1,6})|_([0-9]{1,6})hz)?", re.IGNORECASE)
+# Mime types, OpenAI's beta names, and Voice Live's `pcm16_8000hz` or `pcm16-8000hz`.
+_NAME = re.compile(r"(?:audio/)?(\w+?)(?:; *rate=([0-9]{1,6})|[_-]([0-9]{1,6})hz)?", re.IGNORECASE)
 
 
 class AudioFormat(NamedTuple):

@@ -2,6 +2,8 @@
 
 import inspect
 import json
+import math
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +15,10 @@ _NOT_AWAITED = "nothing would await it. Start a task, or put the work on a queue
 
 def wrong_type(name: str, expected: str, value: object) -> ArgumentTypeError:
     return ArgumentTypeError(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+def shown(number: float) -> str:
+    return "a number that large" if isinstance(number, int) and abs(number) > 10**30 else str(number)
 
 
 def text(name: str, value: object) -> None:
@@ -40,25 +46,27 @@ def flag(name: str, value: object) -> None:
         raise wrong_type(name, "a bool", value)
 
 
-def integer(name: str, value: object, minimum: int | None = None) -> None:
+def integer(name: str, value: object, minimum: int | None = None, maximum: int | None = None) -> None:
     if not isinstance(value, int) or isinstance(value, bool):
         raise wrong_type(name, "an int", value)
     if minimum is not None and value < minimum:
-        raise ArgumentValueError(f"{name} must be at least {minimum}, not {value}")
+        raise ArgumentValueError(f"{name} must be at least {minimum}, not {shown(value)}")
+    if maximum is not None and value > maximum:
+        raise ArgumentValueError(f"{name} must be at most {maximum:,}, not {shown(value)}")
 
 
 def seconds(name: str, value: object) -> None:
     if not isinstance(value, int | float) or isinstance(value, bool):
         raise wrong_type(name, "a number of seconds", value)
-    if not value >= 0:  # also true of NaN
-        raise ArgumentValueError(f"{name} must be zero or more seconds, not {value}")
+    if not (0 <= value <= sys.float_info.max or value == math.inf):  # also true of NaN
+        raise ArgumentValueError(f"{name} must be zero or more seconds, not {shown(value)}")
 
 
 def positive(name: str, value: object) -> None:
     if not isinstance(value, int | float) or isinstance(value, bool):
         raise wrong_type(name, "a number", value)
     if not 0 < value < 1e15:
-        raise ArgumentValueError(f"{name} must be more than zero, and finite, not {value}")
+        raise ArgumentValueError(f"{name} must be more than zero, and finite, not {shown(value)}")
 
 
 def one_of(name: str, value: object, allowed: tuple[str, ...]) -> None:

@@ -1,6 +1,7 @@
 """The settings of a `Conversation`: checked once, and written at the head of its log."""
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -36,7 +37,7 @@ class Options:
     realtime_text: bool
     playback: PlaybackSource | None
     audio_format: AudioFormat | None
-    speech_rate: float
+    speech_rate: float | None
     frame_ids: bool
     max_batch: int
     idle_after: float | None
@@ -50,9 +51,10 @@ class Options:
         checks.seconds("stall_timeout", self.stall_timeout)
         checks.integer("max_attempts", self.max_attempts, minimum=1)
         checks.integer("max_batch", self.max_batch, minimum=1)
-        checks.positive("speech_rate", self.speech_rate)
+        if self.speech_rate is not None:
+            checks.positive("speech_rate", self.speech_rate)
         if self.max_history is not None:
-            checks.integer("max_history", self.max_history, minimum=0)
+            checks.integer("max_history", self.max_history, minimum=0, maximum=sys.maxsize)
         if self.idle_after is not None:
             checks.positive("idle_after", self.idle_after)
         if self.playback is not None:
@@ -64,7 +66,8 @@ class Options:
 
     def as_json(self) -> dict[str, Any]:
         """JSON has no infinity, so null stands for a timeout that never comes."""
-        return {name: None if value == math.inf else value for name, value in asdict(self).items()}
+        given = {name: None if value == math.inf else value for name, value in asdict(self).items()}
+        return {name: value for name, value in given.items() if value or name != "speech_rate"}
 
 
 def options_in(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,8 +23,8 @@ def checked(name: str, value: object, kind: type[T]) -> T:
 def check_not_newer(what: str, version: int, newest: int) -> None:
     if version > newest:
         raise ArgumentValueError(
-            f"this {what} has format version {version}, and this turnkeeper reads up to version {newest}; "
-            "upgrade turnkeeper"
+            f"this {what} has format version {checks.shown(version)}, "
+            f"and this turnkeeper reads up to version {newest}; upgrade turnkeeper"
         )
 
 

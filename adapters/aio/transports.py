@@ -9,9 +9,9 @@ from typing import Any, Protocol
 from .. import checks
 from ..providers.base import Wire
 
-NORMAL, GOING_AWAY, ABNORMAL = 1000, 1001, 1006
+NORMAL, GOING_AWAY, NO_STATUS, ABNORMAL = 1000, 1001, 1005, 1006
 _CLEAN = (NORMAL, GOING_AWAY)
-REJECTIONS = (1007, 1008)
+REJECTIONS = (1007, 1008, 1009)
 
 
 class Transport(Protocol):
@@ -25,8 +25,8 @@ class Transport(Protocol):
 
 
 class ClosedError(ConnectionError):
-    def __init__(self, code: int) -> None:
-        super().__init__(f"the socket closed with code {code}")
+    def __init__(self, code: int, reason: str = "") -> None:
+        super().__init__(f"the socket closed with code {code}" + f": {reason}" * bool(reason))
         self.code = code
 
 
@@ -105,17 +105,23 @@ class VoiceLiveConnection(Socket):
     """From azure/ai/voicelive/aio/_patch.py, whose own iterator ends quietly however the socket closed."""
 
     async def events(self) -> AsyncIterator[object]:
-        try:
-            while True:
+        closing = False
+        while True:
+            try:
                 yield await self._connection.recv()
-        except Exception as error:
-            if isinstance(error.__cause__, TypeError | ValueError):
-                raise error.__cause__ from None  # one frame that it could not parse
-            no_close_frame = getattr(error, "reason", None) == "Connection closed"  # it calls that 1000
-            self._closed(
-                ABNORMAL if no_close_frame else code_of(error),
-                ClosedError(ABNORMAL) if no_close_frame else error,
-            )
+                closing = False
+            except Exception as error:
+                if isinstance(error.__cause__, TypeError | ValueError):
+                    raise error.__cause__ from None  # one frame that it could not parse
+                reason = getattr(error, "reason", None)
+                if reason == "Empty WebSocket frame" and not closing:  # how it reports our own close
+                    closing = True
+                    continue
+                if reason != "Connection closed":
+                    self._closed(code_of(error), error)
+                elif not closing:  # there was no close frame, though it says 1000
+                    raise ClosedError(ABNORMAL) from error
+                return
 
     async def send(self, frame: Wire) -> None:
         try:
@@ -141,8 +147,10 @@ class AiohttpSocket(Socket):
         while (message := await self._connection.receive()).type.name in ("TEXT", "BINARY", "PING", "PONG"):
             if message.type.name in ("TEXT", "BINARY"):
                 yield json.loads(message.data)
-        code = {"CLOSE": message.data or NORMAL, "CLOSING": NORMAL}.get(message.type.name, ABNORMAL)
-        self._closed(code, ClosedError(code))
+        code = {"CLOSE": message.data or NO_STATUS, "CLOSING": NORMAL}.get(message.type.name, ABNORMAL)
+        self._code = code
+        if code not in (*_CLEAN, NO_STATUS):  # as `websockets` has it
+            raise ClosedError(code, message.extra if message.type.name == "CLOSE" else "")
 
     async def send(self, frame: Wire) -> None:
         await self._connection.send_str(json.dumps(frame))

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from importlib import resources
+from importlib import metadata, resources
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="turnkeeper", description="Replay voice calls, and review the charts."
     )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {metadata.version('turnkeeper')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     replaying = commands.add_parser("replay", help="print the conversation in a log")

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from .. import checks, limits, options, providers
 from ..audio import AudioFormat
-from ..errors import ArgumentValueError, TurnkeeperError
+from ..errors import ArgumentValueError, EventError, TurnkeeperError
 from ..events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
 from ..machines import floor
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
+from ..providers.fields import name_of
 from ..shapes import PlaybackSource, Priority, TranscriptFrame
 from .context import STAGE
 from .core import Core
@@ -63,7 +64,7 @@ class Conversation:
         record: TextFile | None = None,
         playback: PlaybackSource | None = None,
         audio_format: AudioFormat | str | None = None,
-        speech_rate: float = 15,
+        speech_rate: float | None = None,
         frame_ids: bool = False,
         max_batch: int = 1,
         idle_after: float | None = None,
@@ -101,7 +102,12 @@ class Conversation:
             core.check_room()
         clock, read = core.clock, core.read
         core.timers.now = clock()
-        signals = read(event if type(event) is dict else core.provider.wire_of(event))
+        wire = event if type(event) is dict else core.provider.wire_of(event)
+        try:
+            signals = read(wire)
+        except EventError as error:
+            error.args = (f"{error} (in {name_of(wire)})",)
+            raise
         if signals or core.signals:
             core.router.run(signals or ())
 
@@ -294,8 +300,7 @@ class Conversation:
         core = self._core
         with core.lock:
             core.timers.now = core.clock()
-            entries = chat.entries(core.history.with_notes(core.router.listener.played_of))
-            return [message for entry in entries for message in chat.as_chat(entry)]
+            return chat.as_chat(chat.entries(core.history.with_notes(core.router.listener.played_of)))
 
     def data_to_send(self) -> list[dict[str, Any]]:
         """Drain the client frames, as JSON-ready dicts. They wait while the connection is lost."""

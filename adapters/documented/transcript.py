@@ -56,10 +56,9 @@ class TranscriptManager:
         self.on_input_reserved: Callable[[int], object] | None = None
         """Called with the turn id of a reserved slot: the moment to start a fallback timer."""
         self._sink = sink
+        # These may never be called, so an async one is refused only when it is.
         pair = ("reserve_user_message", "seal_user_message")
         can_reserve = all(callable(getattr(sink, method, None)) for method in pair)
-        for method in pair if can_reserve else ():
-            checks.function(f"the sink's {method}", getattr(sink, method))
         self._current_turn_id = current_turn_id if expects_authoritative_input and can_reserve else None
         self._effects, self._halves = Effects(), Halves()
         self._reservations = Reservations(cast(ReservingSink, sink), self._effects, self._input_reserved)
@@ -68,7 +67,7 @@ class TranscriptManager:
     if not TYPE_CHECKING:  # a visible `__setattr__` would stop type checkers from flagging a misspelling
 
         def __setattr__(self, name: str, value: object) -> None:
-            if name in ("on_before_flush", "on_input_finalized", "on_input_reserved"):
+            if name in ("on_before_flush", "on_input_finalized"):
                 checks.function(name, value, optional=True)
             super().__setattr__(name, value)
 

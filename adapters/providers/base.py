@@ -32,6 +32,8 @@ class Provider(ABC):
     """Whether it creates a response while the user is still speaking."""
     events_read = 0  # on this connection, where that matters
     unnamed_calls = 0
+    dialect: str | None = None
+    """A form of its protocol that the server's events have shown, and that changes our frames."""
 
     def __init__(self, to: Deltas, options: Options) -> None:
         self.to, self.options = to, options

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import pybase64  # the standard library's decoder would be half of what a call costs
@@ -63,6 +64,15 @@ def as_wire(event: Any) -> Wire:
 def malformed(name: str, kind: type, value: object) -> EventError:
     found = "missing" if value is None else type(value).__name__
     return EventError(f"malformed event: {name} must be {_EXPECTED.get(kind, 'a whole number')}, not {found}")
+
+
+def name_of(event: Wire) -> str:
+    """Its type; or, where events have none, its fields and theirs."""
+    if isinstance(kind := event.get("type"), str):
+        return repr(kind[:100])
+    inner = ((name, each if isinstance(each, dict) and each else [""]) for name, each in event.items())
+    paths = (f"{name}.{field}".rstrip(".") for name, fields in inner for field in fields)
+    return repr(", ".join(islice(paths, 5))[:200] or "{}")
 
 
 def required(name: str, value: object, kind: type[T]) -> T:

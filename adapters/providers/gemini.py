@@ -50,6 +50,9 @@ _USUAL_NOTICE = 10  # seconds, for a `goAway` that does not say
 _ONLY_CONTENT, _ONLY_OUTPUT = {"server_content"}, {"output_transcription"}
 _ONLY_TURN, _ONLY_DATA = {"model_turn"}, {"inline_data"}
 _UNNAMED_CALL = "turnkeeper_call_"
+_CONTROL_TOKEN = re.compile("<ctrl[0-9]+>")  # a transcript may have these, which are never spoken
+_RESULT_KEYS = {"output", "error"}
+_THINKS = "extended thinking"  # the only models that send `interactionStatus`; they refuse `scheduling`
 
 
 def camel_case(value: object, shape: object) -> Any:
@@ -67,20 +70,24 @@ def _as_sent(event: Wire) -> Wire:
     return wire
 
 
+def _speech_in(piece: Wire) -> str:
+    return _CONTROL_TOKEN.sub("", fields.text(piece, "text"))
+
+
 def _read_content(content: Wire, read_audio: Callable[[Wire], Iterator[Signal]]) -> Iterator[Signal]:
     if interim := fields.optional(content, "interimInputTranscription", dict):
         yield signals.UserPreview(fields.text(interim, "text"))
     if text := fields.text(fields.optional(content, "inputTranscription", dict) or {}, "text"):
         yield signals.UserText(None, text)
     for part in fields.objects(fields.optional(content, "modelTurn", dict) or {}, "parts"):
-        text, audio = fields.text(part, "text"), fields.optional(part, "inlineData", dict)
+        text, audio = _speech_in(part), fields.optional(part, "inlineData", dict)
         if fields.optional(part, "thought", bool):
             yield signals.Thinking()
         elif text:
             yield signals.WrittenText(text)  # unspoken in an audio session: livekit/agents-js#2294
         elif audio is not None:
             yield from read_audio(audio)
-    if text := fields.text(fields.optional(content, "outputTranscription", dict) or {}, "text"):
+    if text := _speech_in(fields.optional(content, "outputTranscription", dict) or {}):
         yield signals.ReplyText(text)
 
 
@@ -178,7 +185,7 @@ class Gemini(Provider):
         if type(content) is dict and len(content) == 1 == len(event):
             if "outputTranscription" in content:
                 text = piece.get("text") if type(piece := content["outputTranscription"]) is dict else None
-                if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
+                if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS and "<" not in text:
                     self.to.reply_text(None, None, text)
                     return None
             elif "modelTurn" in content:
@@ -230,6 +237,8 @@ class Gemini(Provider):
             yield signals.ToolCancelled(fields.required("each of ids", call_id, str))
         yield from _read_turn_end(content)
         yield from _read_session(event)
+        if content.get("interactionStatus"):
+            self.dialect = _THINKS
 
     def _tool_call(self, call: Wire) -> ToolCall:
         call_id = fields.optional_identifier(call, "id")
@@ -275,12 +284,13 @@ class Gemini(Provider):
         return {"realtimeInput": {"audio": {"data": audio, "mimeType": f"audio/pcm;rate={sample_rate}"}}}
 
     def tool_frame(self, call_id: str, name: str, result: object, event_id: str, *, silent: bool) -> Wire:
-        response: Wire = {
-            "name": name,
-            "response": result if isinstance(result, dict) else {"output": result},
-        }
+        # Beside "output" or "error", other keys would be ignored (google/genai/types.py).
+        as_it_is = isinstance(result, dict) and (
+            _RESULT_KEYS.isdisjoint(result) or _RESULT_KEYS.issuperset(result)
+        )
+        response: Wire = {"name": name, "response": result if as_it_is else {"output": result}}
         # Otherwise no `scheduling`: the default is to speak when idle, and some models refuse the field.
-        if silent and name in self.options.background_tools:
+        if silent and name in self.options.background_tools and self.dialect != _THINKS:
             response["scheduling"] = "SILENT"
         if not call_id.startswith(_UNNAMED_CALL):
             response["id"] = call_id

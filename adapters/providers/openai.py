@@ -13,7 +13,7 @@ from ..signals import Signal
 from ..text.heard import Stamp
 from . import fields, signals
 from .base import Deltas, Signals, Wire
-from .openai_frames import METADATA_KEY, OpenAIFrames
+from .openai_frames import BETA, METADATA_KEY, OpenAIFrames
 
 _BUSY = "conversation_already_has_active_response"
 _LIMITS = {"session_expired", "max_duration"}
@@ -53,6 +53,8 @@ _LOGGED = {
     **dict.fromkeys(["delta", "text", "transcript", "status"]),
     **dict.fromkeys(["audio_end_ms", "start_time", "audio_offset_ms", "audio_duration_ms"]),
     "session": {
+        "type": None,
+        "modalities": [None],
         "output_audio_format": None,
         "turn_detection": _DETECTION,
         "audio": {
@@ -160,6 +162,12 @@ def _output(event: Wire, *parts: Signal) -> Signals:
 class OpenAI(OpenAIFrames):
     name, routing = "openai", "by id"
     readers: ClassVar[dict[str, Callable[[Any, Wire], Signals]]]
+    dialects: ClassVar[dict[str, str | None]] = {
+        **dict.fromkeys(["conversation.item.created", _AUDIO_DELTAS[1]], BETA),
+        **dict.fromkeys([f"response.{name}.delta" for name in _SPOKEN[2:]], BETA),
+        "conversation.item.added": None,
+    }
+    """The events that only one form of the protocol has."""
 
     def __init__(self, to: Deltas, options: Options) -> None:
         super().__init__(to, options)
@@ -190,14 +198,18 @@ class OpenAI(OpenAIFrames):
         read = self.readers.get(kind)
         found = read(self, event) if read else None
         self.events_read += 1
+        self.dialect = self.dialects.get(kind, self.dialect)
         return found
 
     def _session_created(self, event: Wire) -> Signals:
         # The SDK can reconnect by itself (`on_reconnecting`), and this is the only sign.
-        return [*[signals.SessionReplaced()] * bool(self.events_read), *_read_session(event.get("session"))]
+        return [*[signals.SessionReplaced()] * bool(self.events_read), *self._session(event)]
 
-    def _session(self, event: Wire) -> Signals:
-        return list(_read_session(event.get("session")))
+    def _session(self, event: Wire) -> list[Signal]:
+        session = event.get("session")
+        if self.dialects and fields.within(session, "modalities") and not fields.within(session, "type"):
+            self.dialect = BETA  # GA has `output_modalities`
+        return list(_read_session(session))
 
     def _speech_started(self, event: Wire) -> Signals:
         return [signals.SpeechStarted(fields.identifier(event, "item_id"))]

@@ -7,6 +7,7 @@ from ..text.json_text import as_text
 from .base import Provider, Wire
 
 METADATA_KEY = "turnkeeper_request"
+BETA = "beta"
 _LONGEST_ID = 32
 
 
@@ -14,8 +15,8 @@ def _create(item: Wire, event_id: str) -> Wire:
     return {"type": "conversation.item.create", "event_id": event_id, "item": item}  # an error names that id
 
 
-def message_frame(role: str, text: str, item: str) -> Wire:
-    content = [{"type": "output_text" if role == "assistant" else "input_text", "text": text}]
+def message_frame(role: str, text: str, item: str, kind: str = "input_text") -> Wire:
+    content = [{"type": kind, "text": text}]
     return _create({"id": item, "type": "message", "role": role, "content": content}, item)
 
 
@@ -51,8 +52,11 @@ class OpenAIFrames(Provider):
                 made += [_create(item | {"id": (name := new_id())}, name) for item in (call, output)]
             elif entry.role == "system":
                 made.append(self.notification_frame(entry.text, new_id()))
+            elif entry.role == "user":
+                made.append(self.text_frame(entry.text, new_id()))
             else:
-                made.append(message_frame(entry.role, entry.text, new_id()))
+                kind = "text" if self.dialect == BETA else "output_text"
+                made.append(message_frame("assistant", entry.text, new_id(), kind))
         return made
 
     def microphone_frame(self, audio: str, sample_rate: int) -> Wire:

@@ -1,6 +1,7 @@
 """xAI's Grok Voice: OpenAI's protocol, but for what its recordings and pydantic-ai's profile of it show."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 from . import fields, signals
 from .base import Signals, Wire
@@ -13,6 +14,7 @@ _BUSY = "already has an active response"
 
 class XAI(OpenAI):
     name, responds_early = "xai", True
+    dialects: ClassVar[dict[str, str | None]] = {}  # it mixes the names of both
 
     @staticmethod
     def gives_itself_away(event: Wire) -> bool:

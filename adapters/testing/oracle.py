@@ -4,24 +4,25 @@ from collections.abc import Iterator, Sequence
 
 from ..conversation.delivery.notification import ENDED, Notification
 from ..events import Message
-from .said import SPEECH_RATE, Said
+from .said import Said
 from .world import World
 
-# In characters. Ahead: punctuation, and the half second at a reply's end. Behind: a word, and a late report.
-_AHEAD, _AHEAD_AT_END, _BEHIND = 2, 2 + SPEECH_RATE / 2, 12
+# In characters. Ahead: punctuation. Behind: a word, and a late report.
+_AHEAD, _BEHIND = 2, 12
+_AT_END = 0.5  # seconds that a finished reply may lack, and count as whole
 
 
 def _fault_in_cut(world: World, said: Said, got: Message | None) -> str | None:
-    text, heard = said.message().text, said.seconds_heard() * SPEECH_RATE
-    kept = "" if got is None else got.text
+    text, seconds = said.message().text, said.seconds_heard()
+    kept, heard = "" if got is None else got.text, text[: said.characters_in(seconds)]
     if not text.startswith(kept):
         return f"{kept!r} is not the start of {text!r}"
     # A server that plays knows more than it has had time to say.
-    slack = 2 * world.latency * SPEECH_RATE * (world.playback == "provider")
-    if len(kept) > heard + slack + (_AHEAD if got and got.interrupted else _AHEAD_AT_END):
-        return f"{kept!r} is stored, but the caller heard {text[: int(heard)]!r}"
-    if len(kept) < min(heard, len(text)) - _BEHIND and world.playback != "provider":
-        return f"only {kept!r} is stored, but the caller heard {text[: int(heard)]!r}"
+    slack = 2 * world.latency * (world.playback == "provider") + (0 if got and got.interrupted else _AT_END)
+    if len(kept) > said.characters_in(seconds + slack) + _AHEAD:
+        return f"{kept!r} is stored, but the caller heard {heard!r}"
+    if len(kept) < len(heard) - _BEHIND and world.playback != "provider":
+        return f"only {kept!r} is stored, but the caller heard {heard!r}"
     return None
 
 

@@ -1,13 +1,12 @@
 """What was really said, and how much of it the caller heard."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 
 from ..events import Message
 from ..shapes import Role
+from ..text.pace import seconds_to_say, times
 from ..wire import whole
-
-SPEECH_RATE = 15
-"""The characters a second at which the simulated model speaks."""
 
 
 @dataclass(eq=False)
@@ -19,6 +18,7 @@ class Said:
     exact: str | None = None  # an external or final transcript, which replaces the pieces
     interrupted: bool = False
     voiced: str = ""  # the text that the server has made audio for
+    rate: float | None = None  # of that audio, as `speech_rate` gives it
     played: list[tuple[float, float]] = field(default_factory=list)  # from when to when
     over: bool = False  # on the wire
     stopped: bool = False  # by a cut, before it was both over and heard
@@ -30,13 +30,16 @@ class Said:
     def seconds_heard(self) -> float:
         return sum(end - start for start, end in self.played)
 
+    def characters_in(self, seconds: float) -> int:
+        return bisect_right(times(self.voiced, self.rate), seconds + 0.005) - 1
+
     def words_heard(self, now: float) -> str:
         seconds = sum(max(min(end, now) - start, 0) for start, end in self.played)
-        count = int(seconds * SPEECH_RATE + 0.1)
+        count = self.characters_in(seconds)
         return self.voiced if count >= len(self.voiced) else self.voiced[: count + 1].rpartition(" ")[0]
 
     def seconds_unheard(self) -> float:
-        return len(self.voiced) / SPEECH_RATE - self.seconds_heard()
+        return seconds_to_say(self.voiced, self.rate) - self.seconds_heard()
 
     def heard_whole(self) -> bool:
         return not (self.stopped or self.interrupted) and self.seconds_unheard() < 0.01

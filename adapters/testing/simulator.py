@@ -56,6 +56,7 @@ class SimulatedCall:
         self.notifications: list[Notification] = []
         """Every notification so far, the scenario's and the agent's."""
         self._agent, self._options = agent, core_of(conversation).options
+        world.speech_rate = self._options.speech_rate
         self._servers = Servers(world)
         self._server = self._servers.open()
         self._records = options.get("record") is not None

@@ -4,15 +4,16 @@ import heapq
 import random
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, NamedTuple
 
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
+from ..text.pace import times
 from ..wire import whole
 from .clock import FakeClock
 from .ear import Ear
-from .said import SPEECH_RATE, Said
+from .said import Said
 from .scenario import Scenario
 
 Process = Iterator[float]
@@ -21,7 +22,7 @@ Process = Iterator[float]
 _WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?", "👍")
 
 _MOST_CALLS = 20  # or an agent that tells of each call could draw calls for ever
-_CHUNK_CHARACTERS = 3  # a fifth of a second
+_CHUNK_CHARACTERS = 3  # about a fifth of a second
 
 
 class Plan(NamedTuple):
@@ -47,6 +48,7 @@ class World:
         self.ear = Ear(self.clock)
         self.playback: str | None = None
         self.bytes_per_second = 48_000
+        self.speech_rate: float | None = None
         self.tellings: list[tuple[Notification, Said, bool]] = []
         """Each reply that the client saw end whole, and whether it answered nothing else."""
         self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
@@ -99,11 +101,11 @@ class World:
         if self.playback is None:
             return [bytes(6)]
         text = whole(text).strip()
-        characters, said.voiced = len(text) - len(said.voiced), text
-        sizes = [
-            min(_CHUNK_CHARACTERS, characters - done) for done in range(0, characters, _CHUNK_CHARACTERS)
-        ]
-        return [self.ear.byte_for(said) * (size * self.bytes_per_second // SPEECH_RATE) for size in sizes]
+        done, said.voiced, said.rate = len(said.voiced), text, self.speech_rate
+        due = times(text, said.rate)
+        ends = [*range(done, len(text), _CHUNK_CHARACTERS), len(text)]
+        marks = [2 * round(due[end] * self.bytes_per_second / 2) for end in ends]  # whole samples
+        return [self.ear.byte_for(said) * (end - start) for start, end in pairwise(marks) if end > start]
 
     def pieces(self, most_words: int = 4) -> list[str]:
         """A sentence, cut anywhere: inside words, around lone spaces, and inside a character."""

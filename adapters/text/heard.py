@@ -1,11 +1,13 @@
 """How much of a reply's text goes with the audio that was played."""
 
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from .overlap import is_unspaced
+from .pace import times
 
 _LONGEST_GAP = 100  # characters between two timed pieces; past it, the piece is not in the text
 
@@ -38,14 +40,15 @@ def _known_points(text: str, stamps: Sequence[Stamp]) -> list[tuple[float, int]]
     return points
 
 
-def _characters(text: str, played: Played, stamps: Sequence[Stamp], rate: float) -> float:
-    points = _known_points(text, stamps)
+def _reached(text: str, played: Played, stamps: Sequence[Stamp], due: list[float]) -> float:
+    """How far the audio has got, on the scale of `due`, which is stretched between the known points."""
+    points = [(seconds, due[index]) for seconds, index in _known_points(text, stamps)]
     if played.out_of is not None:
-        points.append((played.out_of, len(text)))
+        points.append((played.out_of, due[-1]))
     for (began, first), (ended, last) in pairwise(points):
         if played.seconds < ended:
             return first + (last - first) * (played.seconds - began) / (ended - began)
-    return points[-1][1] + (played.seconds - points[-1][0]) * rate
+    return points[-1][1] + played.seconds - points[-1][0]
 
 
 def _is_boundary(text: str, index: int) -> bool:
@@ -56,9 +59,10 @@ def _is_boundary(text: str, index: int) -> bool:
     return not joined and (text[index - 1] in "—–" or unspaced)
 
 
-def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float) -> int:
+def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float | None) -> int:
     """The characters up to the end of the last whole word heard. `rate` is in characters a second."""
-    index = int(min(_characters(text, played, stamps, rate) + 1e-6, len(text)))
+    due = times(text, rate)
+    index = bisect_right(due, _reached(text, played, stamps, due) + 1e-7) - 1
     while 0 < index < len(text) and unicodedata.category(text[index]) in ("Po", "Pe", "Pf"):
         index += 1  # punctuation has no sound of its own
     while not _is_boundary(text, index):

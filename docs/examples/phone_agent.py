@@ -27,7 +27,7 @@ SESSION = {
 
 @asynccontextmanager
 async def connect(handle):
-    async with AsyncOpenAI() as client, client.realtime.connect(model="gpt-realtime") as connection:
+    async with AsyncOpenAI() as client, client.realtime.connect(model="gpt-realtime-2.1") as connection:
         await connection.session.update(session=SESSION)
         yield connection
 

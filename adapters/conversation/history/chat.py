@@ -1,6 +1,7 @@
 """The whole call in order, and in the format of Chat Completions."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any
 
 from ... import limits
@@ -8,6 +9,8 @@ from ...events import Message
 from ...shapes import Entry
 from ...text.json_text import cut_short
 from .notes import Note, Placed, ToldNote
+
+_LONGEST_CALL_ID = 40  # that Chat Completions takes; xAI's are longer
 
 
 def _entries_of(note: Note) -> Iterator[Entry]:
@@ -46,12 +49,19 @@ def latest(whole: Iterable[Entry]) -> list[Entry]:
     return kept[::-1]
 
 
-def as_chat(entry: Entry) -> list[dict[str, Any]]:
-    if entry.role != "tool":
-        return [{"role": entry.role, "content": entry.text}]
-    function = {"name": entry.name, "arguments": entry.arguments}
-    call = {"id": entry.call_id, "type": "function", "function": function}
-    return [
-        {"role": "assistant", "content": None, "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": entry.call_id, "content": entry.text},
-    ]
+def as_chat(whole: Iterable[Entry]) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    used, numbers = {""}, count(1)
+    for entry in whole:
+        if entry.role != "tool":
+            messages.append({"role": entry.role, "content": entry.text})
+            continue
+        call_id = entry.call_id
+        while len(call_id) > _LONGEST_CALL_ID or call_id in used:
+            call_id = f"{entry.call_id[: _LONGEST_CALL_ID - 10]}_{next(numbers)}"
+        used.add(call_id)
+        function = {"name": entry.name, "arguments": entry.arguments}
+        call = {"id": call_id, "type": "function", "function": function}
+        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": call_id, "content": entry.text})
+    return messages

@@ -10,6 +10,10 @@ from ...options import options_in
 FORMAT_KEY = "turnkeeper_snapshot"
 VERSION = 1
 
+_LARGEST = 2**53  # that every reader of JSON keeps exact
+_IF_ABSENT: dict[str, Any] = {"dialect": None}
+"""What the first snapshots of this version did not have."""
+
 Check = Callable[[str, Any], object]
 
 
@@ -26,7 +30,7 @@ def _one_of(*allowed: str) -> Check:
 
 
 def _from(minimum: int) -> Check:
-    return lambda name, value: checks.integer(name, value, minimum)
+    return lambda name, value: checks.integer(name, value, minimum, _LARGEST)
 
 
 def _object(**fields: Check) -> Check:
@@ -97,6 +101,7 @@ _SNAPSHOT = _object(
     notifications=_list(_NOTIFICATION, 4 * limits.QUEUED_NOTIFICATIONS),
     calls=_list(_CALL, 2 * limits.OPEN_TOOL_CALLS),
     unnamed_calls=_COUNT,
+    dialect=_or_null(_ID),
     typed=_list(_object(id=_from(1), text=checks.words), limits.UNDRAINED_FRAMES),
     reply_wanted=_FLAG,
     mark=_COUNT,
@@ -112,6 +117,7 @@ def read(data: object) -> dict[str, Any]:
     if type(version) is not int or version < 1:
         raise ArgumentValueError(f'this is not a snapshot: "{FORMAT_KEY}" must be a version number')
     stored.check_not_newer("snapshot", version, VERSION)
+    data = _IF_ABSENT | data
     try:
         _SNAPSHOT("snapshot", data)
         ids = [message["id"] for message in data["messages"]]

@@ -86,6 +86,8 @@ def load(router: Router, snapshot: Json) -> None:
     router.disconnect()
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
     router.provider.unnamed_calls = snapshot["unnamed_calls"]
+    if snapshot["provider"] == router.provider.name:
+        router.provider.dialect = snapshot["dialect"]
     router.listener.resume_count(snapshot["mark"], cut=snapshot["audio_cut"])
     if router.silence:
         router.silence.count = snapshot["idle_count"]

@@ -117,6 +117,7 @@ def take(router: Router) -> Json:
         "notifications": _notifications(router),
         "calls": _calls(router, unsent),
         "unnamed_calls": router.provider.unnamed_calls,
+        "dialect": router.provider.dialect,
         "typed": [
             {"id": each.content.message_id, "text": each.content.text}
             for each in unsent

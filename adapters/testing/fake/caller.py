@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 
 from ... import checks
-from ..said import SPEECH_RATE, Said
+from ...text.pace import seconds_to_say
+from ..said import Said
 from .live_world import LiveWorld
 from .sessions import Sessions
 
@@ -90,7 +91,7 @@ class Caller:
     async def _speak(self, text: str | None) -> None:
         world, said = self._world, Said("user")
         await self._until(lambda: self._sessions.socket is not None, "the agent to connect")
-        seconds = world.chance.uniform(0.3, 2.5) if text is None else max(len(text) / SPEECH_RATE, 0.5)
+        seconds = world.chance.uniform(0.3, 2.5) if text is None else max(seconds_to_say(text, None), 0.5)
         world.lines[said] = text or ""
         world.over_link(lambda: self._sessions.hear(said, seconds))
         await asyncio.sleep(seconds + 2 * world.latency)

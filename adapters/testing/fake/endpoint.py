@@ -14,7 +14,7 @@ import trustme
 from websockets.asyncio.server import ServerConnection, serve
 
 _HOST = "127.0.0.1"
-_REAL_SETTINGS = ("OPENAI_", "GEMINI_", "GOOGLE_GENAI_", "GOOGLE_API_KEY", "SSL_CERT_")
+_REAL_SETTINGS = ("OPENAI_", "XAI_", "GEMINI_", "GOOGLE_GENAI_", "GOOGLE_API_KEY", "SSL_CERT_")
 _SILENT = logging.Logger("turnkeeper fake provider", logging.CRITICAL)  # drops are its job
 
 
@@ -53,6 +53,7 @@ async def listening(
             os.environ.update(
                 OPENAI_API_KEY="fake",
                 OPENAI_BASE_URL=f"https://{_HOST}:{tls_port}/v1",
+                XAI_API_KEY="fake-xai",
                 GEMINI_API_KEY="fake",
                 GOOGLE_GEMINI_BASE_URL=f"https://{_HOST}:{tls_port}",
                 SSL_CERT_FILE=certificate,

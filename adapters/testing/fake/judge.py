@@ -19,7 +19,7 @@ class Judge:
         return self._world.clock.now
 
     def watch(self, core: Core) -> None:
-        self._core = core
+        self._core, self._world.speech_rate = core, core.options.speech_rate
         core.history.on_commit.append(self._note)
 
     def _note(self, slot: Slot) -> None:
