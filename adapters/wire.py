@@ -76,7 +76,7 @@ class OpenAIWire:
     provider = "openai"
 
     def __init__(self, beta: bool = False, numbers: Iterator[int] | None = None) -> None:
-        self._beta, self.numbers = beta, numbers or count(1)
+        self.beta, self.numbers = beta, numbers or count(1)
         self._audio = "audio" if beta else "output_audio"
         self.last_item: str | None = None
         self.utterance = ""
@@ -92,7 +92,7 @@ class OpenAIWire:
     def adds(self, item: Wire) -> list[Wire]:
         item = {"id": self.new_id("item"), **item}
         previous, self.last_item = self.last_item, item["id"]
-        kind = "conversation.item.created" if self._beta else "conversation.item.added"
+        kind = "conversation.item.created" if self.beta else "conversation.item.added"
         return self.event(kind, previous_item_id=previous, item=item)
 
     def speech_starts(self) -> list[Wire]:

@@ -7,6 +7,8 @@ DISPATCH = Event("dispatch")
 TEXT_LEFT = Event("text_left")
 FRAMES_LEFT = Event("frames_left")
 USER_SPOKE = Event("user_spoke")
+REPLY_OVER_USER = Event("reply_over_user")  # one that may be its own begins while the user speaks
+REPLY_IN_TURN = Event("reply_in_turn")
 REFUSED = Event("refused")
 TEXT_REFUSED = Event("text_refused")
 TOOL_CALL = Event("tool_call")
@@ -34,7 +36,8 @@ class AnnouncementChart(Chart):
     success when that reply has ended whole and been heard. Frames that have not left yet give way to the
     user, and to a cancel. A refused request is repeated without the text, which the provider kept. An
     interruption with no reply under way may be our own doing, so it is no miss, unless the reply has
-    called a tool: Vertex ends the turn around a call.
+    called a tool: Vertex ends the turn around a call. If the user begins to speak while its frames are on
+    the wire, the server cancels nothing, so we cut the reply that begins over them.
     """
 
     class announcement(State.Parallel):
@@ -122,3 +125,12 @@ class AnnouncementChart(Chart):
             )
             text_left = all_unsent.to(request_unsent) | stay(none_unsent, request_unsent)
             frames_left = none_unsent.from_(all_unsent, request_unsent) | stay(none_unsent)
+
+        class wire(State.Compound):
+            uncrossed = State(initial=True)
+            crossed = State()
+
+            user_spoke = uncrossed.to(crossed, cond=all_of("asked", "none_unsent")) | stay(uncrossed, crossed)
+            reply_over_user = crossed.to(uncrossed, on="report_crossed") | stay(uncrossed)
+            reply_in_turn = crossed.to(uncrossed) | stay(uncrossed)
+            dispatch = crossed.to(uncrossed) | stay(uncrossed)

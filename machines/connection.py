@@ -3,24 +3,30 @@ from statemachine import State
 from .runtime.declaring import Chart, Event, all_of, never, stay
 
 OPENED = Event("opened")
-WORKS = Event("works")  # it has carried speech or a reply, or lasted a while
+WORKS = Event("works")  # a reply has ended whole on it, or it has lasted a while
 SESSION_ENDING = Event("session_ending")
 QUIET = Event("quiet")
 BUSY = Event("busy")
+FATAL = Event("fatal")  # the key, the model or the account is refused
 HUNG_UP = Event("hung_up")  # a close with code 1000
 DROPPED = Event("dropped")
+UNREACHABLE = Event("unreachable")  # the server is down or busy, which says nothing of the session
 REFUSED = Event("refused")  # the server is there, and would not have this session or something in it
 RETRY = Event("retry")
 RETRY_LAST = Event("retry_last")  # too many failures in a row
 HANDLE = Event("handle")
 
+_FOR_GOOD = ["disconnect", "give_up_at_once"]
+_UNWARNED = all_of("not ending", "not leaving")
+
 
 class ConnectionChart(Chart):
     """The sockets of one `stay_attached` block, one after another.
 
-    A socket counts as a failure until it is seen to work. After a warning that its session will end, it
-    is left at the first quiet moment, or just before the time is up, and then no close ends the call.
-    A new session is given the history unless there is a handle. A handle that is refused is forgotten.
+    A socket counts as a failure until it is seen to work, and after a fatal error there is no other.
+    After a warning that its session will end, it is left at the first quiet moment, or just before the
+    time is up, and then no close ends the call. A new session is given the history unless there is a
+    handle. A handle is forgotten if it is refused, or if two sockets in a row die of it.
     """
 
     class connection(State.Parallel):
@@ -30,46 +36,75 @@ class ConnectionChart(Chart):
             online = State()
             ending = State()
             leaving = State()
+            doomed = State()
             offline = State()
             over = State()
 
-            opened = connecting.to(unproven) | never(unproven, online, ending, leaving, offline, over)
+            opened = connecting.to(unproven) | never(unproven, online, ending, leaving, doomed, offline, over)
             works = (
                 unproven.to(online, on="reset_failures")
                 | stay(ending, leaving, on="reset_failures")
-                | stay(connecting, online, offline, over)
+                | stay(connecting, online, doomed, offline, over)
             )
             session_ending = ending.from_(unproven, online, on="set_deadline") | stay(
-                connecting, ending, leaving, offline, over
+                connecting, ending, leaving, doomed, offline, over
             )
             quiet = ending.to(leaving, on="leave_shortly") | stay(
-                connecting, unproven, online, leaving, offline, over
+                connecting, unproven, online, leaving, doomed, offline, over
             )
             busy = leaving.to(ending, on="leave_at_deadline") | stay(
-                connecting, unproven, online, ending, offline, over
+                connecting, unproven, online, ending, doomed, offline, over
+            )
+            fatal = doomed.from_(connecting, unproven, online, ending, leaving, on="keep_cause") | stay(
+                doomed, offline, over
             )
             hung_up = (
                 over.from_(unproven, online, on="end_call")
                 | offline.from_(ending, leaving, on="disconnect")
+                | doomed.to(over, on=_FOR_GOOD)
                 | never(connecting, offline, over)
             )
-            dropped = offline.from_(connecting, unproven, online, ending, leaving, on="disconnect") | never(
-                offline, over
+            dropped = (
+                offline.from_(connecting, unproven, online, ending, leaving, on="disconnect")
+                | doomed.to(over, on=_FOR_GOOD)
+                | never(offline, over)
             )
-            refused = offline.from_(connecting, unproven, online, ending, leaving, on="disconnect") | never(
-                offline, over
+            refused = (
+                offline.from_(connecting, unproven, online, ending, leaving, on="disconnect")
+                | doomed.to(over, on=_FOR_GOOD)
+                | never(offline, over)
             )
-            retry = offline.to(connecting) | never(connecting, unproven, online, ending, leaving, over)
+            unreachable = (
+                connecting.to(offline, on="disconnect")
+                | doomed.to(over, on=_FOR_GOOD)
+                | never(unproven, online, ending, leaving, offline, over)
+            )
+            retry = offline.to(connecting) | never(
+                connecting, unproven, online, ending, leaving, doomed, over
+            )
             retry_last = offline.to(over, on="give_up") | never(
-                connecting, unproven, online, ending, leaving, over
+                connecting, unproven, online, ending, leaving, doomed, over
             )
 
         class session(State.Compound):
             no_handle = State(initial=True)
             has_handle = State()
+            on_trial = State()
+            last_chance = State()
 
-            handle = has_handle.from_(no_handle, has_handle, on="keep_handle")
-            opened = stay(no_handle, on="restore") | stay(has_handle, on="resume")
-            refused = has_handle.to(
-                no_handle, cond=all_of("not online", "not ending", "not leaving"), on="forget_handle"
-            ) | stay(no_handle, has_handle)
+            handle = no_handle.to(has_handle, on="keep_handle") | stay(
+                has_handle, on_trial, last_chance, on="keep_handle"
+            )
+            retry = has_handle.to(on_trial) | stay(no_handle, on_trial, last_chance)
+            opened = (
+                stay(no_handle, on="restore") | stay(on_trial, last_chance, on="resume") | never(has_handle)
+            )
+            works = has_handle.from_(on_trial, last_chance) | stay(no_handle, has_handle)
+            dropped = (
+                on_trial.to(last_chance, cond=_UNWARNED)
+                | last_chance.to(no_handle, cond=_UNWARNED, on="forget_handle")
+                | stay(no_handle, has_handle, on_trial, last_chance)
+            )
+            refused = no_handle.from_(on_trial, last_chance, cond=_UNWARNED, on="forget_handle") | stay(
+                no_handle, has_handle, on_trial, last_chance
+            )

@@ -47,14 +47,19 @@ URGENT = Event("urgent")
 STOP = Event("stop")  # the application interrupts
 HANG_UP = Event("hang_up")
 STAY_ON = Event("stay_on")
+MOVED_HANGING_UP = Event("moved_hanging_up")  # through a snapshot
+MOVED_MID_GOODBYE = Event("moved_mid_goodbye")  # likewise, with a notification in flight
 
 _LOSE_REPLY = ["abandon_reply", "end_reply", then(REPLY_OVER)]
 _NOBODY_IS_DUE = ("connected", "quiet", "idle", "settled", "no_tool", "clear")
+_MAY_CANCEL = ("connected", "released", "quiet", "no_tool", "staying")
 GUARDS = {
-    "the floor is free": all_of(*_NOBODY_IS_DUE, "released", "silent", "unwanted", "not_sending", "staying"),
+    "the floor is free": all_of(
+        *_NOBODY_IS_DUE, "released", "silent", "unwanted", "not_sending", "not hanging_up"
+    ),
     "a reply may be requested": all_of(*_NOBODY_IS_DUE),
-    "a reply may be cancelled": all_of("connected", "released", "quiet", "not idle", "no_tool", "staying"),
-    "audio may be cut": all_of("connected", "released", "quiet", "no_tool", "playing", "staying"),
+    "a reply may be cancelled": all_of(*_MAY_CANCEL, "not idle"),
+    "audio may be cut": all_of(*_MAY_CANCEL, "playing"),
     "all has been heard": all_of("idle", "settled", "no_tool", "clear", "silent", "unwanted"),
 }
 """The central rules. The pictures give them by name, and spell them out in a table of their own."""
@@ -224,7 +229,24 @@ class FloorChart(Chart):
                 )
                 | stay(settled, due, overdue, answering)
             )
+            urgent = answering.from_(
+                due, overdue, cond=all_of(*_MAY_CANCEL, "thinking", "uncancelled"), on="stop_due_timer"
+            ) | stay(settled, due, overdue, answering)
+            stop = answering.from_(due, overdue, cond=all_of("thinking"), on="stop_due_timer") | stay(
+                settled, due, overdue, answering
+            )
             socket_gone = settled.from_(due, overdue, answering, on="stop_due_timer") | stay(settled)
+
+        class question(State.Compound):
+            not_cut_off = State(initial=True)
+            cut_off = State()
+
+            socket_gone = (
+                not_cut_off.to(cut_off, cond=all_of("not settled"))
+                | not_cut_off.to(cut_off, cond=all_of("wanted"))
+                | stay(not_cut_off, cut_off)
+            )
+            connect = cut_off.to(not_cut_off) | stay(not_cut_off)
 
         class tools(State.Compound):
             no_tool = State(initial=True)
@@ -292,9 +314,16 @@ class FloorChart(Chart):
         class goodbye(State.Compound):
             staying = State(initial=True)
             hanging_up = State()
+            moved = State()
+            retelling = State()
 
-            hang_up = staying.to(hanging_up) | stay(hanging_up)
-            stay_on = hanging_up.to(staying) | stay(staying)
-            poll = hanging_up.to(staying, cond=GUARDS["all has been heard"], on="close_now") | stay(
-                staying, hanging_up
+            hang_up = staying.to(hanging_up) | stay(hanging_up, moved, retelling)
+            moved_hanging_up = staying.to(moved) | never(hanging_up, moved, retelling)
+            moved_mid_goodbye = staying.to(retelling) | never(hanging_up, moved, retelling)
+            connect = moved.to(hanging_up) | stay(staying, hanging_up, retelling)
+            stay_on = staying.from_(hanging_up, moved, retelling) | stay(staying)
+            poll = (
+                hanging_up.to(staying, cond=GUARDS["all has been heard"], on="close_now")
+                | retelling.to(hanging_up, cond=GUARDS["the floor is free"], on="poll_again")
+                | stay(staying, hanging_up, moved, retelling)
             )

@@ -10,6 +10,7 @@ from .. import checks, limits
 from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import Notification
 from ..errors import TurnkeeperError
+from ..events import Audio
 from ..shapes import Priority
 from .jobs import Jobs
 from .link import Link
@@ -135,15 +136,16 @@ def stay_attached(
     """Like `attach`, but it opens the sockets itself, and its iteration spans them.
 
     It reconnects after a drop, a session's limit or Gemini's `goAway`. A new session is given the call so
-    far, unless it resumes by a handle.
+    far, or what its handle does not cover, and a question that the drop cut off is answered.
 
     Args:
         connect: Takes Gemini's latest resumption handle, or None, and returns an async context manager
             that yields a configured connection.
-        max_failures: Sockets in a row that fail before they carry speech or a reply, or last 10 seconds.
+        max_failures: Sockets in a row that fail before a reply ends whole on them, or they last 10 seconds.
 
     Raises:
-        ConnectionLostError: After that many failures. The conversation stays open.
+        ConnectionLostError: After that many failures, or at once if the key, the model or the account
+            is refused. The conversation stays open.
     """
     _check(conversation, grace, keep_open)
     checks.function("connect", connect)
@@ -224,6 +226,7 @@ class Attachment(Generic[E]):
         return self
 
     def __aiter__(self) -> Self:
+        self._link.read_by_this_task()
         return self
 
     async def __anext__(self) -> Event | E:
@@ -238,6 +241,8 @@ class Attachment(Generic[E]):
         entry = self._inbox.popleft()
         event: Event | E = entry[0]
         self.turn_id = entry[2]
+        if type(event) is Audio:
+            self._link.core.given(event.mark)
         return event
 
     async def __aexit__(self, error: type[BaseException] | None, *_: object) -> None:

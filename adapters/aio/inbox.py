@@ -13,6 +13,10 @@ class Inbox:
         self.entries: deque[tuple[Any, bool, int | None]] = deque()
         """Each event, with whether it is ours and not the provider's, and the turn id at the time."""
         self._partial_characters = 0  # at least those unread
+        self._besides = 0  # events that come by the thousand, as when a full queue is loaded or fails
+
+    def is_full(self) -> bool:
+        return len(self.entries) >= limits.UNREAD_EVENTS + self._besides
 
     def _keep(self, kept: list[tuple[Any, bool, int | None]]) -> None:
         self.entries.clear()
@@ -20,6 +24,8 @@ class Inbox:
 
     def add_ours(self, events: list[Any], turn_id: int | None) -> None:
         entries = self.entries
+        if len(entries) <= 1:
+            self._besides = 0
         for event in events:
             kind = type(event)
             if kind is StopAudio:
@@ -29,6 +35,8 @@ class Inbox:
                 self._partial_characters += len(event["text"]) + FRAME_OVERHEAD
                 if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS:
                     self._drop_partial_frames()
+            elif kind is not Audio and self._besides < limits.UNDRAINED_EVENTS:
+                self._besides += 1
             entries.append((event, True, turn_id))
 
     def _stop_first(self, stop: StopAudio, turn_id: int | None) -> None:

@@ -64,18 +64,25 @@ class Link(Machine, chart=attachment.AttachmentChart):
         if any(isinstance(each, Link) for each in self.core.watchers):
             self.refuse(None)
         self.fire(attachment.ENTER)
+        core, listener = self.core, self.core.router.listener
+        if core.gives_audio and listener.given == math.inf:
+            core.given(listener.total - core.events.audio_bytes)
         self.conversation.tick()  # no timer ran between attachments
         self.conversation.set_connected(connected, restore=restore)
 
     async def leave(self) -> None:
         self.fire(attachment.LEAVE)
+        self.core.context.reader, was_held = None, self.core.floor.is_in("held")
+        hushes = self.core.options.playback and self.is_online() and not self._keep_open
         try:
-            if self.core.options.playback and self.is_online() and not self._keep_open:
+            if hushes:
                 self.conversation.set_held(True)
                 self.conversation.interrupt()  # nobody is listening while we linger
             await self._linger()
         finally:
             self.fire(attachment.DETACH)
+            if hushes and not self.conversation.closed:  # the socket dropped meanwhile
+                self.conversation.set_held(was_held)
             jobs = Jobs.of(self.conversation).running if self.conversation.closed else set()
             ours = {self._runner, *([self.line.writer] if self.line else [])}
             try:
@@ -112,12 +119,19 @@ class Link(Machine, chart=attachment.AttachmentChart):
             return asyncio.run_coroutine_threadsafe(started(), self._loop).result()
         return start()
 
+    def read_by_this_task(self) -> None:
+        if self.core.gives_audio and self.is_in("reading"):
+            self.core.context.reader = asyncio.current_task(), self._inbox.has_audio
+
+    def _takes_audio(self) -> bool:
+        return self.is_in("reading") and self.is_in("open") and self.core.floor.is_in("connected")
+
     async def send_audio(self, data: bytes, sample_rate: int) -> None:
         microphone, now = self.microphone, self.core.clock()
         microphone.put(Chunk(data, sample_rate, now))
-        if self.is_in("reading") and self.is_online():
+        if self._takes_audio():
             self.sendable.set()
-            await self.until(lambda: not (microphone.chunks and self.is_in("reading") and self.is_online()))
+            await self.until(lambda: not (microphone.chunks and self._takes_audio()))
         else:
             microphone.keep_latest(now)
             await asyncio.sleep(0)  # a sender that never waits must not starve the reconnection
@@ -158,7 +172,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
         core = self.core
         if core.events.items:
             self.fire(attachment.NEW_EVENTS)
-        if len(self.inbox) >= limits.UNREAD_EVENTS and self.is_in("open"):
+        if self._inbox.is_full() and self.is_in("open"):
             self.fire(
                 attachment.FAILURE,
                 limits.exceeded(limits.UNREAD_EVENTS, "unread events; iterate over the attachment"),
@@ -217,11 +231,11 @@ class Link(Machine, chart=attachment.AttachmentChart):
     def pass_on_both(self, event: object) -> None:
         core = self.core
         self.inbox.append((event, False, core.history.turn_id))
-        if core.events.items and len(self.inbox) < limits.UNREAD_EVENTS:
+        if core.events.items and not self._inbox.is_full():
             self._inbox.add_ours(core.events.drain(), core.history.turn_id)
 
     def pass_on(self, _: None) -> None:
-        if len(self.inbox) < limits.UNREAD_EVENTS:
+        if not self._inbox.is_full():
             with self.core.lock:
                 self._inbox.add_ours(self.core.events.drain(), self.core.history.turn_id)
 

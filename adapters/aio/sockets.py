@@ -6,11 +6,12 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 
 from .. import checks
-from ..conversation.signals import ReplyBegan
+from ..conversation.signals import ReplyCompleted
 from ..machines import attachment, connection
 from ..machines.runtime.machine import Machine
-from ..providers.signals import Resumable, SessionEnding, SpeechStarted
+from ..providers.signals import Fatal, Resumable, SessionEnding
 from ..signals import Signal
+from . import failures
 from .line import LAST_WORDS_SECONDS, Line
 from .link import Link, lost
 from .transports import NORMAL, REJECTIONS, ClosedError, Socket, code_of, socket_for
@@ -39,6 +40,7 @@ class Sockets(Machine, chart=connection.ConnectionChart):
     _link: Link
     _line: Line
     _error: BaseException
+    _cause: str
 
     def __init__(self, connect: Connect, max_failures: int) -> None:
         super().__init__()
@@ -81,7 +83,7 @@ class Sockets(Machine, chart=connection.ConnectionChart):
         except _MISTAKES:
             raise
         except Exception as error:
-            self.fire(connection.DROPPED if isinstance(error, OSError) else connection.REFUSED, error)
+            self._failed(error, opened=False)
             return
         try:
             await self._run(socket_for(self._link.core.provider.name, opened))
@@ -105,12 +107,20 @@ class Sockets(Machine, chart=connection.ConnectionChart):
         if error is None:
             self.fire(connection.HUNG_UP, ConnectionError("the session ended"))
         else:
-            self.fire(connection.REFUSED if code_of(error) in REJECTIONS else connection.DROPPED, error)
+            self._failed(error, opened=True)
+
+    def _failed(self, error: Exception, *, opened: bool) -> None:
+        if cause := failures.hopeless(error):
+            self.fire(connection.FATAL, cause)
+        self.fire(failures.event_for(error, opened=opened), error)
 
     def _note(self, signal: Signal) -> None:
         match signal:
-            case ReplyBegan() | SpeechStarted():
+            case ReplyCompleted():
                 self.fire(connection.WORKS)
+            case Fatal(cause):
+                self.fire(connection.FATAL, cause)
+                self._line.leave_in(LAST_WORDS_SECONDS)
             case Resumable(handle):
                 self.fire(connection.HANDLE, handle)
             case SessionEnding(seconds):
@@ -125,12 +135,14 @@ class Sockets(Machine, chart=connection.ConnectionChart):
     # Actions.
 
     def restore(self, _: None) -> None:
-        if not (restores := self._rejected_restores < _MOST_REJECTED_RESTORES):
+        if self._rejected_restores < _MOST_REJECTED_RESTORES:
+            self._link.core.carry_on(resumed=False)
+        else:
             logger.warning("the server rejects sessions that are given the history, so this one is not")
-        self._link.conversation.set_connected(True, restore=restores)
+            self._link.conversation.set_connected(True)
 
     def resume(self, _: None) -> None:
-        self._link.conversation.set_connected(True)
+        self._link.core.carry_on(resumed=True)
 
     def reset_failures(self, _: None) -> None:
         self._failures = self._rejected_restores = 0
@@ -160,6 +172,12 @@ class Sockets(Machine, chart=connection.ConnectionChart):
         self._link.fire(
             attachment.FAILURE, lost(self._error, f"gave up after {self._failures} failures in a row")
         )
+
+    def keep_cause(self, cause: str) -> None:
+        self._cause = cause
+
+    def give_up_at_once(self, error: BaseException) -> None:
+        self._link.fire(attachment.FAILURE, lost(error, f"the provider refuses this call ({self._cause})"))
 
     def keep_handle(self, handle: str) -> None:
         self._handle = handle

@@ -90,7 +90,9 @@ class GeminiSession(Socket):
     async def send(self, frame: Wire) -> None:
         session, live = self._connection, frame.get("realtimeInput", {})
         if content := frame.get("clientContent"):
-            await session.send_client_content(turns=content["turns"], turn_complete=content["turnComplete"])
+            await session.send_client_content(
+                turns=content.get("turns"), turn_complete=content["turnComplete"]
+            )
         elif audio := live.get("audio"):
             await session.send_realtime_input(
                 audio={"data": base64.b64decode(audio["data"]), "mime_type": audio["mimeType"]}

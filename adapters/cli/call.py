@@ -82,7 +82,7 @@ class Call:
 
 class Watcher:
     def __init__(self, conversation: Conversation, call: Call, start: float) -> None:
-        self._conversation, self._call, self._start = conversation, call, start
+        self._call, self._start = call, start
         self._core = core_of(conversation)
         self._core.history.on_commit.append(self._note_slot)
         self._core.router.observers.append(self._note_signal)
@@ -128,7 +128,7 @@ class Watcher:
     def after_input(self, now: float) -> None:
         now = self._call.length = max(self._call.length, now - self._start)
         self._note_answers()
-        for event in self._conversation.events():
+        for event in self._core.events.drain():
             if isinstance(event, ToolCall):
                 self._tools[event.call_id] = tool = Tool(event.name, now, arguments=arguments_of(event))
                 self._call.tools.append(tool)

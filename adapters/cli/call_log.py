@@ -29,6 +29,8 @@ _CALLS: dict[str, tuple[str, ...]] = {
     "set_working": ("working",),
     "set_connected": ("connected", "unsent", "restore"),
     "rejected": (),
+    "carry_on": ("resumed",),
+    "given": ("mark",),
     "from_snapshot": ("snapshot",),
     "tick": (),
     "close": ("when_heard",),
@@ -37,7 +39,16 @@ _CALLS: dict[str, tuple[str, ...]] = {
     "end_send": (),
     "send_failed": (),
 }
-_OF_THE_CORE = ("begin_send", "end_send", "send_failed", "set_working", "rejected", "from_snapshot")
+_OF_THE_CORE = (
+    "begin_send",
+    "end_send",
+    "send_failed",
+    "set_working",
+    "rejected",
+    "carry_on",
+    "given",
+    "from_snapshot",
+)
 
 
 def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
@@ -71,6 +82,8 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
     if name == "cancel":
         result = core.delivery.unfinished.get(stored.checked("notification", arguments["notification"], int))
         return result and core.cancel(result)
+    if name == "given" and arguments["mark"] is not None:
+        checks.integer("mark", arguments["mark"], minimum=0, maximum=2**53)
     if name == "receive" and isinstance(entry["event"], dict):
         for holder, field in core.provider.audio_in(entry["event"]):
             if isinstance(size := holder.get(field), int):
@@ -97,6 +110,9 @@ def replay_call_log(
             with at(place):
                 entry = format1.migrate(entry, core) if is_format1 else entry
                 name, arguments = _arguments_of(entry)
+                if name == "played" and header[FORMAT_KEY] < VERSION and type(entry["mark"]) is int:
+                    # Its writer may have passed on audio that today's rules drop.
+                    entry["mark"] = min(entry["mark"], core.router.listener.total)
                 clock.now, result = stored.seconds("t", entry.get("t")), None
                 try:
                     with trace.input(place, name, arguments):

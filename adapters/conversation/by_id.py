@@ -3,7 +3,7 @@
 from typing import cast
 
 from ..events import Message
-from ..machines import announcement, floor, items, replays, reply, request, response, tool_call
+from ..machines import announcement, floor, generation, items, replays, reply, request, response, tool_call
 from ..providers import signals as wire
 from ..providers.base import Wire
 from ..signals import Signal
@@ -58,6 +58,16 @@ class IdRouter(Router):
                 super().route(signal)
             case wire.OutputAdded(response_id, item):
                 self.response.output_added(response_id, item)
+                if not self.response.is_aside(response_id):
+                    self.generation.goes_on()
+            case wire.Generated(item):
+                super().route(signal)
+                if self.floor.is_in("speaking") and item == next(reversed(self.history.replies), None):
+                    self.generation.fire(generation.GENERATION_OVER)
+            case signals.EndMissing():
+                self.signals.append(signals.ResponseEnded("completed", False))
+            case signals.Crossed():
+                self.interrupt()
             case wire.Output(response_id, parts):
                 if self.response.takes_output(response_id):
                     self.signals += parts
@@ -137,12 +147,14 @@ class IdRouter(Router):
 
     def _response_began(self, answers: str | None) -> None:
         self.replays.fire(replays.OTHER_REPLY if answers is None else replays.OUR_REPLY)
-        if answers is not None and answers == self.announcer.request:
+        if announces := answers is not None and answers == self.announcer.request:
             self.announcer.fire(announcement.REPLY_BEGAN)
         self.requests.reply_began(answers)
         if self.requests.is_in("answering"):
             self.delivery.tools.tell_answered(tool_call.REPLY_BEGAN)
         self.floor.fire(self._created)
+        if announces and not self.floor.is_in("quiet"):
+            self.signals.append(signals.Crossed())
 
     def user_spoke(self) -> None:
         self.replays.fire(replays.SPEECH)

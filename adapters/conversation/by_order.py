@@ -3,11 +3,12 @@
 from typing import cast
 
 from ..events import ToolCall
-from ..machines import announcement, detector, exchange, floor, reply, tool_call, utterance
+from ..machines import announcement, detector, exchange, floor, generation, reply, tool_call, utterance
 from ..providers import signals as wire
 from ..providers.base import Wire
 from ..providers.fields import audio_size
 from ..signals import Signal
+from ..text.pace import seconds_to_say
 from . import signals
 from .delivery.outbox import Answer, Kind, Typed
 from .delivery.tools import Call
@@ -29,6 +30,11 @@ class OrderRouter(Router):
     def route(self, signal: Signal) -> None:
         match signal:
             case signals.ReplySpoke():
+                self.generation.speaks()
+                self.floor.fire(floor.UNWANT_REPLY)
+                # Our own voice detection may lag, and only playback gives us a way to cut.
+                over_user = self.gives_audio and any(map(self.floor.is_in, ("provider_hears", "both_hear")))
+                self.announcer.fire(announcement.REPLY_OVER_USER if over_user else announcement.REPLY_IN_TURN)
                 self.announcer.fire(announcement.REPLY_BEGAN)
                 if self.listener.is_cut():  # before its first word, so none of it will be heard
                     self.announcer.fire(announcement.CUT)
@@ -48,7 +54,23 @@ class OrderRouter(Router):
                 self._written(delta if delta.isascii() else self.halves.mend("written", delta))
             case wire.ReplyAudio(data):
                 self.reply_audio(None, None, data)
+            case wire.Generated():
+                super().route(signal)
+                if self.floor.is_in("speaking"):
+                    text = "".join(
+                        slot.text for slot in self.history.under_way()[: not self.generation.new_audio]
+                    )
+                    self.generation.fire(
+                        generation.GENERATION_OVER, seconds_to_say(text, self.context.options.speech_rate)
+                    )
+            case signals.EndMissing():
+                self.reply_ended("completed", empty=False)
+            case signals.Crossed():
+                self.interrupt()
+            case signals.RequestDue():
+                self.delivery.outbox.put(self.provider.request_frame(""), Kind.PROMPT)
             case wire.Thinking():
+                self.generation.goes_on()
                 self.floor.fire(floor.THOUGHT)
             case wire.MessageEnded():
                 self.end_messages()
@@ -97,6 +119,7 @@ class OrderRouter(Router):
                 self.floor.fire(floor.OUTPUT)
             self.delivery.tools.tell_answered(tool_call.REPLY_BEGAN)
             self.placement.tool_called()
+            self.generation.goes_on()
             self.floor.fire(floor.TOOL_CALL)
             self.announcer.fire(announcement.TOOL_CALL)
 
@@ -117,6 +140,7 @@ class OrderRouter(Router):
         super().tool_answered(call, result, reply)
 
     def _interrupted(self) -> None:
+        self.generation.goes_on()
         self.listener.interrupt(self.playback_routes.undecided())
         self.drain()
         self.floor.fire(floor.STAY_ON)
@@ -130,6 +154,7 @@ class OrderRouter(Router):
         """The text itself draws the reply."""
 
     def send_text(self, text: str) -> None:
+        self.end_if_played()
         slot = self.history.add_typed(text)
         self._user_got_in()
         self.put_typed(slot.id, text)
@@ -140,6 +165,8 @@ class OrderRouter(Router):
 
     def user_text(self, item: str | None, delta: str) -> None:
         placement, event = self.placement, floor.USER_TEXT
+        if self.generation.is_in("generated"):
+            self.end_if_played(lately=False)
         if not delta.isascii():
             delta = self.halves.mend("user", delta)
         if not delta or delta.isspace():
@@ -176,5 +203,6 @@ class OrderRouter(Router):
             if slot.audio_since_call <= _TRAILING_BYTES:
                 event = floor.BUSY
         self.floor.fire(event)
+        self.generation.new_audio += len(data) if type(data) is bytes else len(data) * 3 // 4
         if self.gives_audio and data:
             self.listener.audio(slot, cast(bytes, data))

@@ -3,7 +3,9 @@
 import os
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextvars import ContextVar
+from itertools import count
 from typing import Any, Protocol
 
 from ..options import Options
@@ -21,6 +23,9 @@ class Stage(Protocol):
 
 STAGE: ContextVar[Stage | None] = ContextVar("turnkeeper stage", default=None)
 
+next_number = count().__next__
+"""Says which of two notes, calls or handles came first."""
+
 
 class Context:
     def __init__(self, options: Options, began: float) -> None:
@@ -36,3 +41,5 @@ class Context:
         """For the application."""
         self.signals: deque[Signal] = deque()
         """For the router, which passes them on to other parts."""
+        self.reader: tuple[object, Callable[[], bool]] | None = None
+        """The task that iterates over an attachment, and whether audio is waiting for it."""

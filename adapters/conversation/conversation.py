@@ -161,7 +161,7 @@ class Conversation:
         result = checks.json_copy("result", result)
         with self._core.input("answer_tool", call_id=call_id, result=result, reply=reply):
             self._core.check_room()
-            return not self.closed and self._core.delivery.tools.answer(call_id, result, reply)
+            return not self.closed and self._core.delivery.answer(call_id, result, reply)
 
     def played(self, mark: int) -> None:
         """Report how much audio the caller has heard, with `playback="reported"`.
@@ -240,7 +240,10 @@ class Conversation:
                 raise ArgumentValueError("restore needs connected=True")
             if restore and not self.closed:
                 self._core.router.restore()
-            self._core.delivery.set_connected(connected, unsent)
+            if connected:
+                self._core.floor.fire(floor.CONNECT)
+            else:
+                self._core.router.disconnect(unsent)
 
     def snapshot(self) -> dict[str, Any]:
         """The conversation as it would stand if its socket dropped now, as JSON data. It changes nothing.
@@ -308,8 +311,11 @@ class Conversation:
 
     def events(self) -> list[Event]:
         """Drain the events: transcript frames, commits, tool calls and notification changes."""
-        with self._core.lock:
-            return self._core.events.drain()
+        core = self._core
+        with core.lock:
+            if core.gives_audio and core.router.listener.given < math.inf:  # an attachment left some unread
+                core.given(None)
+            return core.events.drain()
 
     @property
     def history(self) -> list[Message]:

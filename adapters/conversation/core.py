@@ -112,6 +112,17 @@ class Core:
             elif self._recorder is not None:
                 self._note("played", {"mark": mark})
 
+    def given(self, mark: int | None) -> None:
+        """The application has the audio up to this mark, and none plays before it does. None is all."""
+        with self.lock:
+            if self.router.listener.is_waiting() or mark is None:
+                with self.input("given", mark=mark):
+                    self.router.listener.give(mark)
+            else:  # like nearly every chunk, it only adds to what is playing
+                self.router.listener.given = mark
+                if self._recorder is not None:
+                    self._recorder.note(self.clock(), "given", {"mark": mark})
+
     def data_to_send(self) -> list[Wire]:
         with self.lock:
             if not self.outbox.waiting or self.floor.is_in("disconnected"):
@@ -141,8 +152,15 @@ class Core:
     def rejected(self) -> None:
         """The server has closed the socket over something that we sent, which must not go round for ever."""
         with self.input("rejected"):
+            self.router.end_if_whole()
             self.delivery.announcer.fire(announcement.REJECTED)
             self.router.disconnect()
+
+    def carry_on(self, resumed: bool) -> None:
+        """On the next socket of `stay_attached`, whose session is new unless it has `resumed` by a handle."""
+        with self.input("carry_on", resumed=resumed):
+            if not self.floor.is_in("closed"):
+                self.router.carry_on(resumed=resumed)
 
     def from_snapshot(self, snapshot: object) -> None:
         from .snapshots import format, load  # only now, to keep `import turnkeeper` quick

@@ -67,6 +67,8 @@ class PlaybackRoutes:
                 self._floor.fire(floor.STAY_ON)
             case signals.TruncateDue(item, milliseconds):
                 self._outbox.put(self._provider.truncate_frame(item, milliseconds), Kind.THIS_SOCKET)
+            case signals.DeleteDue(item):
+                self._outbox.put(self._provider.delete_frame(item), Kind.THIS_SOCKET)
             case signals.CutDue():
                 self.cut()
             case signals.ClearDue():

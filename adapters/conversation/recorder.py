@@ -10,7 +10,7 @@ from ..stored import message_as_json
 from .context import Context
 
 FORMAT_KEY = "turnkeeper_log"
-VERSION = 2
+VERSION = 3
 
 logger = logging.getLogger("turnkeeper")
 

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from math import inf
 from typing import TYPE_CHECKING
 
 from ..events import Message, ToolCall
-from ..machines import announcement, detector, floor, tool_call
+from ..machines import announcement, detector, floor, generation, tool_call
 from ..providers import signals as wire
 from ..providers.base import Provider, Wire
 from ..signals import Signal
@@ -14,9 +14,10 @@ from ..text.halves import Halves
 from . import signals
 from .context import Context
 from .delivery.delivery import Delivery
+from .delivery.generation import Generation
 from .delivery.outbox import Answer, Kind, Typed
 from .delivery.tools import Call
-from .history import chat
+from .handover import Handover
 from .history.detector import Detector, Placement
 from .history.history import History
 from .playback.playback import Playback
@@ -43,6 +44,9 @@ class Router(ABC):
             context, self.provider, self.history, self.delivery, self.playback
         )
         self.listener = self.playback_routes.listener
+        self.handover = Handover(self.provider, self.history, self.delivery, self.listener)
+        late_ends = provider.routing == "by order"
+        self.generation = Generation(context, context.options.reply_timeout if late_ends else inf)
         self.gives_audio = context.options.gives_audio
         self.silence: Silence | None = None
         if context.options.idle_after is not None:
@@ -99,6 +103,7 @@ class Router(ABC):
             case signals.ReplyOver():
                 self.history.reply_over()
                 self.listener.reply_over()
+                self.generation.reply_over()
                 if self.delivery.tools.answered:
                     self.delivery.tools.tell_answered(tool_call.REPLY_OVER)
             case wire.SpeechStarted(item):
@@ -109,6 +114,7 @@ class Router(ABC):
                 )
                 self.floor.fire(floor.PROVIDER_SPEECH)
             case wire.SpeechStopped():
+                self.user_finished()
                 self.placement.speech_stopped()
                 self.floor.fire(floor.PROVIDER_QUIET)
             case wire.UserText(item, delta):
@@ -142,7 +148,7 @@ class Router(ABC):
             case signals.ApplicationSpeechStalled():
                 self.detector.fire(detector.APPLICATION_STOPPED)
             case signals.ReplyLost():
-                self.history.flag_replies()
+                self.history.flag_last_reply()
                 self.end_messages()
                 self.announcer.fire(announcement.CUT)
             case signals.Connected():
@@ -164,13 +170,20 @@ class Router(ABC):
             case signals.FloorClosed():
                 self.announcer.fail_waiting()
                 self.context.timers.clear()
+            case signals.PollDue():
+                self.floor.fire(floor.POLL)
+            case wire.Resumable():
+                self.handover.handle_came()
+            case signals.MessageHeard(slot) | signals.MessageUnheard(slot) if slot in self.handover.withheld:
+                self.playback_routes.route(signal)
+                self.handover.give_heard(slot)
             case _:
                 self.playback_routes.route(signal)
 
     def leave_socket(self) -> None:
         self.delivery.outbox.leave_socket()
         self.delivery.tools.leave_socket()
-        self.history.flag_replies()
+        self.history.flag_last_reply()
         self.playback_routes.leave_socket()
         self.end_messages()
         self.listener.stop_waiting()
@@ -184,12 +197,27 @@ class Router(ABC):
     def reply_ended(self, outcome: str, empty: bool) -> None:
         if outcome != "completed":
             self.history.flag_last_reply()
+        elif self.observers and not empty and self._is_speaking_uncut():
+            self.signals.append(signals.ReplyCompleted())
         self.end_messages()
         earlier, self._last_unheard = self._last_unheard, self.listener.last_unheard
         last = None if self._last_unheard is earlier else self._last_unheard  # this reply's own
         self.delivery.reply_ended(
             outcome, empty, last is not None or self.playback.is_in("server_playing"), last
         )
+
+    def _is_speaking_uncut(self) -> bool:
+        cut = any(slot.interrupted for slot in self.history.replies.values())
+        return self.floor.is_in("speaking") and not cut
+
+    def user_finished(self) -> None:
+        self.generation.user_finished()
+        self.drain()
+
+    def end_if_played(self, *, lately: bool = True) -> None:
+        if self.generation.has_played(lately=lately):
+            self.generation.fire(generation.PLAYED_OUT)
+            self.drain()
 
     def user_spoke(self) -> None:
         self.announcer.fire(announcement.USER_SPOKE)
@@ -219,6 +247,7 @@ class Router(ABC):
 
     def put_typed(self, message_id: int, text: str) -> str:
         """Returns its item's id."""
+        self.handover.give_heard()
         item = self.delivery.outbox.new_id()
         self.prompt(self.provider.text_frame(text, item), item, None, Typed(message_id, text, item))
         return item
@@ -234,35 +263,43 @@ class Router(ABC):
     def set_user_speaking(self, speaking: bool) -> None:
         if speaking:
             self.user_spoke()
+        elif self.floor.is_in("application_hears"):
+            self.user_finished()
         self.detector.fire(detector.APPLICATION_STARTED if speaking else detector.APPLICATION_STOPPED)
         self.floor.fire(floor.APPLICATION_SPEECH if speaking else floor.APPLICATION_QUIET)
 
-    def disconnect(self) -> None:
-        self.floor.fire(floor.DISCONNECT)
+    def end_if_whole(self) -> None:
+        """The socket is about to go."""
+        if self.generation.is_whole:
+            self.generation.fire(generation.SOCKET_GONE)
+            self.drain()
+
+    def disconnect(self, unsent: int = 0) -> None:
+        self.end_if_whole()
+        self.delivery.disconnect(unsent)
         self.drain()
 
     def restore(self) -> None:
-        """Between two sessions. What is yet to be told or sent is left out, so that it comes only once."""
+        """Between two sessions."""
         self.disconnect()
-        outbox, tools = self.delivery.outbox, self.delivery.tools
         self.floor.fire(floor.SOCKET_GONE)  # again, for whatever came in after the drop
         self.drain()
         self.leave_socket()
-        untold = {call.note for call in tools.answered}
-        tools.tell_all(tool_call.RESTORED)
         self.drain()
-        outbox.keep(lambda outgoing: isinstance(outgoing.content, Typed))
-        typed = {each.content.message_id for each in outbox.waiting if isinstance(each.content, Typed)}
-        known = (
-            (
-                replace(message, text="") if message.id in typed else message,
-                tuple(each for each in notes if each[1] not in untold),
-            )
-            for message, notes in self.history.with_notes(lambda slot: None)
-        )
-        outbox.put_first(
-            self.provider.history_frames(chat.latest(chat.entries(known)), lambda: outbox.new_id("h"))
-        )
+        self.handover.restore()
+        self.drain()
+
+    def carry_on(self, *, resumed: bool) -> None:
+        """On a new socket, where a question that the drop cut off gets its answer."""
+        if resumed:
+            self.handover.resume()
+            self.drain()
+        else:
+            self.restore()
+        asks = any(each.kind is Kind.PROMPT or each.content for each in self.delivery.outbox.waiting)
+        if self.floor.is_in("cut_off") and not asks and self.history.ends_with_question():
+            self.floor.fire(floor.WANT_REPLY)
+        self.floor.fire(floor.CONNECT)
 
     def interrupt(self) -> None:
         self.playback_routes.cut()
@@ -272,6 +309,7 @@ class Router(ABC):
         self.floor.fire(floor.STAY_ON)
 
     def close(self) -> None:
+        self.end_if_played()
         self.playback_routes.cut_for_good()
         self.drain()
         self.floor.fire(floor.CLOSE)

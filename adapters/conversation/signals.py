@@ -70,6 +70,21 @@ class TurnDropped(Signal):
     """The reply that was due never came."""
 
 
+class EndMissing(Signal):
+    """The reply is whole, though the provider has not said that it is over."""
+
+
+class ReplyCompleted(Signal):
+    """It said something, and ended whole."""
+
+
+class Crossed(Signal):
+    """An announcement has begun over the user."""
+
+
+class PollDue(Signal): ...
+
+
 class RequestDue(Signal): ...
 
 
@@ -178,6 +193,12 @@ class MessageShortened(Signal):
 class MessageUnheard(Signal):
     message: Any
     played: Played
+
+
+class DeleteDue(Signal):
+    """None of this item's audio was passed on, so there is no time to truncate it at."""
+
+    item: str
 
 
 class TruncateDue(Signal):

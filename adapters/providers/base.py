@@ -88,6 +88,9 @@ class Provider(ABC):
         """`audio` is base64."""
 
     def request_frame(self, request: str) -> Wire:
+        raise NotImplementedError("every provider defines this")
+
+    def delete_frame(self, item: str) -> Wire:
         raise NotImplementedError("a provider that is routed by id defines this")
 
     def cancel_frame(self, response: str | None) -> Wire:

@@ -258,6 +258,8 @@ class Gemini(Provider):
         for part in ((pruned.get("serverContent") or {}).get("modelTurn") or {}).get("parts") or ():
             if part.get("thought"):
                 part.pop("text", None)
+        if fields.within(_as_sent(event), "sessionResumptionUpdate", "newHandle"):
+            pruned["sessionResumptionUpdate"]["newHandle"] = "withheld"  # when it came matters
         return pruned
 
     @staticmethod
@@ -274,6 +276,11 @@ class Gemini(Provider):
         }
 
     notification_frame = text_frame
+
+    def request_frame(self, request: str) -> Wire:
+        """With no turns, it answers those that it has been given."""
+        realtime = self.options.realtime_text
+        return self.text_frame(" ", request) if realtime else {"clientContent": {"turnComplete": True}}
 
     def history_frames(self, entries: list[Entry], new_id: Callable[[], str]) -> list[Wire]:
         return [{"clientContent": {"turns": list(map(_turn_of, entries)), "turnComplete": False}}] * bool(

@@ -17,6 +17,7 @@ from .openai_frames import BETA, METADATA_KEY, OpenAIFrames
 
 _BUSY = "conversation_already_has_active_response"
 _LIMITS = {"session_expired", "max_duration"}
+_FATAL = ("insufficient_quota", "invalid_api_key", "model_not_found")
 _FAMILIES = (
     "session.",
     "conversation.",
@@ -153,6 +154,11 @@ def _read_session(session: object) -> Iterator[Signal]:
     for parent in (fields.within(session, "audio", "input"), session):
         if isinstance(detection := fields.within(parent, "turn_detection"), dict):
             yield signals.BargeInAllowed(detection.get("interrupt_response") is not False)
+
+
+def _read_fatal(error: object) -> list[Signal]:
+    names = (fields.within(error, "code"), fields.within(error, "type"))
+    return [signals.Fatal(name) for name in _FATAL if name in names]
 
 
 def _output(event: Wire, *parts: Signal) -> Signals:
@@ -314,7 +320,9 @@ class OpenAI(OpenAIFrames):
         outcome = _OUTCOMES.get(fields.optional(response, "status", str), "failed")
         output = fields.objects(response, "output")
         parts = [part for item in output for part in _read_output_item(item, cut=outcome != "completed")]
-        return [signals.ResponseDone(response_id, outside, outcome, bool(output), parts)]
+        done = signals.ResponseDone(response_id, outside, outcome, bool(output), parts)
+        failure = fields.within(response, "status_details", "error") if outcome == "failed" else None
+        return [done, *_read_fatal(failure)] if failure else [done]
 
     def _playback(self, event: Wire) -> Signals:
         return [signals.ServerPlayback(event["type"].rpartition(".")[2])]
@@ -327,8 +335,9 @@ class OpenAI(OpenAIFrames):
         if code == "invalid_tool_call_id":  # livekit/agents#3344
             return [signals.AnswerRefused(request)]
         if request is None:
-            return None
-        return [signals.RequestRefused(request) if code == _BUSY else signals.FrameRefused(request)]
+            return _read_fatal(error)
+        refused = signals.RequestRefused(request) if code == _BUSY else signals.FrameRefused(request)
+        return [refused] if code == "model_not_found" else [refused, *_read_fatal(error)]  # of one frame
 
     def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
         kind = event["type"]

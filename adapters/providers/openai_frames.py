@@ -81,5 +81,8 @@ class OpenAIFrames(Provider):
             "audio_end_ms": milliseconds,
         }
 
+    def delete_frame(self, item: str) -> Wire:
+        return {"type": "conversation.item.delete", "item_id": item}
+
     def clear_frame(self) -> Wire:
         return {"type": "output_audio_buffer.clear"}

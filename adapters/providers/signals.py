@@ -47,6 +47,12 @@ class SessionEnding(Signal):
     seconds: float
 
 
+class Fatal(Signal):
+    """No other session would do better: the key, the model or the account is refused."""
+
+    cause: str
+
+
 class Resumable(Signal):
     handle: str
 

@@ -29,6 +29,7 @@ class _Reply:
     began: bool = False
     spoken: str = ""
     call: str | None = None
+    audio_ends: float = 0
 
 
 class GeminiServer:
@@ -39,7 +40,7 @@ class GeminiServer:
         self._listening = self._unanswered = self._due = False
         self._untold: list[Notification] = []
         self._held_back: list[partial[None]] = []  # pieces of the latest transcript
-        self._after_turn = self._ignored_one = False
+        self._after_turn = self._ignored_one = self._turn_left_open = False
 
     def _start(self, process: Process, reply: _Reply) -> None:
         self._world.run(process, lambda: reply is self._reply)
@@ -90,12 +91,14 @@ class GeminiServer:
             self._untold[:0] = reply.tells
 
     def volunteer(self) -> None:
-        if self._reply is None and not (self._listening or self._ignored_one):
+        if self._reply is None and not (self._listening or self._ignored_one or self._turn_left_open):
             self._due = True
             self._answer_if_due()
 
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
         if frame.get("clientContent", {}).get("turnComplete") is False:
+            turns = frame["clientContent"]["turns"]
+            self._world.retold += [turn["parts"][0]["text"] for turn in turns if turn["role"] == "model"]
             return  # history, which draws no reply
         if "toolResponse" in frame:
             answer = frame["toolResponse"]["functionResponses"][0]
@@ -109,12 +112,28 @@ class GeminiServer:
                 return
         else:
             self._due |= self._reply is not None
-            if self._reply is not None:  # they crossed, and without ids this reply may pass for theirs
-                self._world.generated(self._reply.said, notifications)
+            if self._reply is not None and self._world.playback:  # without ids it may pass for their reply
+                self._world.may_tell(self._reply.said, notifications)
             self._interrupt()
         self._due |= not notifications
         self._untold += notifications
+        crosses = self._listening and self.signals_speech and self._world.playback and notifications
+        if crosses and self._reply is None and self._world.has("crossed speech"):
+            self._blurt_out()
         self._answer_if_due()
+
+    def _blurt_out(self) -> None:
+        """The text came just after the speech began, and its reply does not wait."""
+        world, wire, said = self._world, self._wire, Said("assistant", interrupted=True)
+        audio = [event for chunk in world.voice(said, "Over you.") for event in wire.audio(chunk)]
+
+        def arrives() -> None:
+            world.begins(said)
+            said.text, said.stopped, said.over = "Over you.", True, True
+
+        world.emit(wire.says("Over you.") + audio + wire.reply_ends(), arrives)
+        world.crossings.append(said)
+        self._untold.clear()
 
     def _answer_if_due(self) -> None:
         if self._reply is None and not self._listening and (self._due or self._untold):
@@ -127,6 +146,7 @@ class GeminiServer:
         yield world.chance.uniform(0.1, 0.9)
         if world.has("empty turns", 0.2):
             self._reply, self._ignored_one = None, self._ignored_one or bool(reply.tells)
+            world.emit(wire.says("<ctrl46><ctrl46>") * world.has("control tokens"))
             if world.chance.random() < 0.5:
                 self._end_turn(wire.turn_completes(), None)
             self._answer_if_due()
@@ -176,13 +196,17 @@ class GeminiServer:
             # If the caller got in first, the client cannot know whom this reply answers.
             reply.only_for_them &= all(notification.state == "sent" for notification in reply.tells)
 
+        reply.audio_ends = max(reply.audio_ends, world.clock.now)
         if not reply.spoken:
             world.emit([], first_words_arrive)
             world.emit([], partial(world.replying.append, reply.said))
         for piece in pieces:
             reply.spoken += piece
-            audio = [event for chunk in world.voice(reply.said, reply.spoken) for event in wire.audio(chunk)]
-            events = wire.says(piece) + audio if world.playback else audio + wire.says(piece)
+            chunks = world.voice(reply.said, reply.spoken)
+            reply.audio_ends += sum(map(len, chunks)) / world.bytes_per_second
+            audio = [event for chunk in chunks for event in wire.audio(chunk)]
+            words = wire.says("<ctrl95>" * world.has("control tokens", 0.2) + piece)
+            events = words + audio if world.playback else audio + words
             world.emit(events, partial(world.adds, reply.said, piece))
             world.emit(wire.writes("call:lookup{}") * world.has("stray output", 0.2))
             yield world.pace()
@@ -201,13 +225,22 @@ class GeminiServer:
         world.emit(
             self._wire.content(generationComplete=True), partial(world.generated, reply.said, reply.tells)
         )
-        yield 2 * world.latency + world.chance.uniform(0, 1)  # the turn's end waits for playback
+        # The turn's end waits for playback, as the server reckons it.
+        lost = world.has("lost turn ends", 0.5)
+        left = reply.audio_ends - world.clock.now
+        if (wait := left if lost else min(left, 2 * world.latency + world.chance.uniform(0, 1))) > 0:
+            yield wait
 
         def arrives() -> None:
             world.reply_ends(reply.said, ended_whole=True)
             world.tellings += [(each, reply.said, reply.only_for_them) for each in reply.tells]
 
         self._reply = None
+        # No client could tell what came next from more of this turn, unless speech signals are between.
+        if lost and self.signals_speech and not (self._due or self._untold):
+            self._end_turn([], arrives)
+            self._turn_left_open = True
+            return
         self._end_turn(
             self._wire.turn_completes(world.chance.choice([None, "IDLE", "REQUIRES_ACTION"])), arrives
         )

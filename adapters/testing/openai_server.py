@@ -96,11 +96,19 @@ class OpenAIServer:
         if notifications and "item" in frame and self._refuses_text():
             world.emit(wire.refuses(frame, "invalid_value"))
             self._added -= set(notifications)
+        elif frame.get("item", {}).get("role") == "assistant" and not self._takes_part(frame["item"]):
+            raise AssertionError(
+                f"this protocol has no content of type {frame['item']['content'][0]['type']}"
+            )
         elif "item" in frame and not self._fits(frame["item"]):
             world.emit(wire.refuses(frame, "invalid_tool_call_id"))
         elif frame["type"] == "conversation.item.create":
             world.emit(wire.adds(frame["item"]))
             self._added |= set(notifications)
+            if frame["item"].get("role") == "assistant":
+                world.retold.append(frame["item"]["content"][0]["text"])
+        elif frame["type"] == "conversation.item.delete":
+            world.emit(wire.event("conversation.item.deleted", item_id=frame["item_id"]))
         elif frame["type"] == "output_audio_buffer.clear":
             self._speaker.clear()
         elif frame["type"] == "conversation.item.truncate":
@@ -121,10 +129,15 @@ class OpenAIServer:
         elif frame["type"] == "response.create" and self._response is not None:
             world.run(self._refusal(frame))
         elif frame["type"] == "response.create":
+            crosses = self._listening and notifications
             self._respond(frame, [each for each in notifications if each in self._added])
+            world.crossings += [self._response.said] if crosses and self._response else []
 
     def _refuses_text(self) -> bool:
         return self._world.has("refused text", 0.2)
+
+    def _takes_part(self, item: Wire) -> bool:
+        return bool(item["content"][0]["type"] == ("text" if self._wire.beta else "output_text"))
 
     def _fits(self, item: Wire) -> bool:
         if item["type"] == "function_call":

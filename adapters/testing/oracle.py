@@ -61,6 +61,16 @@ def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
         yield f"the history is wrong\n{fault}\n got {list(committed)}\nsaid {want}"
 
 
+def hearing_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
+    replies = [message.text for message in committed if message.role == "assistant"]
+    for text in world.retold:
+        if not any(text in reply for reply in replies):
+            yield f"a session was given {text!r}, which the caller never heard"
+    for said in world.crossings:
+        if said.played and world.playback != "provider":
+            yield f"{said.text!r} was played over the user"
+
+
 def notification_faults(world: World, notification: Notification, max_attempts: int) -> Iterator[str]:
     state, name = notification.state, repr(notification.text)
     replies = [(said, alone) for each, said, alone in world.tellings if each is notification]

@@ -20,6 +20,7 @@ class Said:
     voiced: str = ""  # the text that the server has made audio for
     rate: float | None = None  # of that audio, as `speech_rate` gives it
     played: list[tuple[float, float]] = field(default_factory=list)  # from when to when
+    generated: bool = False  # as far as the client has been told
     over: bool = False  # on the wire
     stopped: bool = False  # by a cut, before it was both over and heard
     message_id: int | None = None

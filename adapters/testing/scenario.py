@@ -28,7 +28,11 @@ _PLAIN_QUIRKS = (
     "odd speech ends",
     "server tools",
 )
-QUIRKS = (*_PLAIN_QUIRKS, "reported playback", "realtime playback", "provider playback", "batches")
+QUIRKS = (
+    *_PLAIN_QUIRKS,
+    *("reported playback", "realtime playback", "provider playback", "batches"),
+    *("lost turn ends", "control tokens", "crossed speech", "carries on"),
+)
 _GAPS = (5.0, 0.0, 0.05, 0.3, 0.7, 1.2, 2.0, 3.0, 12.0)
 
 

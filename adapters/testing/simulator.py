@@ -201,7 +201,10 @@ class SimulatedCall:
     def _reconnect(self, *, restore: bool) -> None:
         self._note("reconnect")
         self._online, self._server = True, self._servers.open(new_session=restore)
-        self.conversation.set_connected(True, restore=restore)
+        if restore and self._world.has("carries on"):  # as `stay_attached` does
+            core_of(self.conversation).carry_on(resumed=False)
+        else:
+            self.conversation.set_connected(True, restore=restore)
 
     def _follow_playback(self) -> None:
         heard_at = self._world.reply_audible_at
@@ -306,6 +309,8 @@ class SimulatedCall:
             self._fail(f"the agent never answered {call_id}, a call to {name}")
         self._require(max(world.answers.values(), default=1) == 1, "a tool call was answered twice")
         for fault in oracle.history_faults(world, self._committed):
+            self._fail(fault)
+        for fault in oracle.hearing_faults(world, self._committed):
             self._fail(fault)
         for notification in self.notifications:
             for fault in oracle.notification_faults(

@@ -55,6 +55,9 @@ class World:
         self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
         self.unreported: set[Said] = set()  # played by the server, whose word of their end is yet to come
         self.cuts: list[float] = []  # when the client had cause for one
+        self.retold: list[str] = []  # the replies, or parts of them, that sessions were given as history
+        self.lost_calls: set[str] = set()  # that a resumed session holds open, unknown to its model
+        self.crossings: list[Said] = []  # announcements that began over the user
         self.answers: Counter[str] = Counter()
         self.unknown_answers: list[str] = []
         self.known_calls: set[str] = set()  # to the current session
@@ -122,6 +125,9 @@ class World:
 
     def answered(self, call_id: str) -> bool:
         """Returns whether this session made that call."""
+        if call_id in self.lost_calls:
+            self.lost_calls.remove(call_id)
+            return False
         self.answers[call_id] += 1
         self.unknown_answers += [call_id] * (call_id not in self.known_calls)
         return call_id in self.known_calls
@@ -151,6 +157,9 @@ class World:
         self.socket += 1
         self.user_audible, self.reply_audible_at = False, None
         self.server_calls.clear()
+        for said in self.replying:
+            if said.generated and not said.over:
+                self.reply_ends(said, ended_whole=True)
         self.cuts.append(self.clock.now)
         if self.playback == "provider":
             self.ear.stop()
@@ -188,9 +197,13 @@ class World:
         if said.role == "assistant":
             self.reply_audible_at = self.clock.now
 
+    def may_tell(self, said: Said, tells: list[Notification]) -> None:
+        self.tellings += [(each, said, False) for each in tells]
+
     def generated(self, said: Said, tells: list[Notification]) -> None:
-        """With playback, the caller may hear all of it before its turn has ended."""
-        self.tellings += [(each, said, False) for each in tells if self.playback]
+        """The caller may hear all of it, though its turn never ends."""
+        said.generated = True
+        self.may_tell(said, tells)
 
     def reply_ends(self, said: Said | None, *, ended_whole: bool) -> None:
         self.reply_audible_at = None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .overlap import is_unspaced
 from .pace import times
 
+_ROUNDING = 1e-3  # seconds: positions come in whole samples or milliseconds
 _LONGEST_GAP = 100  # characters between two timed pieces; past it, the piece is not in the text
 
 
@@ -62,7 +63,7 @@ def _is_boundary(text: str, index: int) -> bool:
 def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float | None) -> int:
     """The characters up to the end of the last whole word heard. `rate` is in characters a second."""
     due = times(text, rate)
-    index = bisect_right(due, _reached(text, played, stamps, due) + 1e-7) - 1
+    index = bisect_right(due, _reached(text, played, stamps, due) + _ROUNDING) - 1
     while 0 < index < len(text) and unicodedata.category(text[index]) in ("Po", "Pe", "Pf"):
         index += 1  # punctuation has no sound of its own
     while not _is_boundary(text, index):

@@ -5,6 +5,7 @@ from ..aio.sockets import Sockets
 from ..conversation import signals
 from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.floor import Floor
+from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.notification import Result
 from ..conversation.delivery.requests import Requests
 from ..conversation.delivery.silence import Silence
@@ -29,7 +30,7 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
     "BackgroundNotificationQueue": (Gate,),
     "router": (Response,),
     "history": (Detector, Exchange, Items, Replays, UserSlot, ReplySlot),
-    "delivery": (Floor, Announcer, Result, Call, Requests, Silence),
+    "delivery": (Floor, Announcer, Result, Call, Requests, Generation, Silence),
     "playback": (Hearing, Clip, Playback),
     "attach": (Link, Sockets),
 }

@@ -8,7 +8,7 @@ from ...machines.runtime.declaring import Event
 from ...machines.runtime.machine import Machine
 from ...providers.base import Provider
 from ..context import Context
-from ..signals import Announced, AnnouncementOver, BackOff, Told
+from ..signals import Announced, AnnouncementOver, BackOff, Crossed, Told
 from .notification import ENDED, Result
 from .outbox import Kind, Outbox
 
@@ -28,6 +28,10 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
         self.item: str | None = None
         self.request: str | None = None
         self._owner = object()  # of this attempt's frames
+
+    @property
+    def has_begun(self) -> bool:
+        return self.is_in("telling") or self.is_in("playing")
 
     def fresh_front(self) -> Result | None:
         # `tick` may be late, and a stale result must not slip out before it.
@@ -88,6 +92,9 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
         # As one frame, so that it leaves, or is refused, as a whole.
         text = "\n\n".join(result.text for result in self.batch)
         self._outbox.put(self._provider.notification_frame(text, self.item), Kind.THIS_SOCKET, self._owner)
+
+    def report_crossed(self, _: None) -> None:
+        self._context.signals.append(Crossed())
 
     def await_hearing(self, message: object) -> None:
         self.awaited = message

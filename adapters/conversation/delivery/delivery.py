@@ -1,11 +1,12 @@
 """The delivery part as the router sees it: the floor, the announcer, tool calls and the outbox."""
 
+import zlib
 from collections.abc import Callable
 
 from ... import limits
 from ...machines import announcement, floor, tool_call
 from ...providers.base import Provider, Wire
-from ...text.json_text import cut_short
+from ...text.json_text import as_text, cut_short
 from ..context import Context
 from .announcer import Announcer, Ask
 from .floor import Floor
@@ -25,11 +26,18 @@ class Delivery:
         self.notified = 0
         self.unfinished: dict[int, Result] = {}  # by number
         self._by_key: dict[str | None, Result] = {}
+        self.shared_ids: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_IDS)
+        """Of several calls whose results are all to come, so that only the text tells those apart."""
         self.cancel_as_input: Callable[[Result], bool] = self.announcer.cancel
         self.on_ended: list[Callable[[Result], None]] = []
 
+    def _identity(self, notice: Notice) -> str | None:
+        if notice.tool_call_id not in self.shared_ids:
+            return notice.tool_call_id
+        return f"{notice.tool_call_id}\0{zlib.crc32(notice.text.encode(errors='surrogatepass'))}"
+
     def notify(self, notice: Notice) -> Result:
-        result = self.backlog.known(notice.tool_call_id)
+        result = self.backlog.known(self._identity(notice))
         if result is None:
             self.backlog.check_room()
             result = self.enqueue(notice, unique=True)
@@ -44,23 +52,35 @@ class Delivery:
         if notice.key is not None:
             self._by_key[notice.key] = result
         if unique:
-            result.tool_call_id = notice.tool_call_id
+            result.tool_call_id = self._identity(notice)
             self.backlog.remember(result)
         self.backlog.put(result, front=notice.priority == "high")
         result.start_waiting()
         return result
 
+    def answer(self, call_id: str, result: object, reply: bool) -> bool:
+        if self.tools.answer(call_id, result, reply):
+            return True
+        call, output = self.tools.find(call_id), as_text(result)
+        if not (reply and call and call.superseded and hash(output) != call.answer_print):
+            return False
+        self._tell(call_id, call.superseded.pop(0), output)
+        return True
+
     def tell_instead(self, call: Call, output: str) -> None:
-        """The real result may follow a "Started." under the same id, so this one is not remembered."""
         self.outbox.withdraw(call)
-        text = cut_short(
-            f"The result of your earlier call to {call.name}: {output}", limits.MESSAGE_CHARACTERS
-        )
-        self.enqueue(Notice(text, tool_call_id=call.call_id), unique=False)
+        self._tell(call.call_id, call.name, output)
+
+    def _tell(self, call_id: str, name: str, output: str) -> None:
+        """The real result may follow a "Started." under the same id, so this one is not remembered."""
+        text = cut_short(f"The result of your earlier call to {name}: {output}", limits.MESSAGE_CHARACTERS)
+        self.enqueue(Notice(text, tool_call_id=call_id), unique=False)
 
     def forget_id(self, call_id: str) -> None:
         if known := self.backlog.known(call_id):
             known.tool_call_id = None
+        else:
+            self.shared_ids.remember(call_id, None)
         self.backlog.forget_id(call_id)
 
     def in_line(self) -> list[Result]:
@@ -130,11 +150,11 @@ class Delivery:
     def tools_changed(self) -> None:
         self.floor.fire(floor.TOOLS_BLOCK if self.tools.blocking else floor.TOOLS_DONE)
 
-    def set_connected(self, connected: bool, unsent: int) -> None:
+    def disconnect(self, unsent: int) -> None:
         if unsent:
             self.outbox.take_back(unsent)
             self.outbox.leave_socket()
-        self.floor.fire(floor.CONNECT if connected else floor.DISCONNECT)
+        self.floor.fire(floor.DISCONNECT)
 
     def connected(self) -> None:
         self.tools.tell_all(tool_call.CONNECTED)

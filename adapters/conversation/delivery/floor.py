@@ -48,6 +48,9 @@ class Floor(Machine, chart=floor.FloorChart):
     def close_now(self, _: None) -> None:
         self._signals.append(signals.CloseDue())
 
+    def poll_again(self, _: None) -> None:
+        self._signals.append(signals.PollDue())
+
     def offer_floor(self, _: None) -> None:
         self._signals.append(signals.FloorFree())
 

@@ -10,6 +10,7 @@ from itertools import takewhile
 from typing import Literal, NamedTuple, Protocol, cast
 
 from ...backlog import Backlog
+from ...errors import TurnkeeperError
 from ...machines import notification
 from ...machines.runtime.machine import Machine
 from ...shapes import Priority
@@ -20,6 +21,10 @@ logger = logging.getLogger("turnkeeper")
 
 NotificationState = Literal["queued", "sent", "delivered", "expired", "failed", "cancelled"]
 ENDED = ("delivered", "expired", "failed", "cancelled")
+_BLOCKS_AUDIO = (
+    "outcome() is awaited in the task that reads the attachment, so no audio can be played; "
+    "await it in another task, or watch for NotificationChanged"
+)
 
 
 class Notice(NamedTuple):
@@ -93,7 +98,12 @@ class Notification:
         return self._result.keeper.cancel_as_input(self._result)
 
     async def outcome(self) -> NotificationState:
-        """Wait until it has ended, in any thread's event loop, and return that state."""
+        """Wait until it has ended, in any thread's event loop, and return that state.
+
+        Raises:
+            TurnkeeperError: It is awaited in the task that iterates over the attachment, so that its
+                audio would never be played.
+        """
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
         def wake() -> None:
@@ -106,6 +116,12 @@ class Notification:
                 return result.state
             result.waiters.append(wake)
         try:
+            while (reader := result.context.reader) and reader[0] is asyncio.current_task():
+                if ended.is_set():
+                    break
+                if reader[1]():
+                    raise TurnkeeperError(_BLOCKS_AUDIO)
+                await asyncio.sleep(0.02)
             await ended.wait()
         finally:
             with result.context.lock:

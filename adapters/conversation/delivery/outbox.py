@@ -60,8 +60,8 @@ class Outbox:
     ) -> None:
         self.waiting.append(Outgoing(frame, kind, owner, content))
 
-    def put_first(self, frames: list[Wire]) -> None:
-        self.waiting.extendleft(Outgoing(frame, Kind.THIS_SOCKET, None, None) for frame in reversed(frames))
+    def put_first(self, first: list[Outgoing]) -> None:
+        self.waiting.extendleft(reversed(first))
 
     def take(self, count: int) -> list[Wire]:
         self.last_batch = [self.waiting.popleft() for _ in range(count)]
@@ -69,7 +69,7 @@ class Outbox:
 
     def take_back(self, count: int) -> None:
         """Return the end of the last batch to the front."""
-        self.waiting.extendleft(reversed(self.last_batch[-count:]))
+        self.put_first(self.last_batch[-count:])
         self.last_batch = []
 
     def keep(self, wanted: Callable[[Outgoing], bool]) -> None:

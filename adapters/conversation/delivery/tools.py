@@ -11,7 +11,7 @@ from ...machines import tool_call
 from ...machines.runtime.declaring import Event
 from ...machines.runtime.machine import Machine
 from ...text.json_text import arguments_of, as_text
-from ..context import Context
+from ..context import Context, next_number
 from ..signals import CallIdReused, ResultKnown, ResultLost, ToolAnswered, ToolsChanged
 from ..timers import Timer
 
@@ -29,6 +29,10 @@ class Call(Machine, chart=tool_call.ToolCallChart):
         super().__init__()
         self._calls, self._context = calls, calls.context
         self.call_id, self.name, self.digest = call_id, name, digest
+        self.number = next_number()
+        self.superseded: list[str] = []
+        """The names of earlier calls that were still open when this one took their id."""
+        self.answer_print: int | None = None
         self.result: object = None  # until it has reached the model
         self.event_id: str | None = None  # of its answer, until the server has echoed that
         self.note: Any = None
@@ -47,8 +51,8 @@ class Call(Machine, chart=tool_call.ToolCallChart):
         self._context.signals.append(ToolsChanged())
 
     def keep_result(self, result: object) -> bool:
-        self._context.signals.append(ResultKnown(self, as_text(result)))
-        self.result = result
+        self._context.signals.append(ResultKnown(self, text := as_text(result)))
+        self.result, self.answer_print = result, hash(text)
         return True
 
     def send_answer(self, result: object) -> None:
@@ -110,8 +114,10 @@ class ToolCalls:
             known.is_in("same_socket") or (known.digest == digest and not known.is_in("new_session"))
         ):
             return None
+        was_open = made.call_id in self.open
         call = self.open_call(made.call_id, made.name, digest)
         if known:
+            call.superseded = [*known.superseded[-100:], *[known.name] * was_open]
             self.context.signals.append(CallIdReused(made.call_id))
         self.context.events.items.append(replace(made, start=self.context.timers.now - self.context.began))
         return call
@@ -151,8 +157,11 @@ class ToolCalls:
         for call in list(self.answered):
             call.fire(event)
 
+    def remembered(self) -> list[Call]:
+        return list(dict.fromkeys([*self.answered, *self.open.values(), *self.finished.values()]))
+
     def tell_all(self, event: Event) -> None:
-        for call in dict.fromkeys([*self.answered, *self.open.values(), *self.finished.values()]):
+        for call in self.remembered():
             call.fire(event)
 
     def leave_socket(self) -> None:

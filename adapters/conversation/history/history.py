@@ -46,6 +46,13 @@ class History:
             yield message, slot.notes
         yield Message("user", ""), tuple((0, note) for note in self.notes.waiting)
 
+    def ends_with_question(self) -> bool:
+        """Whether the user has had the last word, with no reply or tool call since."""
+        for message, notes in reversed(list(self.with_notes(lambda slot: None))):
+            if message.text or any(isinstance(note, ToolNote) for _, note in notes):
+                return bool(message.text) and message.role == "user"
+        return False
+
     def note_call(self, call: ToolCall) -> ToolNote:
         """Only a reply without an id goes on after a call, so only that is split by one."""
         note, slot = ToolNote(call.call_id, call.name, arguments_of(call)), self.replies.get(None)
@@ -139,6 +146,7 @@ class History:
             slot.interrupted = True
 
     def flag_last_reply(self) -> None:
+        """Those before it were finished."""
         for slot in self.under_way()[-1:]:
             slot.interrupted = True
 

@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ... import limits
+from ..context import next_number
 
 
 @dataclass(eq=False)
@@ -13,6 +14,7 @@ class ToolNote:
     arguments: str
     output: str | None = None
     """The answer as text, once there is one."""
+    number: int = field(default_factory=next_number)
 
 
 @dataclass(eq=False)
@@ -20,6 +22,7 @@ class ToldNote:
     """One attempt at an announcement. It has texts only if it succeeded."""
 
     texts: list[str] = field(default_factory=list)
+    number: int = field(default_factory=next_number)
 
 
 Note = ToolNote | ToldNote

@@ -4,7 +4,7 @@ from ...machines import clip
 from ...machines.runtime.machine import Machine
 from ...text.heard import Played
 from ..context import Context
-from ..signals import MessageHeard, MessageShortened, MessageUnheard, TruncateDue
+from ..signals import DeleteDue, MessageHeard, MessageShortened, MessageUnheard, TruncateDue
 from ..timers import Timer
 from .listener import Spoken
 
@@ -64,6 +64,8 @@ class Clip(Machine, chart=clip.ClipChart):
         # Rounded down: OpenAI refuses a time past the item's audio (openclaw/openclaw#125502).
         if self.item is not None and self.size:
             self._context.signals.append(TruncateDue(self.item, self.played * 1000 // self.per_second))
+        elif self.item is not None and self._context.options.gives_audio:
+            self._context.signals.append(DeleteDue(self.item))
 
     def start_timer(self, _: None) -> None:
         self._context.timers.start(self._timer, _TRUNCATION_WAIT)

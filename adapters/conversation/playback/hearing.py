@@ -62,6 +62,10 @@ class Hearing(Machine, Listener, chart=hearing.HearingChart):
         for each in self.clips.values():
             each.item = None  # the next session has no such item
 
+    def has_heard(self, message: Spoken) -> bool:
+        found = self.clips.get(message)
+        return not self.is_cut() and (self._is_drained(found) if found else self._context.options.gives_audio)
+
     def played_of(self, message: Spoken) -> Played:
         return self.clips[message].so_far() if message in self.clips else Played(0, None)
 

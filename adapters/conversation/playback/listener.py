@@ -1,6 +1,7 @@
 """What the router tells the playback part. Without `playback=`, this listener is all that there is."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Protocol
 
 from ...audio import AudioFormat
@@ -24,6 +25,8 @@ class Listener:
 
     total = 0
     """The bytes of all the audio so far."""
+    given = inf
+    """The mark up to which the application has been given it, where that is known."""
     last_unheard: Spoken | None = None
     """The latest message that has been neither heard nor cut."""
 
@@ -43,6 +46,16 @@ class Listener:
     def leave_socket(self, messages: Iterable[Spoken]) -> None: ...
     def stop_waiting(self) -> None: ...
     def resume_count(self, mark: int, *, cut: bool) -> None: ...
+
+    def give(self, mark: int | None) -> None: ...
+
+    def is_waiting(self) -> bool:
+        """Whether all the audio that was given has been played."""
+        return True
+
+    def has_heard(self, message: Spoken) -> bool:
+        """Whether all that has come of it has been played."""
+        return True
 
     def is_cut(self) -> bool:
         """Whether the rest of the reply under way is being dropped."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from math import inf
 
 from ...audio import DEFAULT_FORMAT, AudioFormat, bytes_per_second
 from ...errors import ArgumentValueError
@@ -9,6 +10,7 @@ from ...events import Audio
 from ...machines import clip, hearing
 from ...text.heard import Played
 from ..context import Context
+from ..signals import CutDue
 from ..timers import Timer
 from .clip import Clip
 from .hearing import Hearing
@@ -44,6 +46,14 @@ class Player(Hearing):
         if cut:
             self._stop_audio()
 
+    def is_waiting(self) -> bool:
+        return not self.position < self.given < inf
+
+    def give(self, mark: int | None) -> None:
+        self.given = inf if mark is None else max(mark, self.position)
+        if self._runs:
+            self._start_timer()
+
     def _advance(self, mark: int) -> None:
         while self.position < mark:
             run = self._runs[0]
@@ -74,7 +84,7 @@ class Player(Hearing):
     def _stop_audio(self) -> None:
         self._timer.stop()
         self._runs.clear()
-        self.position = self.total
+        self.position, self.given = self.total, max(self.given, self.total)
         self._context.events.stop_audio(self.total)
 
     def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
@@ -104,37 +114,54 @@ class ReportedPlayer(Player):
         self._timers.start(self._timer, self._context.options.stall_timeout)
 
     def catch_up(self, _: None) -> None:
-        self.played(self.total)
+        self.played(int(min(self.total, self.given)))
+        if self._runs:  # nobody has read the rest
+            self._context.signals.append(CutDue())
 
 
 class RealtimePlayer(Player):
     _as_of = 0.0  # the time at which `position` was played
 
+    def give(self, mark: int | None) -> None:
+        self._play_until_now()
+        super().give(mark)
+        if not self._runs:
+            self._go_on()
+
+    def _next_stop(self) -> int:
+        """The end of the first run, or of as much of it as the application has."""
+        end = self._runs[0].end
+        return end if end <= self.given else int(self.given)
+
     def _first_run_ends(self) -> float:
-        run = self._runs[0]
-        return self._as_of + (run.end - self.position) / run.clip.per_second
+        return self._as_of + (self._next_stop() - self.position) / self._runs[0].clip.per_second
 
     def _play_until_now(self) -> None:
         now = self._timers.now
-        while self._runs and (ends := self._first_run_ends()) <= now:
+        while self._runs and self.position < self.given:
+            if (ends := self._first_run_ends()) > now:
+                return
             self._as_of = ends
-            self._advance(self._runs[0].end)
-        if not self._runs:
-            self._as_of = now
+            self._advance(self._next_stop())
+        self._as_of = now
 
     def _play_part(self) -> None:
         self._play_until_now()
         if self._runs:
             run = self._runs[0]
             size = min(
-                int((self._timers.now - self._as_of) * run.clip.per_second), run.end - self.position - 1
+                int((self._timers.now - self._as_of) * run.clip.per_second),
+                self._next_stop() - self.position - 1,
             )
             if size > 0:
                 self._as_of += size / run.clip.per_second
                 self._advance(self.position + size)
 
     def _start_timer(self) -> None:
-        self._timers.start_at(self._timer, self._first_run_ends())
+        if self.position < self.given:
+            self._timers.start_at(self._timer, self._first_run_ends())
+        else:
+            self._timers.start(self._timer, self._context.options.stall_timeout)
 
     def _stop_audio(self) -> None:
         self._play_part()
@@ -145,17 +172,22 @@ class RealtimePlayer(Player):
         played, elapsed = super().played_of(message), max(self._timers.now - self._as_of, 0)
         position = self.position
         for run in self._runs:
-            seconds = min((run.end - position) / run.clip.per_second, elapsed)
+            seconds = min(max(min(run.end, self.given) - position, 0) / run.clip.per_second, elapsed)
             position, elapsed = run.end, elapsed - seconds
             if run.clip.message is message:
                 played = played._replace(seconds=played.seconds + seconds)
         return played
 
     def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
-        self._play_until_now()
-        super().pass_on(audio)
-        self._start_timer()
+        if self.position < self.given or not self._runs:
+            self._play_until_now()
+            super().pass_on(audio)
+            self._start_timer()
+        else:  # more audio does not put off the wait for the application
+            super().pass_on(audio)
 
     def catch_up(self, _: None) -> None:
+        if self.position >= self.given:  # nobody has read the rest
+            self._context.signals.append(CutDue())
         self._play_until_now()
         self._go_on()

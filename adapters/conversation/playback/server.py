@@ -22,7 +22,9 @@ class ServerPlayer(Hearing):
         before |= {} if also is None or also in self.clips else {also: 0}
         shares = {}
         for count, (message, milliseconds) in enumerate(before.items(), 1):
-            length = seconds_to_say(message.text + " ", self._context.options.speech_rate) - milliseconds / 1000
+            length = (
+                seconds_to_say(message.text + " ", self._context.options.speech_rate) - milliseconds / 1000
+            )
             shares[message] = left if count == len(before) else min(left, max(length, 0))
             left -= shares[message]
         return shares

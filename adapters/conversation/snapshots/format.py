@@ -11,7 +11,13 @@ FORMAT_KEY = "turnkeeper_snapshot"
 VERSION = 1
 
 _LARGEST = 2**53  # that every reader of JSON keeps exact
-_IF_ABSENT: dict[str, Any] = {"dialect": None}
+_IF_ABSENT: dict[str, Any] = {
+    "dialect": None,
+    "retell": False,
+    "cut_off": False,
+    "shared_ids": [],
+    "erased": [],
+}
 """What the first snapshots of this version did not have."""
 
 Check = Callable[[str, Any], object]
@@ -102,6 +108,10 @@ _SNAPSHOT = _object(
     calls=_list(_CALL, 2 * limits.OPEN_TOOL_CALLS),
     unnamed_calls=_COUNT,
     dialect=_or_null(_ID),
+    retell=_FLAG,
+    cut_off=_FLAG,
+    shared_ids=_list(_ID, limits.REMEMBERED_IDS),
+    erased=_list(_from(1), limits.OPEN_RESERVATIONS),
     typed=_list(_object(id=_from(1), text=checks.words), limits.UNDRAINED_FRAMES),
     reply_wanted=_FLAG,
     mark=_COUNT,

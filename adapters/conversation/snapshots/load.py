@@ -1,6 +1,7 @@
 """Brings a new conversation to where a snapshot stands, through the events of its charts."""
 
 import copy
+from dataclasses import dataclass
 from typing import Any
 
 from ... import stored
@@ -17,6 +18,12 @@ _WAYS_TO_END = {
     "failed": (notification.CLOSE,),
     "cancelled": (notification.CANCEL,),
 }
+
+
+@dataclass
+class _Line:
+    id: int
+    after: int | None
 
 
 def _notes(written: list[Json], live: dict[str, ToolNote]) -> Placed:
@@ -83,7 +90,15 @@ def _load_call(router: Router, written: Json, live: dict[str, ToolNote]) -> None
 def load(router: Router, snapshot: Json) -> None:
     router.context.began -= snapshot["elapsed"]
     live = _load_history(router, snapshot)
+    for message_id in snapshot["erased"]:
+        earlier = [each["id"] for each in snapshot["messages"] if each["id"] < message_id]
+        router.events.show_last(
+            "assistant", "", _Line(message_id, max(earlier, default=None)), corrected=True
+        )
+    if snapshot["cut_off"]:
+        router.floor.fire(floor.PROMPTED)
     router.disconnect()
+    router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
     router.provider.unnamed_calls = snapshot["unnamed_calls"]
     if snapshot["provider"] == router.provider.name:
@@ -109,4 +124,4 @@ def load(router: Router, snapshot: Json) -> None:
     if snapshot["state"] == "closed":
         router.close()
     elif snapshot["state"] == "hanging up":
-        router.floor.fire(floor.HANG_UP)
+        router.floor.fire(floor.MOVED_MID_GOODBYE if snapshot["retell"] else floor.MOVED_HANGING_UP)

@@ -20,16 +20,30 @@ from .format import FORMAT_KEY, VERSION
 Json = dict[str, Any]
 
 
-def _notes(notes: Placed, live: set[Note]) -> list[Json]:
-    """`live` are those of calls that may yet be answered or told."""
+def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[Json]:
+    """`live` are those of calls that may yet be answered or told, and `told` has texts still to be noted."""
     written: list[Json] = []
     for at, note in notes:
         if isinstance(note, ToldNote):
-            written += [{"at": at, "told": list(note.texts), "call": None}] * bool(note.texts)
+            texts = told.get(note, note.texts)
+            written += [{"at": at, "told": list(texts), "call": None}] * bool(texts)
         elif note.output is not None or note in live:
             call = {"id": note.call_id, "name": note.name, "arguments": note.arguments, "output": note.output}
             written.append({"at": at, "told": [], "call": call | {"open": note in live}})
     return written
+
+
+def _ends_whole(router: Router, slot: ReplySlot) -> bool:
+    """Whether all of this message has come, and been heard."""
+    finished = router.generation.is_whole or slot in router.history.under_way()[:-1]
+    return finished and not slot.is_in("playing") and router.listener.has_heard(slot)
+
+
+def _is_told(router: Router) -> bool:
+    """Whether the announcement in flight lacks only its reply's end."""
+    heard = all(_ends_whole(router, slot) for slot in router.history.under_way())
+    silent = not router.playback.is_in("server_playing")
+    return router.generation.is_whole and router.announcer.is_in("telling") and heard and silent
 
 
 def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed, bool]]:
@@ -40,28 +54,37 @@ def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed,
     for slot in history.slots:
         message = slot.message()
         if isinstance(slot, ReplySlot) and message.pending:
-            message = slot.as_if_cut(router.listener.played_of(slot))
+            whole = _ends_whole(router, slot)
+            message = message if whole else slot.as_if_cut(router.listener.played_of(slot))
         yield replace(message, end=elapsed if message.end is None else message.end), slot.notes, False
 
 
 def _history(router: Router, elapsed: float) -> Json:
     tools = router.delivery.tools
     live = {call.note for call in (*tools.open.values(), *tools.answered)}
+    told: dict[Note, list[str]] = {}
+    if _is_told(router):
+        told[router.history.notes.attempt] = [result.text for result in router.announcer.batch]
     messages: list[Json] = []
+    erased = []
     left_over: Placed = ()
     for message, notes, committed in _messages(router, elapsed):
         if message.text:
             messages.append(
-                message_as_json(message) | {"committed": committed, "notes": _notes(left_over + notes, live)}
+                message_as_json(message)
+                | {"committed": committed, "notes": _notes(left_over + notes, live, told)}
             )
+        elif message.pending and message.unheard:
+            erased.append(message.id)
         left_over = () if message.text else (*left_over, *((0, note) for _, note in notes))
     waiting = tuple((0, note) for note in router.history.notes.waiting)
-    return {"messages": messages, "notes": _notes(left_over + waiting, live)}
+    return {"messages": messages, "notes": _notes(left_over + waiting, live, told), "erased": erased}
 
 
-def _notification(result: Result, now: float) -> Json:
-    in_flight = result.state == "sent"  # a drop takes it back, and uses no attempt
+def _notification(result: Result, now: float, *, told: bool) -> Json:
+    in_flight = result.state == "sent" and not told  # a drop takes it back, and uses no attempt
     state = "cancelled" if result.is_in("unwanted") else "queued" if in_flight else result.state
+    state = "delivered" if result.state == "sent" and told else state
     expires = state == "queued" and result.expires_at < math.inf
     return result.notice._asdict() | {
         "unique": result.tool_call_id is not None,
@@ -74,11 +97,16 @@ def _notification(result: Result, now: float) -> Json:
 def _notifications(router: Router) -> list[Json]:
     delivery = router.delivery
     line = list(delivery.backlog.waiting)
-    for result in reversed(delivery.announcer.batch):  # to the front, but a normal one behind high ones
+    told = delivery.announcer.batch if _is_told(router) else []
+    for result in (
+        [] if told else reversed(delivery.announcer.batch)
+    ):  # to the front, but a normal one behind high ones
         urgent = takewhile(lambda other: other.priority == "high", line)
         line.insert(len(list(urgent)) if result.priority == "normal" else 0, result)
-    ended = [result for result in delivery.backlog.remembered() if result.state in ENDED]
-    written = (_notification(result, router.context.timers.now) for result in (*ended, *line))
+    ended = [result for result in delivery.backlog.remembered() if result.state in ENDED or result in told]
+    written = (
+        _notification(result, router.context.timers.now, told=bool(told)) for result in (*ended, *line)
+    )
     return [each for each in written if each["state"] == "queued" or each["unique"]]
 
 
@@ -101,6 +129,8 @@ def take(router: Router) -> Json:
     context, floor, outbox = router.context, router.floor, router.delivery.outbox
     elapsed = context.timers.now - context.began
     unsent = [*(outbox.last_batch if floor.is_in("sending") else ()), *outbox.waiting]
+    in_flight = bool(router.announcer.batch) and not _is_told(router)
+    answered = router.generation.is_whole and floor.is_in("answering")
     options = context.options.as_json()
     return {
         FORMAT_KEY: VERSION,
@@ -109,7 +139,16 @@ def take(router: Router) -> Json:
             name: list(value) if isinstance(value, tuple) else value for name, value in options.items()
         },
         "elapsed": elapsed,
-        "state": "closed" if floor.is_in("closed") else "hanging up" if floor.is_in("hanging_up") else "open",
+        "state": "closed"
+        if floor.is_in("closed")
+        else "hanging up"
+        if not floor.is_in("staying")
+        else "open",
+        "retell": floor.is_in("retelling") or (floor.is_in("hanging_up") and in_flight),
+        "cut_off": floor.is_in("cut_off")
+        or floor.is_in("wanted")
+        or not (floor.is_in("settled") or answered),
+        "shared_ids": list(router.delivery.shared_ids),
         "held": floor.is_in("held"),
         **_history(router, elapsed),
         "last_id": router.history.last_id,

@@ -31,6 +31,7 @@ class Model:
         self.audio_bytes = 0
         self._moves: list[Move] = []
         self._latest, self._is_speech = "", True
+        self._spoken: set[str] = set()  # which is still speech when a new session is given it as text
 
     @property
     def given(self) -> list[str]:
@@ -52,9 +53,11 @@ class Model:
         checks.text("saying", saying)
         self._moves.append(Move(to, saying, tool, checks.json_copy("arguments", arguments or {})))
 
-    def _take(self, text: str, *, is_speech: bool = False) -> None:
+    def _take(self, text: str, *, is_speech: bool = False, is_own: bool = False) -> None:
         self.sessions[-1].append(text)
-        self._latest, self._is_speech = text, is_speech
+        self._spoken |= {text} if is_speech else set()
+        if not is_own:
+            self._latest, self._is_speech = text, is_speech or text in self._spoken
 
     def _next_move(self) -> Move:
         for index, move in enumerate(self._moves):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
@@ -25,16 +26,26 @@ _GEMINI_FRAMES: Wire = {"setup": {"sessionResumption": {}}, "clientContent": {},
 _POLICY_VIOLATION = 1008
 
 
-def _texts(frame: Wire) -> Iterator[str]:
+class _Saved(NamedTuple):
+    """A session as it was when its handle was given."""
+
+    texts: int
+    calls: set[str]
+    answered: set[str]
+
+
+def _texts(frame: Wire) -> Iterator[tuple[str, bool]]:
+    """Each with whether the model itself said it."""
     item = frame.get("item", {})
     for part in item.get("content", ()):
-        yield part.get("text", "").removeprefix("<system>").removesuffix("</system>")
+        text = part.get("text", "").removeprefix("<system>").removesuffix("</system>")
+        yield text, item.get("role") == "assistant"
     for turn in frame.get("clientContent", {}).get("turns", ()):
-        yield from (part.get("text", "") for part in turn["parts"])
+        yield from ((part.get("text", ""), turn.get("role") == "model") for part in turn["parts"])
     for answer in frame.get("toolResponse", {}).get("functionResponses", ()):
         result = answer["response"]
-        yield as_text(result["output"] if list(result) == ["output"] else result)
-    yield item.get("output") or frame.get("realtimeInput", {}).get("text", "")
+        yield as_text(result["output"] if list(result) == ["output"] else result), False
+    yield item.get("output") or frame.get("realtimeInput", {}).get("text", "").strip(), False
 
 
 class Sessions:
@@ -43,7 +54,7 @@ class Sessions:
         self._provider = world.scenario.provider
         self.socket: ServerConnection | None = None
         self.server: Server | None = None
-        self.handles: set[str] = set()  # that would resume the latest session
+        self.handles: dict[str, _Saved] = {}  # that would resume the latest session
         self._gives_handles = False
 
     async def handle(self, socket: ServerConnection) -> None:
@@ -72,6 +83,11 @@ class Sessions:
         if not handle:
             self.handles.clear()
             self._model.sessions.append([])
+            self._world.lost_calls = set()
+        else:
+            saved, world = self.handles[handle], self._world
+            del self._model.sessions[-1][saved.texts :]
+            world.lost_calls = (world.known_calls - saved.calls) | (set(world.answers) - saved.answered)
         self.socket, self.server = socket, self._servers.open(new_session=not handle)
         self._gives_handles = resumption is not None
         if self._provider == "gemini":
@@ -102,8 +118,9 @@ class Sessions:
 
     def _arrive(self, frame: Wire) -> None:
         assert self.server is not None
-        for text in filter(None, _texts(frame)):
-            self._model._take(text)
+        for text, is_own in _texts(frame):
+            if text:
+                self._model._take(text, is_own=is_own)
         self.server.take(frame, [])
 
     def hear(self, said: Said, seconds: float) -> None:
@@ -118,7 +135,9 @@ class Sessions:
             [self.socket] if self.socket else [], json.dumps(event)
         )  # the send that need not be awaited
         if self._gives_handles and within(event, "serverContent", "turnComplete"):
-            self.handles.add(handle := f"handle_{len(self._model.sessions)}_{len(self.handles)}")
+            world, sessions = self._world, self._model.sessions
+            handle = f"handle_{len(sessions)}_{len(self.handles)}"
+            self.handles[handle] = _Saved(len(sessions[-1]), set(world.known_calls), set(world.answers))
             self.send({"sessionResumptionUpdate": {"newHandle": handle, "resumable": True}})
 
     def leave(self) -> ServerConnection | None:

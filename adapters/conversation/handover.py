@@ -1,0 +1,136 @@
+"""Tells a session of the part of the call that it does not know: all of it, or what its handle lacks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from ..events import Message
+from ..machines import tool_call
+from ..providers.base import Provider, Wire
+from ..shapes import Entry
+from .context import next_number
+from .delivery.delivery import Delivery
+from .delivery.outbox import Answer, Kind, Outgoing, Typed
+from .delivery.tools import Call
+from .history import chat
+from .history.history import History
+from .history.notes import Note, Placed, ToolNote
+from .history.slots import ReplySlot, Slot
+from .playback.listener import Listener
+
+_CALL_LOST = {"error": "The connection dropped during this call. Do not repeat it: its result will follow."}
+
+
+@dataclass(frozen=True)
+class Known:
+    """What a session knows. By default, nothing."""
+
+    last_id: int = 0
+    in_part: dict[int, int] = field(default_factory=dict)  # by message id, the characters known
+    last_note: int = -1
+    untold: Note | None = None  # an announcement that had not begun
+    open_calls: dict[Call, ToolNote] = field(default_factory=dict)
+
+
+class Handover:
+    def __init__(self, provider: Provider, history: History, delivery: Delivery, listener: Listener) -> None:
+        self._provider, self._history, self._listener = provider, history, listener
+        self._outbox, self._tools, self._announcer = delivery.outbox, delivery.tools, delivery.announcer
+        self._at_start = self._at_handle = Known()
+        self._given_up_to: int | None = None  # the last message id when this session was given something
+        self.withheld: dict[ReplySlot, int] = {}
+        """Replies that are still playing, with the characters that the session has of each."""
+
+    def _typed(self) -> list[int]:
+        return [each.content.message_id for each in self._outbox.waiting if isinstance(each.content, Typed)]
+
+    def handle_came(self) -> None:
+        """It may have been made before the server read our first frames, unless the call has moved on."""
+        history, outbox = self._history, self._outbox
+        if history.last_id == self._given_up_to or outbox.holds(self):
+            self._at_handle = self._at_start
+            return
+        in_part = {slot.id: len(slot.text) for slot in history.under_way()}
+        in_part |= {slot.id: 0 for slot in history.by_turn.values() if slot.message().end is None}
+        in_part |= {slot.id: count for slot, count in self.withheld.items()} | dict.fromkeys(self._typed(), 0)
+        calls = [*self._tools.open.values(), *(call for call in self._tools.answered if outbox.holds(call))]
+        self._at_handle = Known(
+            history.last_id,
+            in_part,
+            next_number(),
+            None if history.notes.attempt.texts or self._announcer.has_begun else history.notes.attempt,
+            {call: call.note for call in calls if not call.is_in("new_session")},
+        )
+
+    def restore(self) -> None:
+        """What is yet to be told or sent is left out, so that it comes only once."""
+        self._at_handle = Known()
+        self._outbox.keep(lambda outgoing: isinstance(outgoing.content, Typed))
+        self.resume(closing=False)
+
+    def resume(self, *, closing: bool = True) -> None:
+        """A resumed session swallows its next input while it has a call open, so those are closed first."""
+        known, outbox, answers = self._at_handle, self._outbox, list[Outgoing]()
+        outbox.leave_socket()
+        untold = {call.note for call in self._tools.answered if call.number > known.last_note}
+        for call in self._tools.remembered():
+            if call.number > known.last_note:
+                outbox.withdraw(call)
+                call.fire(tool_call.RESTORED)
+                answers += [self._answer(call, _CALL_LOST, reply=False) for _ in range(closing)]
+            elif outbox.holds(call):
+                answers += [each for each in outbox.waiting if each.owner is call]
+                outbox.withdraw(call)
+            elif call in known.open_calls and (output := known.open_calls[call].output) is not None:
+                answers.append(self._answer(call, output, reply=call.is_in("answered")))
+        self.withheld = {
+            slot: known.in_part.get(slot.id, 0)
+            for slot in self._history.slots
+            if isinstance(slot, ReplySlot) and slot.is_in("playing") and self._lacks(slot.id)
+        }
+        entries = list(chat.entries(self._unknown(untold)))
+        # Some models take history only at the start, and typed text must come after what it follows.
+        entries += self._heard_so_far() if self._provider.options.realtime_text or self._typed() else []
+        self.withheld = {} if self._provider.options.realtime_text else self.withheld
+        given = [Outgoing(frame, Kind.THIS_SOCKET, self, None) for frame in self._frames(entries)]
+        outbox.put_first(answers + given)
+        self._at_start, self._given_up_to = known, self._history.last_id if given else None
+
+    def _answer(self, call: Call, result: object, *, reply: bool) -> Outgoing:
+        frame = self._provider.tool_frame(call.call_id, call.name, result, "", silent=not reply)
+        if reply:
+            return Outgoing(frame, Kind.PROMPT, call, Answer(call.call_id, result, True))
+        return Outgoing(frame, Kind.THIS_SOCKET, self, None)
+
+    def _lacks(self, message_id: int) -> bool:
+        return message_id > self._at_handle.last_id or message_id in self._at_handle.in_part
+
+    def _unknown(self, untold: set[Note]) -> Iterator[tuple[Message, Placed]]:
+        known, later = self._at_handle, {*self._typed(), *(slot.id for slot in self.withheld)}
+        for message, notes in self._history.with_notes(lambda slot: None):
+            wanted = self._lacks(message.id) and message.id not in later
+            start = known.in_part.get(message.id, 0) if wanted else len(message.text)
+            new = (each for each in notes if each[1].number > known.last_note or each[1] is known.untold)
+            yield (
+                replace(message, text=message.text[start:]),
+                tuple((max(at - start, 0), note) for at, note in new if note not in untold),
+            )
+
+    def _frames(self, entries: list[Entry]) -> list[Wire]:
+        return self._provider.history_frames(chat.latest(entries), lambda: self._outbox.new_id("h"))
+
+    def _heard_so_far(self) -> list[Entry]:
+        entries = []
+        for slot, given in list(self.withheld.items()):
+            played = self._listener.played_of(slot) if slot.sealed_at is None else None
+            text = slot.text if played is None else slot.heard_text(played)
+            entries += [Entry("assistant", text[given:].strip())] * (len(text) > given)
+            self.withheld[slot] = max(given, len(text))
+        return entries
+
+    def give_heard(self, final: Slot | None = None) -> None:
+        """Of the replies that were withheld: one that is now `final`, or else all, as far as they are."""
+        rest = {slot: given for slot, given in self.withheld.items() if final and slot is not final}
+        self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
+        for frame in self._frames(self._heard_so_far()):
+            self._outbox.put(frame, Kind.THIS_SOCKET, self)
+        self.withheld = rest if final else self.withheld
