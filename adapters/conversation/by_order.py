@@ -133,6 +133,8 @@ class OrderRouter(Router):
         if reply and not call.is_in("same_socket") and self.announcer.is_in("asked"):
             self.announcer.fire(announcement.USER_SPOKE)  # as after speech, the next reply may be to this
             self.announcer.fire(announcement.UNANSWERED)
+        if reply:
+            self.end_if_played()
         if self.listener.is_cut():
             if self.history.replies:
                 self.end_messages()

@@ -218,6 +218,7 @@ class Router(ABC):
         if self.generation.has_played(lately=lately):
             self.generation.fire(generation.PLAYED_OUT)
             self.drain()
+            self.signals.append(signals.PollDue())
 
     def user_spoke(self) -> None:
         self.announcer.fire(announcement.USER_SPOKE)

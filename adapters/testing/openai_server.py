@@ -129,9 +129,8 @@ class OpenAIServer:
         elif frame["type"] == "response.create" and self._response is not None:
             world.run(self._refusal(frame))
         elif frame["type"] == "response.create":
-            crosses = self._listening and notifications
-            self._respond(frame, [each for each in notifications if each in self._added])
-            world.crossings += [self._response.said] if crosses and self._response else []
+            self._respond(frame, tells := [each for each in notifications if each in self._added])
+            world.crossings += [self._response.said] if self._listening and tells and self._response else []
 
     def _refuses_text(self) -> bool:
         return self._world.has("refused text", 0.2)

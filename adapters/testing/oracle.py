@@ -78,7 +78,7 @@ def notification_faults(world: World, notification: Notification, max_attempts: 
         yield f"{name} is still {state}, waiting for {notification.waiting_for}"
     if state == "delivered" and not any(said.seconds_unheard() <= 0.51 for said, _ in replies):
         yield f"{name} is delivered, but was never " + ("heard" if replies else "told")
-    told = sum(alone and _heard_whole(world, said) for said, alone in replies)
+    told = sum(alone and said not in world.crossings and _heard_whole(world, said) for said, alone in replies)
     if told > (state == "delivered"):
         yield f"{name} is {state}, but was told whole {told} time(s)"
     if state == "failed" and notification.attempts < max_attempts:

@@ -161,7 +161,12 @@ class SimulatedCall:
         self.conversation = new = _WatchedConversation.from_snapshot(snapshot, clock=world.clock)
         new.world, self._playing, self._before_move = world, False, set(world.said)
         results = list(map(result_of, old.notifications))
-        lapsing = [each for each in results if each.expires_at <= world.clock.now or each.is_in("unwanted")]
+        told = [each for each, said, _ in world.tellings if said.generated and said.seconds_unheard() < 0.51]
+        lapsing = [
+            each
+            for each in results
+            if each.expires_at <= world.clock.now or each.is_in("unwanted") or each.public in told
+        ]
         lost = Counter(each.text for each in results) - Counter(
             each.text for each in [*lapsing, *map(result_of, new.notifications)]
         )
