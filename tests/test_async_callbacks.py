@@ -24,7 +24,6 @@ def sink_with(method, callback):
 
 USES = {
     "send_to_client": lambda callback: TranscriptManager(sink_with("send_to_client", callback)),
-    "seal_user_message": lambda callback: TranscriptManager(sink_with("seal_user_message", callback)),
     "current_turn_id": lambda callback: TranscriptManager(ListSink(), current_turn_id=callback),
     "on_before_flush": lambda callback: setattr(TranscriptManager(ListSink()), "on_before_flush", callback),
     "send_content": BackgroundNotificationQueue,
@@ -58,3 +57,15 @@ def test_a_sink_that_returns_a_coroutine_for_a_frame_is_refused():
     sink.send_to_client = lambda frame: asyncio.sleep(0)
     with pytest.raises(TypeError, match="returned a coroutine"):
         TranscriptManager(sink).handle_output("Hello")
+
+
+def test_a_sink_may_have_async_reservations_if_none_is_made():
+    sink = sink_with("reserve_user_message", coroutine)
+    manager = TranscriptManager(sink)
+    manager.handle_input("Hello")
+    manager.flush()
+    assert sink.messages == [("user", "Hello")]
+    manager = TranscriptManager(sink, expects_authoritative_input=True, current_turn_id=lambda: 1)
+    manager.correct_input("Hello")
+    with pytest.raises(TypeError, match="returned a coroutine"):
+        manager.flush()

@@ -1,5 +1,6 @@
 """Runs the code samples of the README and docs/, and checks the pages against the code."""
 
+import os
 import re
 import unittest
 from pathlib import Path
@@ -110,3 +111,20 @@ def test_the_trace_in_the_theory_of_operation_is_what_replay_prints(tmp_path, ca
         call.turn_completes()
     assert main(["replay", log.name, "--trace"]) == 0
     assert re.search(r"```text\n(.*?)```", text_of("machines"), re.S)[1] in capsys.readouterr().out
+
+
+def test_the_xai_sample_sends_its_own_key_and_turns_on_what_it_needs(monkeypatch):
+    names, fake, keys = load("getting-started", "testing"), turnkeeper.testing.FakeProvider("xai"), []
+    make = names["AsyncOpenAI"]
+    names["AsyncOpenAI"] = lambda **given: keys.append((client := make(**given)).api_key) or client
+
+    def connect(handle):
+        return names["connect_xai"](handle, os.environ["OPENAI_BASE_URL"])
+
+    fake.run(lambda: names["agent"]("xai", connect, fake.caller, None), lambda: fake.caller.says("Hello"))
+    session = fake.model.frames[0]["session"]
+    assert (keys, fake.caller.heard, session["turn_detection"]) == (
+        ["fake-xai"],
+        ["Okay."],
+        {"type": "server_vad"},
+    )

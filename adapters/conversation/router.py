@@ -171,6 +171,7 @@ class Router(ABC):
                 self.announcer.fail_waiting()
                 self.context.timers.clear()
             case signals.PollDue():
+                self.drain()
                 self.floor.fire(floor.POLL)
             case wire.Resumable():
                 self.handover.handle_came()

@@ -17,7 +17,7 @@ from .documented import ManagerModel, QueueModel
 from .hearing import HearingModel
 from .history import HistoryModel
 from .model import BaseModel
-from .sessions import ReplaysModel, ResultsModel
+from .sessions import GoodbyeModel, ReplaysModel, ResultsModel
 
 
 @dataclass(frozen=True)
@@ -84,6 +84,7 @@ SCOPES = (
     _delivery("gemini", 1, 1, "normal, tools, link, sessions"),
     _delivery("openai", 1, 1, "normal, typing, link, sessions"),
     _delivery("openai", 1, 1, "normal, hanging up, provider speech"),
+    _delivery("xai", 1, 1, "high, hanging up, provider speech, slow stalls"),
     _hearing("openai", "reported", 1, 2, "normal, interrupt"),
     _hearing("openai", "reported", 1, 1, "speech, toggle"),
     _hearing("openai", "realtime", 2, 1, "high, drop"),
@@ -91,9 +92,11 @@ SCOPES = (
     _hearing("openai", "provider", 1, 1, "normal, interrupt, close"),
     _hearing("gemini", "reported", 1, 2, "tools, stray"),
     _hearing("gemini", "reported", 1, 1, "normal, stalls, close"),
+    _hearing("gemini", "reported", 1, 1, "normal, crossing, drop"),
     _hearing("gemini", "realtime", 1, 1, "speech, idle, no transcripts"),
     Scope("sessions, gemini", "1 tool call", partial(ResultsModel, "gemini")),
     Scope("sessions, openai", "1 tool call", partial(ResultsModel, "openai")),
+    Scope("sessions, gemini", "a goodbye, and snapshots", GoodbyeModel),
     Scope("sessions, openai", "3 messages given again", ReplaysModel),
 )
 

@@ -275,7 +275,8 @@ class DeliveryModel(ConversationModel):
             self.sending = None
             self.core.end_send()
         elif frame := self.core.begin_send():
-            OVER_USER.require(not self.speakers, "a frame left while the user speaks")
+            self.stopping = frame.get("type") == "response.cancel" and "high" not in self.features
+            OVER_USER.require(self.stopping or not self.speakers, "a frame left while the user speaks")
             self.sending = frame
             self._check_frame(frame)
 
@@ -373,7 +374,7 @@ class DeliveryModel(ConversationModel):
         if source == "application":
             self.conversation.set_user_speaking(False)
         else:
-            self.owed = True
+            self.owed = not (self.response and self.wire.provider == "xai")  # it may answer early
             self.feed(self.wire.speech_stops()[:1])
 
     def playback_starts(self, source: str) -> None:
@@ -403,7 +404,9 @@ class DeliveryModel(ConversationModel):
 
     def start(self, whose: str) -> None:
         self._sign_of_reply()
-        self.response, self.owed, self.told = True, False, whose == "ours"
+        self.stopping = whose == "ours" and bool(self.speakers)  # it crossed their speech on the wire
+        self.response, self.owed, self.told = True, False, whose == "ours" and not self.stopping
+        self.hanging_up &= not self.stopping
         self.feed(self.wire.reply_starts(self.requests.pop(whose, None)))
 
     def _produce(self) -> None:

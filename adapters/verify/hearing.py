@@ -53,7 +53,7 @@ class HearingModel(ConversationModel):
         self.reply: _Reply | None = None  # under way
         self.notification: Notification | None = None
         self.request: Any = None
-        self.mark = self.stops_due = 0
+        self.mark = self.stops_due = self.chunks = 0
         self.barge_in, self.server_playing, self.offline = True, False, False
 
     def key(self) -> Hashable:
@@ -62,7 +62,10 @@ class HearingModel(ConversationModel):
         placement: Any = core.router.placement
         machines = [core.floor, core.router.announcer, core.router.playback, listener, core.router.silence]
         machines += [*listener.clips.values(), *core.history.slots, getattr(core.router, "response", None)]
+        machines.append(generation := core.router.generation)
+        audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
         return (
+            self.has_ids or (self.chunks, max(audio_ends - self.now, -1), generation.new_audio),
             tuple(each and (each.configuration, timers.get(each)) for each in machines),
             tuple(
                 (each.tells, each.written, each.voiced, each.heard, each.stage, each.cut)
@@ -122,12 +125,14 @@ class HearingModel(ConversationModel):
             and (self.server_playing or not reply)
         )
         if reply is None:
-            return moves + ["start"] * (len(self.replies) < self.bound)
+            crosses = "crossing" in features and self.notification and self.notification.state == "sent"
+            return moves + ["start", *["cross"] * bool(crosses and not self.replies)] * (
+                len(self.replies) < self.bound
+            )
         generating = reply.stage == "generating"
         moves += ["say"] * (generating and reply.written < self.words) + ["end failed"]
-        moves += ["voice"] * (reply.voiced < reply.written) + ["stray_audio"] * (
-            not generating and "stray" in features
-        )
+        moves += ["voice"] * (reply.voiced < reply.written and self.chunks < len(_WORDS))
+        moves += ["stray_audio"] * (not generating and "stray" in features and self.chunks < len(_WORDS))
         if reply.written == reply.voiced > 0:
             moves += ["end completed"] + ["generate"] * generating
         if not self.has_ids:
@@ -203,12 +208,16 @@ class HearingModel(ConversationModel):
         if "stalls" in self.features:
             while self._unheard():
                 self._hear()
-            self._reply_is_over("broken")
+            self._reply_is_over("whole" if self.reply and self.reply.stage == "generated" else "broken")
         elif self.source != "reported" and self._unheard():
             self._hear()
         super().wait()
-        if self.core.floor.is_in("idle"):  # it was given up after a tool call
-            self._reply_is_over("broken")
+        self._ends_by_itself()
+
+    def _ends_by_itself(self) -> None:
+        """Its end never came, or it was given up after a tool call."""
+        if self.reply and self.core.floor.is_in("idle"):
+            self._reply_is_over("whole" if self.reply.stage == "generated" else "broken")
 
     def _hear(self) -> None:
         self._unheard()[0].heard += 1
@@ -241,16 +250,17 @@ class HearingModel(ConversationModel):
     def drop(self) -> None:
         if self.source == "provider":
             self._cut()
-        self._reply_is_over("broken")
         self.request, self.server_playing = None, False
         self.wire.response = {}
         self.conversation.set_connected(False)
+        self._ends_by_itself()
         self.conversation.set_connected(True)
 
     # The provider's moves.
 
     def _reply_is_over(self, stage: str) -> None:
         if self.reply is not None:
+            self.chunks = 0
             kept = self.reply.cut and self.reply.stage == "generated"
             self.reply.stage, self.reply = "generated" if kept else stage, None
 
@@ -260,6 +270,15 @@ class HearingModel(ConversationModel):
         self.feed(self.wire.speech_starts() + self.wire.speech_stops()[:1])
         if self.has_ids:
             self.feed(self.wire.fails_to_transcribe())
+        self.conversation.tick()
+        self._ends_by_itself()
+
+    def cross(self) -> None:
+        """The user begins to speak while the notification is on the wire, and its reply does not wait."""
+        self.feed(self.wire.speech_starts())
+        self.start()
+        self._cut()
+        self.feed(self.wire.speech_stops()[:1])
         self.conversation.tick()
 
     def toggle(self) -> None:
@@ -286,7 +305,7 @@ class HearingModel(ConversationModel):
 
     def voice(self) -> None:
         assert self.reply is not None
-        self.reply.voiced += 1
+        self.reply.voiced, self.chunks = self.reply.voiced + 1, self.chunks + (not self.has_ids)
         self.mark += _CHUNK * (not self.reply.cut)
         if self.source != "provider":
             self.feed(self.wire.audio(bytes(_CHUNK)))

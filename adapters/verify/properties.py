@@ -19,11 +19,14 @@ class Property(NamedTuple):
 HELD = Property("no-send-while-held", "No notification is sent while held.", ("queue", "floor"))
 CANCEL = Property(
     "no-needless-cancel",
-    "A reply is cancelled only for high priority, and never with a blocking call open.",
+    "Unless the user or the application stops it, a reply is cancelled only for high priority, and never "
+    "with a blocking call open.",
     ("floor",),
 )
 OVER_USER = Property(
-    "no-send-over-the-user", "No notification, request or cancel is sent while the user speaks.", ("floor",)
+    "no-send-over-the-user",
+    "Nothing is sent while the user speaks, but the cancel of an announcement that began over them.",
+    ("floor",),
 )
 BUSY = Property(
     "no-send-while-busy",
@@ -59,6 +62,11 @@ RESULT_KEPT = Property(
     "no-result-lost",
     "A tool's result that is refused, or outlives its socket, draws a reply or becomes one notification.",
     ("tool_call",),
+)
+GOODBYE = Property(
+    "goodbye-is-told",
+    "A call that is hanging up closes only after the notification in flight, even if it moves.",
+    ("floor",),
 )
 NO_DOUBLE = Property(
     "nothing-doubled", "What a new session is given again stays out of the history.", ("replays",)
@@ -97,6 +105,6 @@ LIVE = Property("no-dead-transition", "Every transition that changes state or ha
 
 ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
-    *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, NO_DOUBLE),
+    *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, GOODBYE, NO_DOUBLE),
     *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

@@ -4,11 +4,12 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
+from ..conversation.conversation import Conversation, core_of
 from ..conversation.delivery.notification import NotificationChanged
 from ..events import MessageCommitted
 from ..providers.base import Wire
 from .model import ConversationModel
-from .properties import NO_DOUBLE, RESULT_KEPT
+from .properties import GOODBYE, NO_DOUBLE, RESULT_KEPT
 
 _SEEDS = (("user", "one"), ("user", "two"), ("assistant", "three"))
 
@@ -171,6 +172,59 @@ class ResultsModel(ConversationModel):
         self.owed = True
         self.feed(self.wire.refuses(self.answer_frame, "invalid_value"))
         self.answer_frame = None
+
+
+class GoodbyeModel(ConversationModel):
+    """One notification, which the application says goodbye with, and any number of snapshots."""
+
+    checks = (GOODBYE,)
+    quiet = ("connect", "reply")
+
+    def __init__(self) -> None:
+        super().__init__("gemini", frozenset(), seal_timeout=0)
+        self.told = self.hanging_up = self.offline = False
+        self.conversation.notify("Goodbye.")
+
+    def key(self) -> Hashable:
+        machines = self.core.floor, self.core.router.announcer
+        return tuple(each.configuration for each in machines), self.told, self.hanging_up
+
+    def unfinished(self) -> str | None:
+        return GOODBYE.name if self.hanging_up and not self.conversation.closed else None
+
+    def moves(self) -> list[str]:
+        if self.conversation.closed:
+            return []
+        in_flight = bool(self.core.router.announcer.batch)
+        moves = ["move", "interrupt", "connect" if self.offline else "reply"]
+        return moves + ["hang_up"] * (in_flight or self.told)
+
+    def observe(self) -> None:
+        self.conversation.data_to_send()
+        self.conversation.events()
+        GOODBYE.require(not self.conversation.closed or (self.told and self.hanging_up), "it closed too soon")
+
+    def move(self) -> None:
+        self.conversation = Conversation.from_snapshot(self.conversation.snapshot(), clock=lambda: self.now)
+        self.core, self.offline = core_of(self.conversation), True
+
+    def connect(self) -> None:
+        self.offline = False
+        self.conversation.set_connected(True, restore=True)
+
+    def hang_up(self) -> None:
+        self.hanging_up = True
+        self.conversation.set_playing(self.told)  # or it would close before it could move
+        self.conversation.close(when_heard=True)
+
+    def interrupt(self) -> None:
+        self.hanging_up = False
+        self.conversation.interrupt()
+
+    def reply(self) -> None:
+        self.told = True
+        self.feed(self.wire.audio() + self.wire.turn_completes())
+        self.conversation.set_playing(False)
 
 
 class ReplaysModel(ConversationModel):

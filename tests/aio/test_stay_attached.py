@@ -106,7 +106,8 @@ def test_after_go_away_it_resumes_at_the_first_quiet_moment_or_before_the_time_i
 
     agent.run(script)
     assert (agent.conversation.history[-1].interrupted, len(agent.model.sessions)) == (not whole, 1)
-    assert agent.model.given == ["one", "two"]
+    lacking = [] if whole else ["two", agent.conversation.history[-1].text]  # the handle is older than these
+    assert agent.model.given == ["one", "two", *lacking]
     assert agent.handles[1] is not None
 
 

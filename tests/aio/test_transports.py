@@ -39,6 +39,31 @@ def test_a_call_with_a_tool_a_notification_and_a_new_session(agent):
     assert (len(agent.handles), agent.conversation.closed) == (2, True)
 
 
+@pytest.mark.parametrize("client", ["websockets", "aiohttp"])
+def test_a_close_with_no_status_does_not_end_a_call_that_stays_attached(client):
+    agent = Agent("openai", client)
+
+    async def script():
+        await agent.caller.listens()
+        agent.fake._sessions.socket.transport.write(b"\x88\x00")
+        await agent.caller.says("Hello")
+
+    agent.run(script)
+    assert len(agent.handles) == 2
+
+
+@pytest.mark.parametrize("client", ["sdk", "voicelive", "websockets", "aiohttp"])
+def test_our_own_close_ends_an_attached_call(client):
+    agent, connections = Agent("openai", client), []
+
+    async def script():
+        await agent.caller.listens()
+        await connections[0].close()
+
+    agent.fake.run(lambda: attached(agent, connections.append), script)
+    assert agent.conversation.closed
+
+
 @pytest.mark.parametrize("code", [None, 1011, 1008, 1000, 1001])
 def test_only_a_clean_close_ends_an_attached_call(agent, code):
     async def main():

@@ -192,7 +192,10 @@ def test_a_goodbye_and_a_reply_that_is_yet_to_be_requested_move(openai):
     call.reply_starts(call.request)
     call.calls("c1")
     call.close(when_heard=True)
-    assert moved(call.snapshot()).closed
+    again = moved(call.snapshot())
+    assert not again.closed  # so that it can be attached
+    again.set_connected(True, restore=True)
+    assert again.closed
 
 
 def test_gemini_calls_without_ids_keep_different_ones(gemini):

@@ -155,6 +155,12 @@ def restore(call):
     call.set_connected(True, restore=True)
 
 
+@move(resumed=(True, True, False))
+def carry_on(call, resumed):
+    call.set_connected(False)
+    core_of(call.conversation).carry_on(resumed and call.provider == "gemini")
+
+
 # A call that is hanging up may close sooner or later, since what it waits for does not move.
 @move(lambda walk: walk.checked > 5 and walk.call.snapshot()["state"] == "open")
 def move_to_another_process(call):
@@ -296,6 +302,11 @@ def replies_aloud(call, asked, ends):
         call.playback("started")
     if ends:
         call.reply_ends()
+
+
+@move(on_gemini)
+def gives_handle(call):
+    call.receive({"sessionResumptionUpdate": {"newHandle": "h", "resumable": True}})
 
 
 @move(on_gemini)

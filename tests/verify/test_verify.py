@@ -71,6 +71,11 @@ BROKEN = {
         Mutant("tool_call", "answered --refused", dropped="notify"),
         5,
     ),
+    "goodbye-is-told": (
+        scope("sessions, gemini", "goodbye"),
+        Mutant("floor", "staying --moved_mid_goodbye", target="moved"),
+        3,
+    ),
     "nothing-doubled": (
         scope("sessions, openai", "given again"),
         Mutant("replays", "live --socket_gone", target="live"),

@@ -23,10 +23,13 @@ class Generation(Machine, chart=generation.GenerationChart):
     def is_whole(self) -> bool:
         return self.is_in("generated") and not self.new_audio
 
-    def _count_audio(self) -> None:
+    @property
+    def audio_ends(self) -> float:
         format = self._context.options.audio_format or DEFAULT_FORMAT
-        self._audio_ends += self.new_audio / bytes_per_second(format)
-        self.new_audio = 0
+        return self._audio_ends + self.new_audio / bytes_per_second(format)
+
+    def _count_audio(self) -> None:
+        self._audio_ends, self.new_audio = self.audio_ends, 0
 
     def speaks(self) -> None:
         self._audio_ends = max(self._audio_ends, self._timers.now)

@@ -29,7 +29,6 @@ _POLICY_VIOLATION = 1008
 class _Saved(NamedTuple):
     """A session as it was when its handle was given."""
 
-    texts: int
     calls: set[str]
     answered: set[str]
 
@@ -86,7 +85,6 @@ class Sessions:
             self._world.lost_calls = set()
         else:
             saved, world = self.handles[handle], self._world
-            del self._model.sessions[-1][saved.texts :]
             world.lost_calls = (world.known_calls - saved.calls) | (set(world.answers) - saved.answered)
         self.socket, self.server = socket, self._servers.open(new_session=not handle)
         self._gives_handles = resumption is not None
@@ -137,7 +135,7 @@ class Sessions:
         if self._gives_handles and within(event, "serverContent", "turnComplete"):
             world, sessions = self._world, self._model.sessions
             handle = f"handle_{len(sessions)}_{len(self.handles)}"
-            self.handles[handle] = _Saved(len(sessions[-1]), set(world.known_calls), set(world.answers))
+            self.handles[handle] = _Saved(set(world.known_calls), set(world.answers))
             self.send({"sessionResumptionUpdate": {"newHandle": handle, "resumable": True}})
 
     def leave(self) -> ServerConnection | None:
