@@ -17,7 +17,7 @@ RETRY_LAST = Event("retry_last")  # too many failures in a row
 HANDLE = Event("handle")
 
 _FOR_GOOD = ["disconnect", "give_up_at_once"]
-_UNWARNED = all_of("not ending", "not leaving")
+_UNWARNED = ("not ending", "not leaving")
 
 
 class ConnectionChart(Chart):
@@ -101,10 +101,10 @@ class ConnectionChart(Chart):
             )
             works = has_handle.from_(on_trial, last_chance) | stay(no_handle, has_handle)
             dropped = (
-                on_trial.to(last_chance, cond=_UNWARNED)
-                | last_chance.to(no_handle, cond=_UNWARNED, on="forget_handle")
+                on_trial.to(last_chance, cond=all_of(*_UNWARNED))
+                | last_chance.to(no_handle, cond=all_of(*_UNWARNED), on="forget_handle")
                 | stay(no_handle, has_handle, on_trial, last_chance)
             )
-            refused = no_handle.from_(on_trial, last_chance, cond=_UNWARNED, on="forget_handle") | stay(
+            refused = no_handle.from_(on_trial, last_chance, cond=all_of(*_UNWARNED), on="forget_handle") | stay(
                 no_handle, has_handle, on_trial, last_chance
             )

@@ -282,18 +282,21 @@ class Router(ABC):
         self.drain()
 
     def restore(self) -> None:
-        """Between two sessions."""
+        self._between_sockets()
+        self.handover.restore()
+        self.drain()
+
+    def _between_sockets(self) -> None:
         self.disconnect()
         self.floor.fire(floor.SOCKET_GONE)  # again, for whatever came in after the drop
         self.drain()
         self.leave_socket()
         self.drain()
-        self.handover.restore()
-        self.drain()
 
     def carry_on(self, *, resumed: bool) -> None:
         """On a new socket, where a question that the drop cut off gets its answer."""
         if resumed:
+            self._between_sockets()
             self.handover.resume()
             self.drain()
         else:

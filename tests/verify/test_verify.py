@@ -43,7 +43,7 @@ BROKEN = {
         FLOOR,
         Mutant(
             "floor",
-            "uncancelled --urgent [connected and released and quiet and not idle",
+            "uncancelled --urgent [connected and released and quiet and no_tool and staying and not idle",
             unguarded="no_tool",
         ),
         3,
