@@ -81,3 +81,15 @@ class Idle:
     """Nothing has happened for `idle_after` seconds. `count` is 1, 2, ... since the user spoke or typed."""
 
     count: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the provider bills. The audio and cached counts are parts of the first two."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    input_audio_tokens: int = 0
+    output_audio_tokens: int = 0
+    cached_tokens: int = 0
+    seconds: float = 0

@@ -238,5 +238,43 @@ class XAIWire(OpenAIWire):
         return self.event("error", error=error)
 
 
-def wire_for(provider: str) -> GeminiWire | OpenAIWire:
-    return GeminiWire() if provider == "gemini" else XAIWire() if provider == "xai" else OpenAIWire()
+class CascadeWire:
+    provider = "cascade"
+    reply = ""
+
+    def speech_starts(self) -> list[Wire]:
+        return [{"type": "user_started"}]
+
+    def speech_stops(self) -> list[Wire]:
+        return [{"type": "user_stopped"}]
+
+    def transcribes(self, text: str, mode: str = "final", item: str | None = None) -> list[Wire]:
+        return [{"type": "user_text", "text": text, "mode": mode, "item": item}]
+
+    def reply_starts(self, request: Wire) -> list[Wire]:
+        self.reply = request["id"]
+        return []
+
+    def says(self, delta: str) -> list[Wire]:
+        return [{"type": "reply_text", "reply": self.reply, "text": delta}]
+
+    def audio(self, data: bytes = _SILENCE) -> list[Wire]:
+        return [{"type": "reply_audio", "reply": self.reply, "data": data}]
+
+    def calls(self, call_id: str, name: str = "lookup", arguments: Wire | None = None) -> list[Wire]:
+        return [
+            {
+                "type": "tool_called",
+                "reply": self.reply,
+                "call_id": call_id,
+                "name": name,
+                "arguments": arguments or {},
+            }
+        ]
+
+    def reply_ends(self, outcome: str = "completed") -> list[Wire]:
+        return [{"type": "reply_ended", "reply": self.reply, "outcome": outcome}]
+
+
+def wire_for(provider: str) -> Any:
+    return {"gemini": GeminiWire, "openai": OpenAIWire, "xai": XAIWire, "cascade": CascadeWire}[provider]()

@@ -1,12 +1,16 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay, tell
 
 FLOOR_FREE = Event("floor_free")
 DISPATCH = Event("dispatch")
 TEXT_LEFT = Event("text_left")
 FRAMES_LEFT = Event("frames_left")
 USER_SPOKE = Event("user_spoke")
+LATE_ANSWER = Event("late_answer")  # to a call of an earlier socket, so the next reply may be to that
+SPEECH_CUTS = Event("speech_cuts")  # where we cut for it ourselves, before we know whether it has words
+SPEECH_WORDED = Event("speech_worded")
+SPEECH_BLANK = Event("speech_blank")
 REPLY_OVER_USER = Event("reply_over_user")  # one that may be its own begins while the user speaks
 REPLY_IN_TURN = Event("reply_in_turn")
 REFUSED = Event("refused")
@@ -36,8 +40,9 @@ class AnnouncementChart(Chart):
     success when that reply has ended whole and been heard. Frames that have not left yet give way to the
     user, and to a cancel. A refused request is repeated without the text, which the provider kept. An
     interruption with no reply under way may be our own doing, so it is no miss, unless the reply has
-    called a tool: Vertex ends the turn around a call. If the user begins to speak while its frames are on
-    the wire, the server cancels nothing, so we cut the reply that begins over them.
+    called a tool: some servers end the turn around a call. If the user begins to speak while its frames are
+    on the wire, the server cancels nothing, so we cut the reply that begins over them. A cut that
+    speech may not have deserved uses an attempt only once that speech is seen to have words.
     """
 
     class announcement(State.Parallel):
@@ -60,6 +65,11 @@ class AnnouncementChart(Chart):
                 | asked.to(unrequested, cond=all_of("request_unsent"), on=["withdraw", "yield_floor"])
                 | stay(none, asked, awaiting_tool, telling, playing, unrequested)
             )
+            late_answer = (
+                asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
+                | asked.to(none, on=["miss", "yield_floor"])
+                | stay(none, awaiting_tool, telling, playing, unrequested)
+            )
             one_cancelled = (
                 asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
                 | stay(asked, awaiting_tool, telling, playing, unrequested)
@@ -75,7 +85,7 @@ class AnnouncementChart(Chart):
                 none, awaiting_tool, telling, playing, unrequested
             )
             text_refused = none.from_(
-                asked, telling, playing, unrequested, on=["withdraw", "miss", "yield_floor", "back_off"]
+                asked, telling, playing, unrequested, on=["withdraw", "miss", "yield_floor", tell("BackOff")]
             ) | never(none, awaiting_tool)
             tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, playing, unrequested)
             reply_began = telling.from_(asked, awaiting_tool, on="forget_request") | stay(
@@ -88,14 +98,20 @@ class AnnouncementChart(Chart):
                 none, asked, awaiting_tool, playing, unrequested
             )
             heard = playing.to(none, on="deliver") | stay(none, asked, awaiting_tool, telling, unrequested)
-            unheard = playing.to(none, on="miss") | stay(none, asked, awaiting_tool, telling, unrequested)
+            unheard = (
+                playing.to(none, cond=all_of("in_doubt"), on=["doubt", "take_back"])
+                | playing.to(none, on="miss")
+                | stay(none, asked, awaiting_tool, telling, unrequested)
+            )
             audio_lost = playing.to(none, on="take_back") | stay(
                 none, asked, awaiting_tool, telling, unrequested
             )
-            cut = telling.to(none, on=["miss", "yield_floor"]) | stay(
-                none, asked, awaiting_tool, playing, unrequested
+            cut = (
+                telling.to(none, cond=all_of("in_doubt"), on=["doubt", "take_back", "yield_floor"])
+                | telling.to(none, on=["miss", "yield_floor"])
+                | stay(none, asked, awaiting_tool, playing, unrequested)
             )
-            said_nothing = telling.to(none, on=["miss", "yield_floor", "back_off"]) | stay(
+            said_nothing = telling.to(none, on=["miss", "yield_floor", tell("BackOff")]) | stay(
                 none, asked, awaiting_tool, playing, unrequested
             )
             unanswered = none.from_(asked, awaiting_tool, on=["miss", "yield_floor"]) | stay(
@@ -131,6 +147,14 @@ class AnnouncementChart(Chart):
             crossed = State()
 
             user_spoke = uncrossed.to(crossed, cond=all_of("asked", "none_unsent")) | stay(uncrossed, crossed)
-            reply_over_user = crossed.to(uncrossed, on="report_crossed") | stay(uncrossed)
+            reply_over_user = crossed.to(uncrossed, on=tell("Interrupt")) | stay(uncrossed)
             reply_in_turn = crossed.to(uncrossed) | stay(uncrossed)
             dispatch = crossed.to(uncrossed) | stay(uncrossed)
+
+        class blame(State.Compound):
+            certain = State(initial=True)
+            in_doubt = State()
+
+            speech_cuts = certain.to(in_doubt) | stay(in_doubt)
+            speech_worded = in_doubt.to(certain, on=["charge", "forget_doubt"]) | stay(certain)
+            speech_blank = in_doubt.to(certain, on="forget_doubt") | stay(certain)

@@ -12,6 +12,7 @@ HUNG_UP = Event("hung_up")  # a close with code 1000
 DROPPED = Event("dropped")
 UNREACHABLE = Event("unreachable")  # the server is down or busy, which says nothing of the session
 REFUSED = Event("refused")  # the server is there, and would not have this session or something in it
+RESTORE_REJECTED = Event("restore_rejected")  # it closed over something that we sent, and no notification
 RETRY = Event("retry")
 RETRY_LAST = Event("retry_last")  # too many failures in a row
 HANDLE = Event("handle")
@@ -26,7 +27,8 @@ class ConnectionChart(Chart):
     A socket counts as a failure until it is seen to work, and after a fatal error there is no other.
     After a warning that its session will end, it is left at the first quiet moment, or just before the
     time is up, and then no close ends the call. A new session is given the history unless there is a
-    handle. A handle is forgotten if it is refused, or if two sockets in a row die of it.
+    handle. A handle is forgotten if it is refused, or if two sockets in a row die of it. After
+    two sessions in a row are rejected for their history, the next is given none.
     """
 
     class connection(State.Parallel):
@@ -97,7 +99,10 @@ class ConnectionChart(Chart):
             )
             retry = has_handle.to(on_trial) | stay(no_handle, on_trial, last_chance)
             opened = (
-                stay(no_handle, on="restore") | stay(on_trial, last_chance, on="resume") | never(has_handle)
+                stay(no_handle, cond=all_of("distrusted"), on="start_afresh")
+                | stay(no_handle, on="restore")
+                | stay(on_trial, last_chance, on="resume")
+                | never(has_handle)
             )
             works = has_handle.from_(on_trial, last_chance) | stay(no_handle, has_handle)
             dropped = (
@@ -105,6 +110,18 @@ class ConnectionChart(Chart):
                 | last_chance.to(no_handle, cond=all_of(*_UNWARNED), on="forget_handle")
                 | stay(no_handle, has_handle, on_trial, last_chance)
             )
-            refused = no_handle.from_(on_trial, last_chance, cond=all_of(*_UNWARNED), on="forget_handle") | stay(
-                no_handle, has_handle, on_trial, last_chance
+            refused = no_handle.from_(
+                on_trial, last_chance, cond=all_of(*_UNWARNED), on="forget_handle"
+            ) | stay(no_handle, has_handle, on_trial, last_chance)
+
+        class restores(State.Compound):
+            trusted = State(initial=True)
+            rejected_once = State()
+            distrusted = State()
+
+            restore_rejected = (
+                trusted.to(rejected_once, cond=all_of("no_handle"))
+                | rejected_once.to(distrusted, cond=all_of("no_handle"))
+                | stay(trusted, rejected_once, distrusted)
             )
+            works = trusted.from_(rejected_once, distrusted) | stay(trusted)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import ALLOW, Chart, Event, all_of, never, stay
 
 SPEECH_STARTED = Event("speech_started")
 SPEECH_SUSPECTED = Event("speech_suspected")
@@ -139,5 +139,5 @@ class ExchangeChart(Chart):
             text_so_far = State()
             audio = State()
 
-            written = text_so_far.from_(unknown, text_so_far, on="allow_text") | stay(audio)
+            written = text_so_far.from_(unknown, text_so_far, on=ALLOW) | stay(audio)
             spoken = unknown.to(audio) | text_so_far.to(audio, on="discard_answer") | stay(audio)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay
+from .runtime.declaring import Chart, Event, never, stay, tell
 
 GENERATION_OVER = Event("generation_over")
 GOES_ON = Event("goes_on")  # it thinks, calls a tool, begins another message or is interrupted
@@ -14,7 +14,7 @@ SOCKET_GONE = Event("socket_gone")
 class GenerationChart(Chart):
     """Whether the reply under way has all come, so that it is whole even if its end never does.
 
-    Gemini holds a turn's end back while it reckons that the audio is playing, and sometimes never sends
+    A provider may hold a turn's end back while it reckons that the audio is playing, and never send
     it. Such a reply ends at a drop, at the user's next turn, or `reply_timeout` after its audio.
     """
 
@@ -26,5 +26,5 @@ class GenerationChart(Chart):
     reply_over = generated.to(generating, on="stop_timer") | stay(generating)
     spoken_over = stay(generated, on="end_with_audio") | never(generating)
     end_timeout = stay(generated, on="check_audio") | never(generating)
-    played_out = generated.to(generating, on=["stop_timer", "end_reply"]) | never(generating)
-    socket_gone = generated.to(generating, on=["stop_timer", "end_reply"]) | never(generating)
+    played_out = generated.to(generating, on=["stop_timer", tell("EndMissing")]) | never(generating)
+    socket_gone = generated.to(generating, on=["stop_timer", tell("EndMissing")]) | never(generating)

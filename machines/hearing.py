@@ -5,6 +5,7 @@ from .runtime.declaring import Chart, Event, all_of, never, stay, then
 REPLY_BEGAN = Event("reply_began")
 GENERATION_OVER = Event("generation_over")
 MESSAGE_ENDED = Event("message_ended")
+NEXT_MESSAGE = Event("next_message")  # a cut of the last one does not silence it
 REPLY_OVER = Event("reply_over")
 AUDIO = Event("audio")
 STARTED = Event("started")  # the server has begun to play
@@ -38,6 +39,7 @@ class HearingChart(Chart):
             message_ended = (
                 stay(generating, generated, on="end_clip") | stay(cut, on="cut_clip") | never(no_reply)
             )
+            next_message = generating.from_(generated, cut) | stay(no_reply, generating)
             reply_over = no_reply.from_(generating, generated, cut) | stay(no_reply)
             interruption = (
                 generating.to(cut, on="cut_all")
@@ -63,6 +65,14 @@ class HearingChart(Chart):
             drained = unheard.to(all_heard, on="report") | stay(all_heard)
             player_timeout = stay(unheard, on="catch_up") | never(all_heard)
             interruption = unheard.to(all_heard, on="report") | stay(all_heard)
+
+        class voice(State.Compound):
+            unvoiced = State(initial=True)
+            voiced = State()  # so the last unheard audio, if any, is this reply's
+
+            audio = unvoiced.to(voiced) | stay(voiced)
+            started = unvoiced.to(voiced) | stay(voiced)
+            reply_over = voiced.to(unvoiced) | stay(unvoiced)
 
         class barge_in(State.Compound):
             allowed = State(initial=True)

@@ -9,6 +9,7 @@ SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
 COMMITTED = Event("committed")
 NEW_USER_ITEM = Event("new_user_item")
+NEW_USER_TEXT = Event("new_user_text")  # with no id, and no utterance open for it
 NEW_REPLY_ITEM = Event("new_reply_item")
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")
@@ -67,6 +68,9 @@ class ItemsChart(Chart):
                 | speaking_unnamed.to(speaking, on="name_speech")
                 | stopped_unnamed.to(stopped, on="name_speech")
                 | stay(none, speaking, stopped, on="open_finished_speech")
+            )
+            new_user_text = suspected.to(speaking_unnamed, on="open_speech") | stay(
+                none, speaking_unnamed, speaking, stopped_unnamed, stopped, on="open_finished_speech"
             )
             timed_out = (
                 stopped.to(none, on="forget_if_blank")

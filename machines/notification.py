@@ -7,6 +7,8 @@ TOLD = Event("told")
 MISSED = Event("missed")
 MISSED_LAST = Event("missed_last")  # on its last attempt
 TAKEN_BACK = Event("taken_back")
+CHARGED = Event("charged")  # what took it back was a miss after all
+CHARGED_LAST = Event("charged_last")
 CANCEL = Event("cancel")
 EXPIRE = Event("expire")
 CLOSE = Event("close")
@@ -36,6 +38,8 @@ class NotificationChart(Chart):
         | unwanted.to(cancelled, on=["uncount_attempt", "report"])
         | never(queued)
     )
+    charged = stay(queued, on="count_attempt") | never(sent, unwanted)
+    charged_last = queued.to(failed, on=["leave_queue", "count_attempt", "report"]) | never(sent, unwanted)
     cancel = queued.to(cancelled, on=["leave_queue", "report"]) | sent.to(unwanted) | stay(unwanted)
     expire = queued.to(expired, on=["leave_queue", "report"]) | never(sent, unwanted)
     close = (

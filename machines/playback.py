@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay
+from .runtime.declaring import Chart, Event, never, stay, tell
 
 APPLICATION_STARTED = Event("application_started")
 APPLICATION_STOPPED = Event("application_stopped")
@@ -22,12 +22,12 @@ class PlaybackChart(Chart):
             application_silent = State(initial=True)
             application_playing = State()
 
-            application_started = application_silent.to(application_playing, on="report") | stay(
-                application_playing
-            )
-            application_stopped = application_playing.to(application_silent, on="report") | stay(
-                application_silent
-            )
+            application_started = application_silent.to(
+                application_playing, on=tell("PlaybackChanged")
+            ) | stay(application_playing)
+            application_stopped = application_playing.to(
+                application_silent, on=tell("PlaybackChanged")
+            ) | stay(application_silent)
 
         class server(State.Compound):
             server_silent = State(initial=True)
@@ -35,21 +35,27 @@ class PlaybackChart(Chart):
             clearing = State()
 
             server_started = server_playing.from_(
-                server_silent, server_playing, clearing, on=["watch_server", "report"]
+                server_silent, server_playing, clearing, on=["watch_server", tell("PlaybackChanged")]
             )
             server_stopped = server_silent.from_(
-                server_playing, clearing, on=["unwatch_server", "report_finished", "report"]
+                server_playing,
+                clearing,
+                on=["unwatch_server", tell("ServerFinished"), tell("PlaybackChanged")],
             ) | stay(server_silent)
             server_cleared = server_silent.from_(
-                server_playing, clearing, on=["unwatch_server", "report_cleared", "report"]
+                server_playing,
+                clearing,
+                on=["unwatch_server", tell("ServerCleared"), tell("PlaybackChanged")],
             ) | stay(server_silent)
             socket_gone = server_silent.from_(
-                server_playing, clearing, on=["unwatch_server", "report_lost", "report"]
+                server_playing,
+                clearing,
+                on=["unwatch_server", tell("ServerAudioLost"), tell("PlaybackChanged")],
             ) | stay(server_silent)
             server_timeout = server_silent.from_(
-                server_playing, clearing, on=["report_finished", "report"]
+                server_playing, clearing, on=[tell("ServerFinished"), tell("PlaybackChanged")]
             ) | never(server_silent)
-            cut = server_playing.to(clearing, on=["clear_server", "report_cleared"]) | stay(
+            cut = server_playing.to(clearing, on=[tell("ClearDue"), tell("ServerCleared")]) | stay(
                 server_silent, clearing
             )
 
@@ -57,5 +63,9 @@ class PlaybackChart(Chart):
             player_silent = State(initial=True)
             player_playing = State()
 
-            player_started = player_silent.to(player_playing, on="report") | never(player_playing)
-            player_stopped = player_playing.to(player_silent, on="report") | never(player_silent)
+            player_started = player_silent.to(player_playing, on=tell("PlaybackChanged")) | never(
+                player_playing
+            )
+            player_stopped = player_playing.to(player_silent, on=tell("PlaybackChanged")) | never(
+                player_silent
+            )

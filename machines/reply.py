@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import ALLOW, Chart, Event, all_of, never, stay
 
 DELTA = Event("delta")
 SPACE = Event("space")
@@ -89,4 +89,4 @@ class ReplyChart(Chart):
             movable = State(initial=True)
             fixed = State()
 
-            placed = movable.to(fixed, on="allow_move") | stay(fixed)
+            placed = movable.to(fixed, on=ALLOW) | stay(fixed)

@@ -10,6 +10,7 @@ DONE_ELSEWHERE = Event("done_elsewhere")  # the server ran it, or other code ans
 CANCEL = Event("cancel")
 REFUSED = Event("refused")
 USER_SPOKE = Event("user_spoke")
+MOVED_ON = Event("moved_on")  # a model that remembers nothing is asked something else meanwhile
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")
 REPLY_TIMEOUT = Event("reply_timeout")
@@ -27,8 +28,8 @@ class ToolCallChart(Chart):
 
     A call blocks the floor unless its tool is a background one, it has been open too long, or its socket
     has gone. Its result must reach the model, so it becomes a notification if the answer is refused, if
-    the session that made the call is known to be gone, or if on a later socket it draws no reply in
-    time. There, a reply to new speech does not count.
+    the session that made the call is known to be gone or to have moved on, or if on a later socket it
+    draws no reply in time. There, a reply to new speech does not count.
     """
 
     class tool_call(State.Parallel):
@@ -45,6 +46,11 @@ class ToolCallChart(Chart):
             )
             stall_timeout = blocking.to(open, on="yield_floor") | never(
                 open, answered, spoken_over, replying, finished
+            )
+            moved_on = (
+                blocking.to(open, on="yield_floor")
+                | stay(open)
+                | never(answered, spoken_over, replying, finished)
             )
             answer = (
                 open.to(finished, cond=all_of("new_session"), on=["keep_result", "finish", *_INSTEAD])
@@ -113,8 +119,9 @@ class ToolCallChart(Chart):
             same_socket = State(initial=True)
             offline = State()
             new_socket = State()
-            new_session = State()
+            new_session = State()  # to a model that remembers nothing, each prompt is one
 
             socket_gone = offline.from_(same_socket, new_socket) | stay(offline, new_session)
             connected = offline.to(new_socket) | stay(same_socket, new_socket, new_session)
             restored = offline.to(new_session) | stay(same_socket, new_socket, new_session)
+            moved_on = new_session.from_(same_socket, offline, new_socket) | stay(new_session)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, stay, then
+from .runtime.declaring import ALLOW, Chart, Event, all_of, stay, then
 
 EXPECT_EXTERNAL = Event("expect_external")
 DELTA = Event("delta")
@@ -98,4 +98,4 @@ class UtteranceChart(Chart):
             movable = State(initial=True)
             fixed = State()
 
-            placed = movable.to(fixed, on="allow_move") | stay(fixed)
+            placed = movable.to(fixed, on=ALLOW) | stay(fixed)

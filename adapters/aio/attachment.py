@@ -94,7 +94,7 @@ def attach(
     """
     _check(conversation, grace, keep_open)
     checks.flag("restore", restore)
-    run = partial(keep_one, socket_for(core_of(conversation).provider.name, connection))
+    run = partial(keep_one, socket_for(core_of(conversation).provider, connection))
     return Attachment(Link(conversation, run, grace, keep_open), connected=True, restore=restore)
 
 

@@ -1,13 +1,12 @@
 """Reads and writes one socket, until it ends."""
 
 import asyncio
-import base64
 import logging
 import math
 from typing import NamedTuple, Protocol
 
+from .. import provider
 from ..conversation.core import Core
-from ..providers.base import Wire
 from .microphone import Microphone
 from .transports import Socket
 
@@ -71,7 +70,7 @@ class Line:
             except Exception as error:
                 return error
 
-    async def _send(self, frame: Wire) -> bool:
+    async def _send(self, frame: provider.Frame) -> bool:
         """Returns False if the SDK refused this frame."""
         patience = self._shell.core.options.stall_timeout
         try:
@@ -91,11 +90,8 @@ class Line:
                     (core.end_send if await self._send(frame) else core.send_failed)()
                 elif microphone.chunks:
                     chunk = microphone.take()
-                    await self._send(
-                        core.provider.microphone_frame(
-                            base64.b64encode(chunk.data).decode(), chunk.sample_rate
-                        )
-                    )
+                    for each in core.provider.write(provider.Microphone(chunk.data, chunk.sample_rate)) or ():
+                        await self._send(each)
                 else:
                     shell.sendable.clear()
                     shell.changed.set()

@@ -72,7 +72,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     async def leave(self) -> None:
         self.fire(attachment.LEAVE)
-        self.core.context.reader, was_held = None, self.core.floor.is_in("held")
+        self.core.context.reader, was_held = None, self.core.router.floor.is_in("held")
         hushes = self.core.options.playback and self.is_online() and not self._keep_open
         try:
             if hushes:
@@ -92,7 +92,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
                     await asyncio.wait(ours, timeout=LAST_WORDS_SECONDS)
 
     def is_online(self) -> bool:
-        return self.is_in("open") and not self.core.floor.is_in("disconnected")
+        return self.is_in("open") and not self.core.session.is_in("disconnected")
 
     def raise_failure(self) -> None:
         if error := self.fire(attachment.REPORT):
@@ -124,7 +124,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
             self.core.context.reader = asyncio.current_task(), self._inbox.has_audio
 
     def _takes_audio(self) -> bool:
-        return self.is_in("reading") and self.is_in("open") and self.core.floor.is_in("connected")
+        return self.is_in("reading") and self.is_in("open") and self.core.session.is_in("connected")
 
     async def send_audio(self, data: bytes, sample_rate: int) -> None:
         microphone, now = self.microphone, self.core.clock()
@@ -163,7 +163,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
         # In a burst the handler gets its turn before events pile up, and before a later one can cut a
         # finished reply. But a frame that is waiting must see the rest of the burst first.
         return not core.outbox.waiting and (
-            len(inbox) >= _BURST or (core.floor.is_in("idle") and self._inbox.has_audio())
+            len(inbox) >= _BURST or (core.router.speakers.is_in("idle") and self._inbox.has_audio())
         )
 
     def _pump(self) -> None:
@@ -264,7 +264,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
             self.line.writer.cancel()
         if error is not None and code_of(error.__cause__) in REJECTIONS:
             self.core.rejected()
-        self.conversation.set_connected(False, unsent=int(self.core.floor.is_in("sending")))
+        self.conversation.set_connected(False, unsent=int(self.core.session.is_in("sending")))
 
     def end_call(self, _: None) -> None:
         if self.conversation.closed or not self._keep_open:  # closing again ends the jobs

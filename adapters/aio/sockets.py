@@ -4,13 +4,12 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from typing import Any
 
 from .. import checks
-from ..conversation.signals import ReplyCompleted
+from ..conversation.router import Connection
 from ..machines import attachment, connection
 from ..machines.runtime.machine import Machine
-from ..providers.signals import Fatal, Resumable, SessionEnding
-from ..signals import Signal
 from . import failures
 from .line import LAST_WORDS_SECONDS, Line
 from .link import Link, lost
@@ -23,9 +22,8 @@ Connect = Callable[[str | None], AbstractAsyncContextManager[object]]
 _CONNECT_SECONDS = 20
 _WORKS_AFTER_SECONDS = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8
-_MOST_REJECTED_RESTORES = 2
 _MISTAKES = (TypeError, AttributeError, NameError)  # in `connect`, so trying again cannot help
-_AT_REST = ("quiet", "idle", "settled", "no_tool", "clear", "not_sending")
+_AT_REST = {"quiet", "idle", "settled", "no_tool", "clear", "not_sending"}
 
 
 async def keep_one(socket: Socket, link: Link) -> None:
@@ -36,7 +34,7 @@ async def keep_one(socket: Socket, link: Link) -> None:
         link.fire(attachment.CLEAN_CLOSE)
 
 
-class Sockets(Machine, chart=connection.ConnectionChart):
+class Sockets(Machine, Connection, chart=connection.ConnectionChart):
     _link: Link
     _line: Line
     _error: BaseException
@@ -46,12 +44,12 @@ class Sockets(Machine, chart=connection.ConnectionChart):
         super().__init__()
         self._connect, self._max_failures = connect, max_failures
         self._handle: str | None = None
-        self._failures = self._rejected_restores = 0
+        self._failures = 0
         self._deadline = 0.0
 
     async def keep(self, link: Link) -> None:
         self._link, link.after_input = link, self._after_input
-        link.core.router.observers.append(self._note)
+        link.core.router.connection = self
         try:
             while not (self.is_in("over") or link.conversation.closed):
                 await self._use_one()
@@ -60,7 +58,7 @@ class Sockets(Machine, chart=connection.ConnectionChart):
         except Exception as error:
             link.fire(attachment.FAILURE, error)
         finally:
-            link.core.router.observers.remove(self._note)
+            link.core.router.connection = Connection()
 
     async def _back_off(self) -> None:
         if self._failures >= self._max_failures:
@@ -86,7 +84,7 @@ class Sockets(Machine, chart=connection.ConnectionChart):
             self._failed(error, opened=False)
             return
         try:
-            await self._run(socket_for(self._link.core.provider.name, opened))
+            await self._run(socket_for(self._link.core.provider, opened))
         finally:
             try:
                 async with asyncio.timeout(8 * LAST_WORDS_SECONDS):
@@ -112,40 +110,44 @@ class Sockets(Machine, chart=connection.ConnectionChart):
     def _failed(self, error: Exception, *, opened: bool) -> None:
         if cause := failures.hopeless(error):
             self.fire(connection.FATAL, cause)
+        if code_of(error) in REJECTIONS and not self._link.core.delivery.announcer.batch:
+            self.fire(connection.RESTORE_REJECTED)
         self.fire(failures.event_for(error, opened=opened), error)
 
-    def _note(self, signal: Signal) -> None:
-        match signal:
-            case ReplyCompleted():
-                self.fire(connection.WORKS)
-            case Fatal(cause):
-                self.fire(connection.FATAL, cause)
-                self._line.leave_in(LAST_WORDS_SECONDS)
-            case Resumable(handle):
-                self.fire(connection.HANDLE, handle)
-            case SessionEnding(seconds):
-                self.fire(connection.SESSION_ENDING, seconds)
+    def reply_ended(self, messages: dict[Any, Any]) -> None:
+        if not any(message.interrupted for message in messages.values()):
+            self.fire(connection.WORKS)
+
+    def session_ending(self, seconds: float) -> None:
+        self.fire(connection.SESSION_ENDING, seconds)
+
+    def handle_came(self, handle: str) -> None:
+        self.fire(connection.HANDLE, handle)
+
+    def fatal(self, cause: str) -> None:
+        self.fire(connection.FATAL, cause)
+        self._line.leave_in(LAST_WORDS_SECONDS)
 
     def _after_input(self) -> None:
         if self.is_in("ending") or self.is_in("leaving"):
             core = self._link.core
-            quiet = all(map(core.floor.is_in, _AT_REST)) and not core.outbox.waiting
+            quiet = _AT_REST.issubset(core.delivery.states) and not core.outbox.waiting
             self.fire(connection.QUIET if quiet else connection.BUSY)
 
     # Actions.
 
     def restore(self, _: None) -> None:
-        if self._rejected_restores < _MOST_REJECTED_RESTORES:
-            self._link.core.carry_on(resumed=False)
-        else:
-            logger.warning("the server rejects sessions that are given the history, so this one is not")
-            self._link.conversation.set_connected(True)
+        self._link.core.carry_on(resumed=False)
+
+    def start_afresh(self, _: None) -> None:
+        logger.warning("the server rejects sessions that are given the history, so this one is not")
+        self._link.conversation.set_connected(True)
 
     def resume(self, _: None) -> None:
         self._link.core.carry_on(resumed=True)
 
     def reset_failures(self, _: None) -> None:
-        self._failures = self._rejected_restores = 0
+        self._failures = 0
 
     def set_deadline(self, seconds: float) -> None:
         self._deadline = asyncio.get_running_loop().time() + max(seconds - 1, seconds / 2, LAST_WORDS_SECONDS)
@@ -160,8 +162,6 @@ class Sockets(Machine, chart=connection.ConnectionChart):
 
     def disconnect(self, error: BaseException) -> None:
         logger.info("a socket ended with %s", type(error).__name__)
-        blameless = not self._link.core.delivery.announcer.batch and self._handle is None
-        self._rejected_restores += code_of(error) in REJECTIONS and blameless
         self._error = error
         self._link.disconnect(lost(error))
 

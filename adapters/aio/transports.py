@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator
 from typing import Any, Protocol
 
 from .. import checks
-from ..providers.base import Wire
+from ..provider import Frame, Provider
+from ..providers.base import Service
 
 NORMAL, GOING_AWAY, NO_STATUS, ABNORMAL = 1000, 1001, 1005, 1006
 _CLEAN = (NORMAL, GOING_AWAY)
@@ -38,8 +39,9 @@ def code_of(error: BaseException | None) -> object:
 class Socket:
     """A connection that already has the methods of a `Transport`."""
 
-    def __init__(self, connection: Any) -> None:
-        self._connection = connection
+    def __init__(self, connection: Any, *, binary: bool = False) -> None:
+        """Unless `binary`, a message of bytes is JSON too, as Gemini's are."""
+        self._connection, self._binary = connection, binary
         self._code: object = NORMAL
 
     def events(self) -> AsyncIterator[object]:
@@ -47,7 +49,7 @@ class Socket:
         events: AsyncIterator[object] = aiter(self._connection)
         return events
 
-    async def send(self, frame: Wire) -> None:
+    async def send(self, frame: Frame) -> None:
         await self._connection.send(frame)
 
     async def close_code(self) -> object:
@@ -87,7 +89,7 @@ class GeminiSession(Socket):
         except Exception as error:  # APIError for every close, with its code (google/genai/live.py)
             self._closed(code_of(error), error)
 
-    async def send(self, frame: Wire) -> None:
+    async def send(self, frame: Any) -> None:
         session, live = self._connection, frame.get("realtimeInput", {})
         if content := frame.get("clientContent"):
             await session.send_client_content(
@@ -125,7 +127,7 @@ class VoiceLiveConnection(Socket):
                     raise ClosedError(ABNORMAL) from error
                 return
 
-    async def send(self, frame: Wire) -> None:
+    async def send(self, frame: Frame) -> None:
         try:
             await self._connection.send(frame)
         except Exception as error:
@@ -137,46 +139,51 @@ class WebSocket(Socket):
 
     async def events(self) -> AsyncIterator[object]:
         async for message in self._connection:
-            yield json.loads(message)
+            yield message if self._binary and isinstance(message, bytes) else json.loads(message)
         self._code = self._connection.close_code
 
-    async def send(self, frame: Wire) -> None:
-        await self._connection.send(json.dumps(frame))
+    async def send(self, frame: Frame) -> None:
+        await self._connection.send(frame if isinstance(frame, bytes) else json.dumps(frame))
 
 
 class AiohttpSocket(Socket):
     async def events(self) -> AsyncIterator[object]:
         while (message := await self._connection.receive()).type.name in ("TEXT", "BINARY", "PING", "PONG"):
             if message.type.name in ("TEXT", "BINARY"):
-                yield json.loads(message.data)
+                yield (
+                    message.data
+                    if self._binary and message.type.name == "BINARY"
+                    else json.loads(message.data)
+                )
         code = {"CLOSE": message.data or NO_STATUS, "CLOSING": NORMAL}.get(message.type.name, ABNORMAL)
         self._code = code
         if code not in (*_CLEAN, NO_STATUS):  # as `websockets` has it
             raise ClosedError(code, message.extra if message.type.name == "CLOSE" else "")
 
-    async def send(self, frame: Wire) -> None:
-        await self._connection.send_str(json.dumps(frame))
+    async def send(self, frame: Frame) -> None:
+        socket = self._connection
+        await (socket.send_bytes(frame) if isinstance(frame, bytes) else socket.send_str(json.dumps(frame)))
 
 
-def socket_for(provider: str, connection: Any) -> Socket:
+def socket_for(provider: Provider, connection: Any) -> Socket:
     def has(*names: str) -> bool:
         return all(inspect.iscoroutinefunction(getattr(connection, name, None)) for name in names)
 
     makers = {each.__module__.partition(".")[0] for each in type(connection).__mro__}
     if has("send_str", "receive"):
-        return AiohttpSocket(connection)
+        return AiohttpSocket(connection, binary=not isinstance(provider, Service))
     if has("ping", "recv"):
-        return WebSocket(connection)
-    if provider == "gemini" and hasattr(connection, "send_client_content"):
+        return WebSocket(connection, binary=not isinstance(provider, Service))
+    if provider.name == "gemini" and hasattr(connection, "send_client_content"):
         return GeminiSession(connection)
     if hasattr(connection, "__aiter__") and has("send"):
         if makers.isdisjoint(("openai", "azure")):
             return OwnTransport(connection)
-        if provider != "gemini":
+        if provider.name != "gemini":
             return (OpenAIConnection if "openai" in makers else VoiceLiveConnection)(connection)
     sdk = (
         "google-genai live session"
-        if provider == "gemini"
+        if provider.name == "gemini"
         else "realtime connection of AsyncOpenAI or Voice Live"
     )
     raise checks.wrong_type(

@@ -30,7 +30,9 @@ def _parser() -> argparse.ArgumentParser:
     replaying.add_argument(
         "file", metavar="FILE", help="a call log, or JSON Lines of server events; - for stdin"
     )
-    replaying.add_argument("--provider", choices=providers.NAMES, help="default: recognised from the events")
+    replaying.add_argument(
+        "--provider", choices=providers.SERVICES, help="default: recognised from the events"
+    )
     demo = commands.add_parser("demo", help="replay a sample call")
     demo.set_defaults(file=None, provider=None)
     for command in (replaying, demo):
@@ -38,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--html", type=Path, metavar="OUT", help="also write the call's timeline as one page"
         )
-        command.add_argument("--trace", action="store_true", help="first print each transition and signal")
+        command.add_argument("--trace", action="store_true", help="first print each route and transition")
         command.set_defaults(run=_replay)
 
     diagrams = commands.add_parser("diagrams", help="draw the charts")

@@ -8,18 +8,8 @@ from ..conversation.conversation import Conversation, core_of
 from ..conversation.delivery.delivery import ANNOUNCEMENT, BEHIND_ANOTHER
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged, result_of
 from ..conversation.history.slots import Slot
-from ..conversation.signals import MessageHeard, MessageUnheard, ResultKnown
 from ..events import Audio, Message, ToolCall, ToolCallCancelled
-from ..providers.signals import AnswerEchoed, MessageCut, ServerPlayback, Truncated
-from ..signals import Signal
-from ..text.json_text import arguments_of
-
-
-class Clock:
-    now = 0.0
-
-    def __call__(self) -> float:
-        return self.now
+from ..text.json_text import arguments_of, as_text
 
 
 @dataclass
@@ -85,7 +75,7 @@ class Watcher:
         self._call, self._start = call, start
         self._core = core_of(conversation)
         self._core.history.on_commit.append(self._note_slot)
-        self._core.router.observers.append(self._note_signal)
+        self._core.router.watch(self._note_route)
         self._by_item: dict[str | None, Speech] = {}
         self._answered: list[object] = []
         self._tools: dict[object, Tool] = {}
@@ -105,18 +95,21 @@ class Watcher:
         self._by_item[slot.item] = speech = Speech(slot.message(), began, ended, sealed - self._start, played)
         self._call.speech.append(speech)
 
-    def _note_signal(self, signal: Signal) -> None:
+    def _note_route(self, name: str, fields: dict[str, Any]) -> None:
         now = self._core.timers.now - self._start
-        match signal:
-            case AnswerEchoed(call_id):
-                self.answered(call_id)
-            case ResultKnown(call, text) if call.call_id in self._tools:
-                self._tools[call.call_id].result = text
-            case MessageCut(item) | Truncated(item) if speech := self._by_item.get(item):
+        match name:
+            case "ToolEnded.answered":
+                self.answered(fields["call_id"])
+            case "ToolAnswered" | "ResultLost" if tool := self._tools.get(fields["call"].call_id):
+                tool.result = as_text(fields["result"]) if "result" in fields else fields["text"]
+            case "MessageEnded.cut" | "MessageEnded.truncated" if speech := self._by_item.get(
+                fields["item"] or ""
+            ):
                 speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
-            case ServerPlayback("started"):
+            case "ServerPlayback.started":
                 self._audio_began[None] = now
-            case MessageHeard(slot) | MessageUnheard(slot):
+            case "MessageHeard" | "MessageUnheard":
+                slot = fields["slot"]
                 arrived = self._audio_began.pop(slot.id, self._audio_began.get(None))
                 if arrived is not None:
                     self._played[slot.id] = Span("heard", min(max(arrived, self._player_free), now), now)

@@ -3,13 +3,15 @@
 from contextlib import suppress
 from typing import Any
 
-from .. import checks, limits, stored
+from .. import checks, stored
+from ..clock import FakeClock
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.recorder import FORMAT_KEY, VERSION
 from ..errors import LimitError, TurnkeeperError
 from ..options import options_in
-from . import format1
-from .call import Call, Clock, Watcher
+from ..providers.base import Service
+from . import format1, logged
+from .call import Call, Watcher
 from .log_reader import CutOffError, Entries, Place, at
 from .recorded import Recorded
 from .trace import Trace
@@ -51,17 +53,17 @@ _OF_THE_CORE = (
 )
 
 
-def _conversation_of(header: dict[str, Any], clock: Clock) -> Conversation:
+def _conversation_of(header: dict[str, Any], clock: FakeClock) -> Conversation:
     version = header[FORMAT_KEY]
     if type(version) is not int or version < 1:
         raise TurnkeeperError(f'"{FORMAT_KEY}" must be a version number')
     stored.check_not_newer("call log", version, VERSION)
     options = options_in(stored.checked("options", header.get("options"), dict))
-    conversation = Conversation(header.get("provider", ""), clock=clock, **options)
+    conversation = Conversation(logged.provider_of(header), clock=clock, **options)
     if version == 1:
         format1.prepare(core_of(conversation))
     else:
-        core_of(conversation).outbox.id_prefix = stored.checked("id_prefix", header.get("id_prefix"), str)
+        core_of(conversation).context.id_prefix = stored.checked("id_prefix", header.get("id_prefix"), str)
     return conversation
 
 
@@ -84,11 +86,11 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
         return result and core.cancel(result)
     if name == "given" and arguments["mark"] is not None:
         checks.integer("mark", arguments["mark"], minimum=0, maximum=2**53)
-    if name == "receive" and isinstance(entry["event"], dict):
+    if isinstance(core.provider, logged.Logged):
+        core.provider.expect(entry)
+    elif name == "receive" and isinstance(entry["event"], dict) and isinstance(core.provider, Service):
         for holder, field in core.provider.audio_in(entry["event"]):
-            if isinstance(size := holder.get(field), int):
-                checks.integer("an audio size", size, minimum=0)
-                holder[field] = bytes(min(size, limits.AUDIO_CHUNK_BYTES + 1))
+            holder[field] = logged.audio_of(holder.get(field))
     with suppress(*[LimitError] if entry.get("over_limit") else []):
         return getattr(core if name in _OF_THE_CORE else conversation, name)(**arguments)
 
@@ -96,7 +98,7 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
 def replay_call_log(
     place: Place, header: dict[str, Any], entries: Entries, provider: str | None, trace: Trace
 ) -> Call:
-    clock = Clock()
+    clock = FakeClock()
     with at(place):
         clock.now = stored.seconds("t", header.get("t"))
         conversation = _conversation_of(header, clock)
@@ -122,7 +124,7 @@ def replay_call_log(
                         raise
                 recorded.read(entry)
             if result and name in ("data_to_send", "begin_send"):
-                call.sent += result if isinstance(result, list) else [result]
+                call.sent += filter(None, result if isinstance(result, list) else [result])
             elif result and name == "answer_tool":
                 watcher.answered(arguments["call_id"])
             if is_format1:

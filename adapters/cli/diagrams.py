@@ -4,13 +4,15 @@ import html
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from statemachine import State
 
+from ..conversation.routes import steps
 from ..errors import MissingExtraError
-from ..machines.runtime.declaring import RAISE, Rule, name_of, regions, rule_of
+from ..machines.runtime.declaring import RAISE, TELL, Rule, name_of, regions, rule_of
 from ..machines.runtime.machine import Machine
-from ..verify.catalog import CALLS, PARTS, signals_of
+from ..verify.catalog import CALLS, PARTS, reports_of
 
 try:
     import graphviz
@@ -37,9 +39,9 @@ def condition_of(driver: type[Machine], rule: Rule) -> str:
 
 
 def raised_by(driver: type[Machine], rule: Rule) -> list[str]:
-    """Its chart's own events in lower case, and signals to the router in CamelCase."""
+    """Its chart's own events in lower case, and reports to the router in CamelCase."""
     events = [action.removeprefix(RAISE) for action in rule.actions if action.startswith(RAISE)]
-    return [*(name for action in rule.actions for name in signals_of(driver, action)), *events]
+    return [*(name for action in rule.actions for name in reports_of(driver, action)), *events]
 
 
 def _label(driver: type[Machine], rules: Iterable[Rule], width: int) -> str:
@@ -53,7 +55,7 @@ def _label(driver: type[Machine], rules: Iterable[Rule], width: int) -> str:
         label += f"<b>{_lines(', '.join(each.event for each in same), width)}</b>"
         if rule.guard:
             label += _lines(f"[{condition_of(driver, rule)}]", width, _GREEN, 2)
-        if actions := [action for action in rule.actions if not action.startswith(RAISE)]:
+        if actions := [action for action in rule.actions if not action.startswith((RAISE, TELL))]:
             label += _lines(f"/ {', '.join(actions)}", width, indent=2)
         if raised := raised_by(driver, rule):
             label += _lines(f"raises {', '.join(raised)}", width, _RED, 2)
@@ -157,6 +159,32 @@ def pictures(driver: type[Machine]) -> Iterator[graphviz.Digraph]:
         yield _draw(f"{name}-{region}", driver, {region: states})
 
 
+def _step_label(written: str) -> str:
+    step = steps.parse(written)
+    condition = " and ".join(step.conditions)
+    if step.action in ("only", "needs"):
+        return _lines(f"{step.action.replace('only', 'only if')} {condition}", 100, _GREEN)
+    colour = _RED if step.action.startswith("then ") else "#0550ae" if " <- " in step.action else "#1f2328"
+    action = f"{step.result} = {step.action}" if step.result else step.action
+    guard = f' <font color="{_GREEN}">[{html.escape(condition)}]</font>' * bool(condition)
+    gap = '<br align="left"/>' + "&nbsp;" * 4 if len(written) > 100 and guard else ""
+    return f'<font color="{colour}">{html.escape(action.replace("<-", "←"))}</font>{gap}{guard}<br align="left"/>'
+
+
+def routing(name: str, routes: dict[str, list[str]]) -> graphviz.Digraph:
+    rows = "".join(
+        f'<tr><td align="left" valign="top" bgcolor="#e7effc">{_lines(head.replace("(", " ("), 28)}</td>'
+        f'<td align="left">{"".join(map(_step_label, written)) or " "}</td></tr>'
+        for head, written in routes.items()
+    )
+    graph = _new_graph(name)
+    table = (
+        f'<<table border="0" cellborder="1" cellspacing="0" cellpadding="4" color="#8c959f">{rows}</table>>'
+    )
+    graph.node("routes", table, shape="plain", style="filled", fillcolor="white")
+    return graph
+
+
 def overview() -> graphviz.Digraph:
     graph = _new_graph("overview", ranksep="0.45", nodesep="0.2", compound="true")
     graph.attr("node", fontsize="12")
@@ -169,12 +197,17 @@ def overview() -> graphviz.Digraph:
     first = {part: name_of(drivers[0].chart) for part, drivers in PARTS.items()}
     graph.node("provider", style="filled", fillcolor="#fff1c2")
     graph.edge(first["attach"], "provider", " server events", ltail="cluster_attach")
-    graph.edge("provider", first["router"], " signals", lhead="cluster_router")
+    graph.node("router", style="filled", fillcolor="#ffe0db")
+    graph.edge("provider", "router", " signals, commands", dir="both")
     for part in ("history", "delivery", "playback"):
-        ends = {"ltail": "cluster_router", "lhead": f"cluster_{part}"}
-        graph.edge(first["router"], first[part], dir="both", color=_RED, minlen="2", **ends)
-    graph.edge("request", "silence", style="invis")
-    graph.edge("floor", "tool_call", style="invis")
+        graph.edge("router", first[part], dir="both", color=_RED, minlen="2", lhead=f"cluster_{part}")
+    for column in (
+        ("session", "request", "response", "prompter"),
+        ("speakers", "floor", "generation", "silence"),
+    ):
+        for upper, lower in pairwise(column):
+            graph.edge(upper, lower, style="invis")
+    graph.edge("notification", "tool_call", style="invis")
     graph.edge("turn", "queue", style="invis", minlen="3")
     return graph
 

@@ -5,10 +5,12 @@ from collections import Counter, deque
 from itertools import chain, islice
 
 from .. import providers
+from ..clock import FakeClock
 from ..conversation.conversation import Conversation
 from ..errors import TurnkeeperError
-from ..providers.base import Provider, Wire
-from .call import Call, Clock, Watcher
+from ..provider import Provider
+from ..providers.base import Service, Wire
+from .call import Call, Watcher
 from .log_reader import Entries, Place, at
 from .trace import Trace
 
@@ -22,20 +24,19 @@ _CLIENT, _UNKNOWN = (
 )
 
 
-def _sender(event: Wire) -> type[Provider] | None:
+def _sender(event: Wire) -> type[Service] | None:
     """The provider whose server sends this."""
-    known = (providers.load(name) for name in providers.NAMES)
-    return next((each for each in known if each.recognises(event) and each.answers_in(event) is None), None)
+    return next(
+        (each for each in providers.services() if each.recognises(event) and each.answers_in(event) is None),
+        None,
+    )
 
 
 def _recognise(events: list[Wire]) -> type[Provider]:
     sender = _sender(events[0])
     assert sender is not None
-    known = (providers.load(name) for name in providers.NAMES)
-    dialects = (
-        each for each in known if each.routing == sender.routing and any(map(each.gives_itself_away, events))
-    )
-    return next(dialects, sender)
+    dialects = (each for each in providers.services() if issubclass(each, sender))
+    return next((each for each in dialects if any(map(each.gives_itself_away, events))), sender)
 
 
 def _refuse_other_kinds(event: Wire) -> None:
@@ -75,7 +76,7 @@ class _Sorter:
                 yield place, event
 
     def _skip(self, place: Place, event: Wire) -> None:
-        answers = [providers.load(name).answers_in(event) for name in providers.NAMES]
+        answers = [each.answers_in(event) for each in providers.services()]
         self.answers += [(place.number, call_id) for each in answers for call_id in each or ()]
         cause = _CLIENT if any(each is not None for each in answers) else _why_skipped(event)
         self._skipped[cause] += 1
@@ -89,7 +90,7 @@ class _Sorter:
 
 def _check_sender(event: Wire, provider: type[Provider], complaint: str) -> None:
     sender = _sender(event)
-    if sender is not None and sender.routing != provider.routing:
+    if sender is not None and providers.protocol_of(sender.name) != providers.protocol_of(provider.name):
         raise TurnkeeperError(f"this event is from {sender.name}, but {complaint}")
 
 
@@ -98,12 +99,12 @@ def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
     events = sorter.events()
     if not (first := list(islice(events, _LOOK_AHEAD))):
         causes = "".join(f"; {each}" for each in sorter.skipped())
-        raise TurnkeeperError(f"no line is a server event of {' or '.join(providers.NAMES)}{causes}")
+        raise TurnkeeperError(f"no line is a server event of {' or '.join(providers.SERVICES)}{causes}")
     provider = providers.load(named) if named else _recognise([event for _, event in first])
     complaint = (
         f"--provider says {named}" if named else f"the call began on {provider.name}; a log holds one call"
     )
-    clock, call = Clock(), Call(provider.name, timed=False)
+    clock, call = FakeClock(), Call(provider.name, timed=False)
     timeouts = {"seal_timeout": _SEAL_AFTER_LINES, "reply_timeout": math.inf, "stall_timeout": math.inf}
     conversation = Conversation(provider.name, clock=clock, max_history=0, **timeouts)  # type: ignore[arg-type]
     watcher, next_tick = Watcher(conversation, call, 0), _SEAL_AFTER_LINES

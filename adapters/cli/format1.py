@@ -6,7 +6,6 @@ keeps a later rule from acting on such remains, and so from shifting the ids tha
 
 from typing import Any
 
-from ..conversation.by_id import IdRouter
 from ..conversation.core import Core
 from ..conversation.delivery.tools import ToolCalls
 from ..machines import announcement, replays
@@ -33,13 +32,13 @@ class _CallsThatOutliveSockets(ToolCalls):
 
 
 def prepare(core: Core) -> None:
-    core.outbox.id_prefix = ID_PREFIX
-    core.delivery.tools = _CallsThatOutliveSockets(core.context)
+    core.context.id_prefix = ID_PREFIX
+    core.router.tools = core.delivery.tools = _CallsThatOutliveSockets(core.context)
 
 
 def migrate(entry: Wire, core: Core) -> Wire:
     core.router.announcer.fire(announcement.FRAMES_LEFT)  # then, none gave way to the user
-    if isinstance(core.router, IdRouter):
+    if core.router.replays:
         core.router.replays.fire(replays.SPEECH)  # and every item with a new id was a new message
     return _LATER_ARGUMENTS | entry | ({"event": _migrate_event(entry["event"])} if "event" in entry else {})
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from statemachine import State
 
-from ..machines.runtime.declaring import RAISE, name_of, regions, rule_of
+from ..conversation.routes import SECTIONS, steps
+from ..machines.runtime.declaring import name_of, regions, rule_of
 from ..machines.runtime.machine import Machine
 from ..verify import properties
 from ..verify.catalog import DRIVERS
@@ -20,7 +21,7 @@ Generated from the declarations in `machines/` by `turnkeeper diagrams`; do not 
 
 A blue box is a state, with a thick border if it is the first and a double one if it is final. A white
 box is the label of the arrows that run through it: **event**, [guard], / actions, and in red what it
-raises. That is an event of the same chart, taken once this transition is over, or in CamelCase a signal
+raises. That is an event of the same chart, taken once this transition is over, or in CamelCase a report
 to the router. Self-loops are folded into their state, and events that it ignores are there in grey.
 Dashed boxes are parallel regions.
 
@@ -30,7 +31,7 @@ marks an event that the adapters cannot send in that state.
 ## Overview
 
 Each blue box is a chart, inside the part that runs it. A black arrow between charts means that one's
-actions fire events at the other. Red arrows are the router's calls, and the signals that come back.
+actions fire events at the other. Red arrows are the router's calls, and the reports that come back.
 
 ![overview](overview.svg)
 
@@ -44,9 +45,8 @@ def _cell(driver: type[Machine], state: State, event: str) -> str:
         if rule.event == event:
             guard = f"[{diagrams.condition_of(driver, rule)}]" if rule.guard else ""
             target = f"→ **{rule.target}**" if rule.target != state.id else ""
-            actions = f"/ {', '.join(rule.actions)}".replace(RAISE, "raise ") if rule.actions else ""
             lines.append(
-                " ".join(filter(None, (guard, target, actions))) or "·" if rule.possible else "never"
+                " ".join(filter(None, (guard, target, rule.effects))) or "·" if rule.possible else "never"
             )
     return "<br>".join(lines) or "final"
 
@@ -73,8 +73,17 @@ def _section(driver: type[Machine]) -> Iterator[str]:
 def sources() -> dict[str, str]:
     """The text of each file that does not need `dot`."""
     general = [f"- `{each.name}`: {each.statement}" for each in properties.ALL if not each.charts]
-    page = [_INTRODUCTION, *general, "", *(line for driver in DRIVERS for line in _section(driver))]
-    graphs = [diagrams.overview(), *(picture for driver in DRIVERS for picture in diagrams.pictures(driver))]
+    tables = {
+        title: diagrams.routing(f"routes-{title.split()[-1]}", routes) for title, routes in SECTIONS.items()
+    }
+    page = [_INTRODUCTION, *general, "", "## Routes", "", "```text", steps.__doc__ or "", "```", ""]
+    page += [f"### {title}\n\n![{title}]({graph.name}.svg)\n" for title, graph in tables.items()]
+    page += [line for driver in DRIVERS for line in _section(driver)]
+    graphs = [
+        diagrams.overview(),
+        *tables.values(),
+        *(picture for driver in DRIVERS for picture in diagrams.pictures(driver)),
+    ]
     return {"README.md": "\n".join(page)} | {f"{graph.name}.dot": graph.source for graph in graphs}
 
 

@@ -1,4 +1,4 @@
-"""`replay --trace`: for each input, the transitions taken and the signals raised."""
+"""`replay --trace`: for each input, the routes followed and the transitions taken."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -36,9 +36,13 @@ class PrintedTrace(Trace):
         self._write, self._depth = write, 1
 
     def watch(self, conversation: Conversation) -> None:
-        core_of(conversation).router.observers.append(
-            lambda signal: self._write(f"  signal {_brief(repr(signal))}")
+        core_of(conversation).router.watch(self._route)
+
+    def _route(self, name: str, fields: dict[str, Any]) -> None:
+        plain = (
+            f"{field}={value!r}" for field, value in fields.items() if isinstance(value, str | int | float)
         )
+        self._write(f"  {_brief(' '.join([name, *plain]))}")
 
     @contextmanager
     def input(self, place: object, call: str, arguments: dict[str, Any]) -> Iterator[None]:

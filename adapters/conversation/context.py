@@ -2,14 +2,14 @@
 
 import os
 import threading
-from collections import deque
 from collections.abc import Callable
 from contextvars import ContextVar
 from itertools import count
 from typing import Any, Protocol
 
+from ..machines.runtime.machine import Machine
 from ..options import Options
-from ..signals import Signal
+from ..provider import Traits
 from .buffer import EventBuffer, EventsWithIds
 from .timers import Timers
 
@@ -23,23 +23,39 @@ class Stage(Protocol):
 
 STAGE: ContextVar[Stage | None] = ContextVar("turnkeeper stage", default=None)
 
+ID_START = "turnkeeper_"
+
 next_number = count().__next__
 """Says which of two notes, calls or handles came first."""
 
 
 class Context:
-    def __init__(self, options: Options, began: float) -> None:
-        self.options = options
+    def __init__(self, options: Options, traits: Traits, began: float, *, logs_signals: bool) -> None:
+        self.options, self.traits, self.logs_signals = options, traits, logs_signals
         self.began = began
         """The clock time from which messages' times count."""
-        self.id_prefix = f"turnkeeper_{os.urandom(5).hex()}_"
-        """Of items and requests, which OpenAI allows 32 characters."""
+        self.id_prefix = f"{ID_START}{os.urandom(5).hex()}_"
+        """Of items and requests, which a provider may allow only 32 characters."""
         self.lock = threading.RLock()
         self.timers = Timers()
         self.timers.now = began
         self.events = EventsWithIds() if options.frame_ids else EventBuffer()
         """For the application."""
-        self.signals: deque[Signal] = deque()
-        """For the router, which passes them on to other parts."""
+        self.reports: list[tuple[str, tuple[Any, ...]]] = []
+        """For the router: each names a route, and has its fields."""
         self.reader: tuple[object, Callable[[], bool]] | None = None
         """The task that iterates over an attachment, and whether audio is waiting for it."""
+
+    def tell(self, report: str, *fields: object) -> None:
+        self.reports.append((report, fields))
+
+
+class Part(Machine):
+    """A machine of a conversation."""
+
+    def __init__(self, context: Context) -> None:
+        Machine.__init__(self)
+        self._context = context
+
+    def tell(self, report: str, *fields: object) -> None:
+        self._context.reports.append((report, fields))

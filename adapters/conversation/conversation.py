@@ -9,8 +9,9 @@ from .. import checks, limits, options, providers
 from ..audio import AudioFormat
 from ..errors import ArgumentValueError, EventError, TurnkeeperError
 from ..events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
-from ..machines import floor
+from ..machines import floor, session
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
+from ..provider import Provider
 from ..providers.fields import name_of
 from ..shapes import PlaybackSource, Priority, TranscriptFrame
 from .context import STAGE
@@ -30,6 +31,8 @@ Event = (
     | Idle
 )
 
+_BY_PROVIDER = float("nan")  # known by its identity
+
 
 def core_of(conversation: "Conversation") -> Core:
     """For turnkeeper's own shells. It is not public."""
@@ -37,7 +40,7 @@ def core_of(conversation: "Conversation") -> Core:
 
 
 class Conversation:
-    """The turn bookkeeping of one call, on `"gemini"`, `"openai"` or `"xai"`.
+    """The turn bookkeeping of one call, on a provider given by name, or on a `Provider` class of your own.
 
     After any input, send what `data_to_send` returns, handle `events`, and arrange for `tick` at
     `next_deadline`; `turnkeeper.attach` does all three.
@@ -50,12 +53,12 @@ class Conversation:
 
     def __init__(
         self,
-        provider: str,
+        provider: str | type[Provider],
         *,
         clock: Callable[[], float] = time.monotonic,
         external_stt: bool = False,
         background_tools: Iterable[str] = (),
-        seal_timeout: float = 10,
+        seal_timeout: float = _BY_PROVIDER,
         reply_timeout: float = 10,
         stall_timeout: float = 120,
         max_attempts: int = 2,
@@ -73,10 +76,11 @@ class Conversation:
         if record is not None and not (hasattr(record, "write") and hasattr(record, "flush")):
             raise checks.wrong_type("record", "a text file open for writing", record)
         checks.function("record.write", None if record is None else record.write, optional=True)
+        chosen = providers.load(provider)
         checked = options.Options(
             external_stt,
             checks.names("background_tools", background_tools),
-            seal_timeout,
+            chosen.traits.seal_timeout if seal_timeout is _BY_PROVIDER else seal_timeout,
             reply_timeout,
             stall_timeout,
             max_attempts,
@@ -91,7 +95,7 @@ class Conversation:
         )
         stage = STAGE.get()
         clock = stage.clock if stage and clock is time.monotonic else clock
-        self._core = Core(providers.load(provider), checked, clock, record)
+        self._core = Core(providers.suited_to(chosen, checked), checked, clock, record)
         if stage:
             stage.watch(self._core)
 
@@ -100,16 +104,15 @@ class Conversation:
         core = self._core
         if len(core.events.items) >= limits.UNDRAINED_EVENTS:
             core.check_room()
-        clock, read = core.clock, core.read
-        core.timers.now = clock()
-        wire = event if type(event) is dict else core.provider.wire_of(event)
+        core.timers.now = core.clock()
         try:
-            signals = read(wire)
+            if core.recorder:
+                core.take_and_record(event)
+            elif (signals := core.translator.read(event)) or core.router.unsettled:
+                core.take(signals)
         except EventError as error:
-            error.args = (f"{error} (in {name_of(wire)})",)
+            error.args = (f"{error} (in {name_of(event)})",)
             raise
-        if signals or core.signals:
-            core.router.run(signals or ())
 
     def notify(
         self,
@@ -182,7 +185,7 @@ class Conversation:
         For your own voice detection, call `set_user_speaking(True)` first, so that nothing takes the floor.
         """
         with self._core.input("interrupt"):
-            self._core.router.interrupt()
+            self._core.router.follow("Interrupt")
 
     def send_text(self, text: str) -> None:
         """Send text that the user typed. It joins the history."""
@@ -191,7 +194,7 @@ class Conversation:
             if self.closed:
                 raise TurnkeeperError("the conversation is closed")
             self._core.check_room()
-            self._core.router.send_text(text)
+            self._core.router.follow("Typed", text)
 
     def transcribed(self, turn_id: int, text: str) -> bool:
         """Give the external STT's transcript; blank text says that it failed. True if the text was used."""
@@ -208,7 +211,7 @@ class Conversation:
         """Keep every notification back, or stop doing so."""
         checks.flag("held", held)
         with self._core.input("set_held", held=held):
-            self._core.floor.fire(floor.HOLD if held else floor.RELEASE)
+            self._core.router.floor.fire(floor.HOLD if held else floor.RELEASE)
 
     def set_playing(self, playing: bool) -> None:
         """Say whether the caller is still hearing audio."""
@@ -221,7 +224,7 @@ class Conversation:
         checks.flag("speaking", speaking)
         with self._core.input("set_user_speaking", speaking=speaking):
             if not self.closed:
-                self._core.router.set_user_speaking(speaking)
+                self._core.router.follow("ApplicationSpeech" if speaking else "ApplicationQuiet")
 
     def set_connected(self, connected: bool, *, unsent: int = 0, restore: bool = False) -> None:
         """Report a lost or a new connection.
@@ -239,11 +242,11 @@ class Conversation:
             if restore and not connected:
                 raise ArgumentValueError("restore needs connected=True")
             if restore and not self.closed:
-                self._core.router.restore()
+                self._core.router.follow("Restore")
             if connected:
-                self._core.floor.fire(floor.CONNECT)
+                self._core.session.fire(session.CONNECT)
             else:
-                self._core.router.disconnect(unsent)
+                self._core.router.follow("Disconnect", unsent)
 
     def snapshot(self) -> dict[str, Any]:
         """The conversation as it would stand if its socket dropped now, as JSON data. It changes nothing.
@@ -257,20 +260,22 @@ class Conversation:
             return take(self._core.router)
 
     @classmethod
-    def from_snapshot(cls, data: object, *, provider: str | None = None, **options: Any) -> Self:
+    def from_snapshot(
+        cls, data: object, *, provider: str | type[Provider] | None = None, **options: Any
+    ) -> Self:
         """Carry on from `snapshot()`, in any process. It is disconnected: attach it with `restore=True`.
 
         Args:
-            provider: Another than the snapshot's, whose own options are then dropped.
+            provider: Another than the snapshot's, whose own options are then dropped; or your own class.
             options: Those of `Conversation`. They override the snapshot's.
 
         Raises:
             TurnkeeperError: The snapshot is damaged, or from a newer release.
         """
-        from .snapshots.format import options_for, read
+        from .snapshots.format import options_for, provider_of, read
 
         snapshot = read(data)
-        provider = snapshot["provider"] if provider is None else provider
+        provider = provider_of(snapshot) if provider is None else provider
         conversation = cls(provider, **options_for(snapshot, provider) | options)
         conversation._core.from_snapshot(data)
         return conversation
@@ -290,9 +295,9 @@ class Conversation:
         checks.flag("when_heard", when_heard)
         with self._core.input("close", when_heard=when_heard):
             if when_heard:
-                self._core.floor.fire(floor.HANG_UP)
+                self._core.router.floor.fire(floor.HANG_UP)
             else:
-                self._core.router.close()
+                self._core.router.follow("Close")
 
     def chat_messages(self) -> list[dict[str, Any]]:
         """The call so far in the format of Chat Completions, for a summariser, an eval or another model.
@@ -306,8 +311,11 @@ class Conversation:
             return chat.as_chat(chat.entries(core.history.with_notes(core.router.listener.played_of)))
 
     def data_to_send(self) -> list[dict[str, Any]]:
-        """Drain the client frames, as JSON-ready dicts. They wait while the connection is lost."""
-        return self._core.data_to_send()
+        """Drain the client frames: JSON-ready dicts, or any bytes that a provider of your own writes.
+
+        They wait while the connection is lost.
+        """
+        return self._core.data_to_send()  # type: ignore[return-value]
 
     def events(self) -> list[Event]:
         """Drain the events: transcript frames, commits, tool calls and notification changes."""
@@ -343,4 +351,4 @@ class Conversation:
     @property
     def closed(self) -> bool:
         """Whether the call has ended."""
-        return self._core.floor.is_in("closed")
+        return self._core.session.is_in("closed")

@@ -1,26 +1,19 @@
 """A conversation's insides, as its public methods and turnkeeper's own shells reach them."""
 
-import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from math import inf
 
 from .. import limits
 from ..errors import EventError, LimitError
-from ..machines import announcement, floor
+from ..machines import session, silence
 from ..options import Options
-from ..providers.base import Provider, Signals, Wire
-from ..providers.fields import audio_size
+from ..provider import Frame, Provider, Signal
 from .context import Context
-from .delivery.delivery import Delivery
-from .delivery.floor import Floor
 from .delivery.notification import Result
-from .delivery.outbox import Outbox
-from .history.history import History
 from .recorder import Recorder, TextFile
 from .router import Router
-
-# Imported on first use, because declaring a chart takes milliseconds.
-_ROUTERS = {"by order": (".by_order", "OrderRouter"), "by id": (".by_id", "IdRouter")}
+from .translator import route_of
 
 
 class Core:
@@ -28,26 +21,18 @@ class Core:
         self, provider: type[Provider], options: Options, clock: Callable[[], float], record: TextFile | None
     ) -> None:
         self.options, self.clock, self.gives_audio = options, clock, options.gives_audio
-        self.context = context = Context(options, clock())
-        self.lock, self.timers = context.lock, context.timers
-        self.events, self.signals = context.events, context.signals
-        module, name = _ROUTERS[provider.routing]
-        self.router: Router = getattr(importlib.import_module(module, __package__), name)(context, provider)
-        self.provider: Provider = self.router.provider
-        self.history: History = self.router.history
-        self.delivery: Delivery = self.router.delivery
-        self.floor: Floor = self.delivery.floor
-        self.outbox: Outbox = self.delivery.outbox
-        self._recorder = None if record is None else Recorder(record, provider.name, context)
-        self.read: Callable[[Wire], Signals] = self.provider.read if record is None else self._read_and_record
+        self.context = context = Context(options, provider.traits, clock(), logs_signals=record is not None)
+        self.lock, self.timers, self.events = context.lock, context.timers, context.events
+        self.provider = provider()
+        self.router = router = Router(context, self.provider)
+        self.history, self.delivery, self.outbox = router.history, router.delivery, router.outbox
+        self.session, self.translator = router.session, router.translator
+        self.recorder = None if record is None else Recorder(record, router)
         self.watchers: list[Callable[[], object]] = []
         """Told of every input but a server event."""
-        self.delivery.cancel_as_input, self.router.on_closed = self.cancel, self._stop_reading
-        if self.router.silence:
-            self.router.settle()  # a call may be idle from its start
-        if recorder := self._recorder:
-            self.history.on_commit.append(lambda slot: recorder.committed(slot.message()))
-            self.delivery.on_ended.append(lambda each: recorder.ended(each.number, each.state, each.attempts))
+        self.delivery.cancel_as_input = self.cancel
+        if router.silence:
+            router.settle()  # a call may be idle from its start
 
     @contextmanager
     def input(self, call: str, **arguments: object) -> Iterator[None]:
@@ -64,33 +49,40 @@ class Core:
             watcher()
 
     def _note(self, call: str, arguments: dict[str, object]) -> None:
-        if self._recorder is not None:
-            self._recorder.note(self.timers.now, call, arguments)
+        if self.recorder is not None:
+            self.recorder.note(self.timers.now, call, arguments)
 
-    def _read_and_record(self, wire: Wire) -> None:
+    def take(self, signals: Iterable[Signal]) -> None:
+        """Apply the signals of one server event, each with all that follows from it."""
+        router = self.router
+        signals = self.translator.decoded(signals)
         try:
-            if (signals := self.provider.read(wire)) or self.signals:
-                self.router.run(signals or ())
+            for signal in signals:
+                name, fields = route_of(signal)
+                router.routes[name](router, *fields)
+        finally:
+            self.session.fire(session.SERVER_EVENT)
+            router.settle()
+
+    def take_and_record(self, event: object) -> None:
+        assert self.recorder is not None
+        signals: Iterable[Signal] = ()
+        if self.session.is_in("closed"):
+            return
+        try:
+            if (signals := self.translator.read(event)) or self.router.unsettled:
+                self.take(signals)
         except EventError:
             raise
         except LimitError:  # any parts of the event before the refused one have been applied
-            self._note("receive", {"event": self._for_log(wire), "over_limit": True})
+            self._note("receive", {"event": self.recorder.kept(event, signals), "over_limit": True})
             raise
-        self._note("receive", {"event": self._for_log(wire)})
-
-    def _for_log(self, wire: Wire) -> Wire:
-        kept = self.provider.for_log(wire, self.router.is_aside)
-        for holder, name in self.provider.audio_in(kept):
-            holder[name] = audio_size(holder.get(name))
-        return kept
+        self._note("receive", {"event": self.recorder.kept(event, signals)})
 
     def check_room(self) -> None:
         if len(self.events.items) >= limits.UNDRAINED_EVENTS:
             raise limits.exceeded(limits.UNDRAINED_EVENTS, "undrained events; call events()")
         self.outbox.check_room()
-
-    def _stop_reading(self) -> None:
-        self.read = lambda event: None
 
     def cancel(self, result: Result) -> bool:
         with self.input("cancel", notification=result.number):
@@ -98,18 +90,18 @@ class Core:
 
     def set_working(self, working: bool) -> None:
         """Whether a background job is running, which keeps the call from being idle."""
-        if self.router.silence and working != self.router.working:
+        if self.router.silence and working != self.router.silence.is_in("working"):
             with self.input("set_working", working=working):
-                self.router.working = working
+                self.router.silence.fire(silence.JOBS_BEGAN if working else silence.JOBS_ENDED)
 
     def played(self, mark: int) -> None:
         """Like `input`, but most reports change only a number, and there is one for each chunk."""
         with self.lock:
             self.timers.now = self.clock()
             self.router.listener.played(mark)
-            if self.signals:
+            if self.context.reports:
                 self._finish_input("played", {"mark": mark})
-            elif self._recorder is not None:
+            elif self.recorder is not None:
                 self._note("played", {"mark": mark})
 
     def given(self, mark: int | None) -> None:
@@ -120,47 +112,49 @@ class Core:
                     self.router.listener.give(mark)
             else:  # like nearly every chunk, it only adds to what is playing
                 self.router.listener.given = mark
-                if self._recorder is not None:
-                    self._recorder.note(self.clock(), "given", {"mark": mark})
+                if self.recorder is not None:
+                    self.recorder.note(self.clock(), "given", {"mark": mark})
 
-    def data_to_send(self) -> list[Wire]:
+    def data_to_send(self) -> list[Frame]:
         with self.lock:
-            if not self.outbox.waiting or self.floor.is_in("disconnected"):
+            if not self.outbox.waiting or self.session.is_in("disconnected"):
                 return []
             self.timers.now = self.clock()
+            frames = self.delivery.take_frames(inf)
+            self.router.drain()
             self._note("data_to_send", {})
-            return self.delivery.take_frames(len(self.outbox.waiting))
+            return frames
 
-    def begin_send(self) -> Wire | None:
+    def begin_send(self) -> Frame | None:
         """Take one frame, so that the others can still be withdrawn. No reply is awaited until `end_send`."""
         with self.lock:
-            if not self.outbox.waiting or self.floor.is_in("disconnected"):
+            if not self.outbox.waiting or self.session.is_in("disconnected"):
                 return None
             with self.input("begin_send"):
-                self.floor.fire(floor.SEND_BEGAN)
-                return self.delivery.take_frames(1)[0]
+                if frames := self.delivery.take_frames(1):
+                    self.session.fire(session.SEND_BEGAN)
+                return frames[0] if frames else None
 
     def end_send(self) -> None:
         with self.input("end_send"):
-            self.floor.fire(floor.SEND_ENDED)
+            self.router.follow("SendEnded")
 
     def send_failed(self) -> None:
         """In place of `end_send`, if the SDK refused the frame."""
         with self.input("send_failed"):
+            self.router.follow("SendEnded")
             self.delivery.send_failed()
 
     def rejected(self) -> None:
         """The server has closed the socket over something that we sent, which must not go round for ever."""
         with self.input("rejected"):
-            self.router.end_if_whole()
-            self.delivery.announcer.fire(announcement.REJECTED)
-            self.router.disconnect()
+            self.router.follow("Rejected")
 
     def carry_on(self, resumed: bool) -> None:
         """On the next socket of `stay_attached`, whose session is new unless it has `resumed` by a handle."""
         with self.input("carry_on", resumed=resumed):
-            if not self.floor.is_in("closed"):
-                self.router.carry_on(resumed=resumed)
+            if not self.session.is_in("closed"):
+                self.router.follow("CarryOn", resumed)
 
     def from_snapshot(self, snapshot: object) -> None:
         from .snapshots import format, load  # only now, to keep `import turnkeeper` quick

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from ..events import Message
 from ..machines import tool_call
-from ..providers.base import Provider, Wire
+from ..provider import Seed
 from ..shapes import Entry
 from .context import next_number
 from .delivery.delivery import Delivery
-from .delivery.outbox import Answer, Kind, Outgoing, Typed
+from .delivery.outbox import Kind, Outgoing, Typed
 from .delivery.tools import Call
 from .history import chat
 from .history.history import History
@@ -32,16 +32,13 @@ class Known:
 
 
 class Handover:
-    def __init__(self, provider: Provider, history: History, delivery: Delivery, listener: Listener) -> None:
-        self._provider, self._history, self._listener = provider, history, listener
+    def __init__(self, history: History, delivery: Delivery, listener: Listener) -> None:
+        self._context, self._history, self._listener = history.context, history, listener
         self._outbox, self._tools, self._announcer = delivery.outbox, delivery.tools, delivery.announcer
         self._at_start = self._at_handle = Known()
         self._given_up_to: int | None = None  # the last message id when this session was given something
         self.withheld: dict[ReplySlot, int] = {}
         """Replies that are still playing, with the characters that the session has of each."""
-
-    def _typed(self) -> list[int]:
-        return [each.content.message_id for each in self._outbox.waiting if isinstance(each.content, Typed)]
 
     def handle_came(self) -> None:
         """It may have been made before the server read our first frames, unless the call has moved on."""
@@ -51,7 +48,9 @@ class Handover:
             return
         in_part = {slot.id: len(slot.text) for slot in history.under_way()}
         in_part |= {slot.id: 0 for slot in history.by_turn.values() if slot.message().end is None}
-        in_part |= {slot.id: count for slot, count in self.withheld.items()} | dict.fromkeys(self._typed(), 0)
+        in_part |= {slot.id: count for slot, count in self.withheld.items()} | dict.fromkeys(
+            self._outbox.typed(), 0
+        )
         calls = [*self._tools.open.values(), *(call for call in self._tools.answered if outbox.holds(call))]
         self._at_handle = Known(
             history.last_id,
@@ -64,7 +63,7 @@ class Handover:
     def restore(self) -> None:
         """What is yet to be told or sent is left out, so that it comes only once."""
         self._at_handle = Known()
-        self._outbox.keep(lambda outgoing: isinstance(outgoing.content, Typed))
+        self._outbox.keep(lambda outgoing: isinstance(outgoing.owner, Typed))
         self.resume(closing=False)
 
     def resume(self, *, closing: bool = True) -> None:
@@ -89,23 +88,21 @@ class Handover:
         }
         entries = list(chat.entries(self._unknown(untold)))
         # Some models take history only at the start, and typed text must come after what it follows.
-        entries += self._heard_so_far() if self._provider.options.realtime_text or self._typed() else []
-        self.withheld = {} if self._provider.options.realtime_text else self.withheld
-        given = [Outgoing(frame, Kind.THIS_SOCKET, self, None) for frame in self._frames(entries)]
+        entries += self._heard_so_far() if self._context.traits.seeds_once or self._outbox.typed() else []
+        self.withheld = {} if self._context.traits.seeds_once else self.withheld
+        given = self._seed(entries)
         outbox.put_first(answers + given)
         self._at_start, self._given_up_to = known, self._history.last_id if given else None
 
     def _answer(self, call: Call, result: object, *, reply: bool) -> Outgoing:
-        frame = self._provider.tool_frame(call.call_id, call.name, result, "", silent=not reply)
-        if reply:
-            return Outgoing(frame, Kind.PROMPT, call, Answer(call.call_id, result, True))
-        return Outgoing(frame, Kind.THIS_SOCKET, self, None)
+        answer = call.answer(result, self._outbox.new_id("r"), reply=reply)
+        return Outgoing(answer, Kind.PROMPT, call) if reply else Outgoing(answer, owner=self)
 
     def _lacks(self, message_id: int) -> bool:
         return message_id > self._at_handle.last_id or message_id in self._at_handle.in_part
 
     def _unknown(self, untold: set[Note]) -> Iterator[tuple[Message, Placed]]:
-        known, later = self._at_handle, {*self._typed(), *(slot.id for slot in self.withheld)}
+        known, later = self._at_handle, {*self._outbox.typed(), *(slot.id for slot in self.withheld)}
         for message, notes in self._history.with_notes(lambda slot: None):
             wanted = self._lacks(message.id) and message.id not in later
             start = known.in_part.get(message.id, 0) if wanted else len(message.text)
@@ -115,8 +112,10 @@ class Handover:
                 tuple((max(at - start, 0), note) for at, note in new if note not in untold),
             )
 
-    def _frames(self, entries: list[Entry]) -> list[Wire]:
-        return self._provider.history_frames(chat.latest(entries), lambda: self._outbox.new_id("h"))
+    def _seed(self, entries: list[Entry]) -> list[Outgoing]:
+        if not (entries and self._context.traits.remembers):
+            return []
+        return [Outgoing(Seed(chat.latest(entries), f"{self._context.id_prefix}h"), owner=self)]
 
     def _heard_so_far(self) -> list[Entry]:
         entries = []
@@ -129,8 +128,9 @@ class Handover:
 
     def give_heard(self, final: Slot | None = None) -> None:
         """Of the replies that were withheld: one that is now `final`, or else all, as far as they are."""
+        if not self.withheld or (final and final not in self.withheld):
+            return
         rest = {slot: given for slot, given in self.withheld.items() if final and slot is not final}
         self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
-        for frame in self._frames(self._heard_so_far()):
-            self._outbox.put(frame, Kind.THIS_SOCKET, self)
+        self._outbox.waiting += self._seed(self._heard_so_far())
         self.withheld = rest if final else self.withheld

@@ -2,12 +2,18 @@
 
 import json
 import logging
-from typing import Protocol
+from collections.abc import Iterable
+from typing import Any, Protocol
 
+from ..chunks import size_of
 from ..errors import ArgumentTypeError, ArgumentValueError
-from ..events import Message
+from ..provider import Command, Signal, to_json
+from ..providers.base import Service
+from ..providers.fields import as_wire
 from ..stored import message_as_json
-from .context import Context
+from .delivery.notification import Result
+from .history.slots import Slot
+from .router import Router
 
 FORMAT_KEY = "turnkeeper_log"
 VERSION = 3
@@ -21,17 +27,22 @@ class TextFile(Protocol):
 
 
 class Recorder:
-    __slots__ = ("_file", "_results")
+    __slots__ = ("_file", "_provider", "_results")
 
-    def __init__(self, file: TextFile, provider: str, context: Context) -> None:
+    def __init__(self, file: TextFile, router: Router) -> None:
+        context, self._provider = router.context, router.translator.provider
         self._file: TextFile | None = file
         self._results: dict[str, list[object]] = {}  # of the input under way
-        header = {
+        header: dict[str, object] = {
             FORMAT_KEY: VERSION,
             "t": context.began,
-            "provider": provider,
+            "provider": self._provider.name,
             "id_prefix": context.id_prefix,
         }
+        router.history.on_commit.append(self._committed)
+        router.delivery.on_ended.append(self._ended)
+        if not isinstance(self._provider, Service):
+            header["traits"], router.translator.on_written = context.traits._asdict(), self._written
         try:
             self._write(file, {**header, "options": context.options.as_json()})
         except (TypeError, ValueError) as error:  # it is binary, closed or read-only
@@ -49,12 +60,32 @@ class Recorder:
         file.write(json.dumps(entry, separators=(",", ":")) + "\n")
         file.flush()
 
-    def committed(self, message: Message) -> None:
-        if message.text:
-            self._results.setdefault("committed", []).append(message_as_json(message))
+    def kept(self, event: object, signals: Iterable[Signal]) -> Any:
+        """A service's own event, or else its signals. Either way, with sizes for audio and no handle."""
+        if isinstance(self._provider, Service):
+            kept = self._provider.for_log(as_wire(event))
+            for holder, name in self._provider.audio_in(kept):
+                holder[name] = size_of(holder.get(name))
+            return kept
+        kept_signals = list(map(to_json, signals))
+        for each in kept_signals:
+            each |= {"data": size_of(each["data"])} if "data" in each else {}
+            each |= {"handle": "withheld"} if "handle" in each else {}
+        return kept_signals
 
-    def ended(self, number: int, state: str, attempts: int) -> None:
-        outcome = {"notification": number, "state": state, "attempts": attempts}
+    def _written(self, command: Command, frames: int) -> None:
+        """Without a prompt or a seed, which would repeat the whole call each time."""
+        brief = {
+            name: value for name, value in to_json(command).items() if name not in ("messages", "entries")
+        }
+        self._results.setdefault("commands", []).append(brief | {"frames": frames})
+
+    def _committed(self, slot: Slot) -> None:
+        if slot.text:
+            self._results.setdefault("committed", []).append(message_as_json(slot.message()))
+
+    def _ended(self, result: Result) -> None:
+        outcome = {"notification": result.number, "state": result.state, "attempts": result.attempts}
         self._results.setdefault("outcomes", []).append(outcome)
 
     def note(self, now: float, call: str, arguments: dict[str, object]) -> None:

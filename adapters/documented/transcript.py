@@ -196,7 +196,7 @@ class TranscriptManager:
 
     def _ending(self, event: Event) -> Ending:
         turn_id, ask = None, self._current_turn_id
-        if ask is not None and self._turn.would(event, Turn.finalize_provisional, Turn.finalize_display):
+        if ask is not None and self._turn.would(event, "finalize_provisional", "finalize_display"):
             self._current_turn_id = None  # a call made from inside it must not ask again
             try:
                 turn_id = ask()

@@ -1,17 +1,74 @@
-"""One module a provider. Each defines `PROVIDER`, and is imported when it is first used."""
+"""The providers that come with turnkeeper, one a module. Each is imported when it is first used."""
 
 import importlib
+from functools import cache
 
 from .. import checks
 from ..errors import ArgumentValueError
-from .base import Provider
+from ..options import Options
+from ..provider import Provider, Traits
+from .base import Service
 
-NAMES = ("gemini", "openai", "xai")
+SERVICES = ("gemini", "openai", "xai")
+NAMES = (*SERVICES, "cascade")
 
 
-def load(name: str) -> type[Provider]:
-    checks.identifier("provider", name)
-    if name not in NAMES:
-        raise ArgumentValueError(f"provider must be one of {', '.join(NAMES)}, not {name!r}")
-    provider: type[Provider] = importlib.import_module(f"{__name__}.{name}").PROVIDER
+def load(given: str | type[Provider]) -> type[Provider]:
+    if isinstance(given, type) and issubclass(given, Provider):
+        _check_class(given)
+        return given
+    if not isinstance(given, str):
+        raise checks.wrong_type("provider", "a str, or a subclass of Provider", given)
+    checks.identifier("provider", given)
+    if given not in NAMES:
+        raise ArgumentValueError(f"provider must be one of {', '.join(NAMES)}, not {given!r}")
+    provider: type[Provider] = importlib.import_module(f"{__name__}.{given.replace('-', '_')}").PROVIDER
     return provider
+
+
+@cache
+def services() -> list[type[Service]]:
+    return [each for each in map(load, SERVICES) if issubclass(each, Service)]
+
+
+def _check_class(given: type[Provider]) -> None:
+    traits = given.traits
+    if not isinstance(traits, Traits):
+        raise checks.wrong_type(f"{given.__name__}.traits", "Traits", traits)
+    checks.identifier(f"{given.__name__}.name", given.name)
+    for name in sorted(given.__abstractmethods__):
+        raise checks.wrong_type(f"{given.__name__}.{name}", "a method", None)
+    for name in Traits._fields[:-1]:
+        checks.flag(name, getattr(traits, name))
+    for holds, rule in (
+        (traits.answers_speech or traits.requests, "answers_speech=False needs requests=True"),
+        (traits.remembers or not traits.answers_speech, "remembers=False needs answers_speech=False"),
+        (traits.remembers or traits.cancels, "remembers=False needs cancels=True"),
+        (traits.ids or not traits.truncates, "truncates=True needs ids=True"),
+        (
+            traits.marks_turns or not (traits.ids or traits.requests),
+            "marks_turns=False rules out ids and requests",
+        ),
+    ):
+        if not holds:
+            raise ArgumentValueError(f"the traits of {given.name} contradict each other: {rule}")
+
+
+def suited_to(provider: type[Provider], options: Options) -> type[Provider]:
+    """Raises if an option is not for this provider."""
+    if options.playback == "provider" and not provider.traits.plays_audio:
+        raise ArgumentValueError(
+            f'playback="provider" is for OpenAI over WebRTC or SIP; {provider.name.title()} plays no audio'
+        )
+    if not options.realtime_text:
+        return provider
+    from .gemini import Gemini, RealtimeText
+
+    if provider is not Gemini:
+        raise ArgumentValueError("realtime_text is an option for Gemini only")
+    return RealtimeText
+
+
+def protocol_of(name: str) -> str:
+    """Providers of one protocol share their options and events."""
+    return "openai" if name == "xai" else name

@@ -5,12 +5,10 @@ from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-import pybase64  # the standard library's decoder would be half of what a call costs
-
 from .. import checks, limits
+from ..chunks import Chunk
 from ..errors import EventError, OversizeEventError
 from .base import Wire
-from .signals import Chunk
 
 T = TypeVar("T")
 
@@ -66,8 +64,11 @@ def malformed(name: str, kind: type, value: object) -> EventError:
     return EventError(f"malformed event: {name} must be {_EXPECTED.get(kind, 'a whole number')}, not {found}")
 
 
-def name_of(event: Wire) -> str:
+def name_of(event: Any) -> str:
     """Its type; or, where events have none, its fields and theirs."""
+    if not (isinstance(event, Mapping) or hasattr(event, "model_dump") or hasattr(event, "as_dict")):
+        return type(event).__name__
+    event = as_wire(event)
     if isinstance(kind := event.get("type"), str):
         return repr(kind[:100])
     inner = ((name, each if isinstance(each, dict) and each else [""]) for name, each in event.items())
@@ -104,25 +105,6 @@ def chunk(parent: Wire, name: str) -> Chunk:
             return ""
         raise malformed(name, str, value)
     return value
-
-
-def audio(parent: Wire, name: str) -> bytes:
-    value = chunk(parent, name)
-    if len(value) > limits.AUDIO_CHUNK_BYTES:
-        raise OversizeEventError(limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio"))
-    try:
-        if isinstance(value, bytes):
-            return value
-        # `model_dump(mode="json")` uses the URL-safe alphabet.
-        return pybase64.b64decode(value.replace("-", "+").replace("_", "/"), validate=True)
-    except ValueError as error:
-        raise EventError(f"malformed event: {name} must be base64: {error}") from error
-
-
-def audio_size(data: object) -> int:
-    if isinstance(data, str):
-        return (len(data) - data[-2:].count("=")) * 3 // 4
-    return len(data) if isinstance(data, bytes) else 0
 
 
 def seconds(parent: Wire, name: str, per_second: int = 1) -> float | None:

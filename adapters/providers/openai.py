@@ -1,19 +1,17 @@
 """OpenAI Realtime, by its GA and beta event names. Items and responses have ids."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
-from .. import checks
+from .. import limits
+from .. import provider as terms
 from ..audio import AudioFormat, format_named
-from ..errors import ArgumentValueError, LimitError
-from ..events import ToolCall
-from ..options import Options
-from ..signals import Signal
-from ..text.heard import Stamp
-from . import fields, signals
-from .base import Deltas, Signals, Wire
+from ..provider import Signal, Traits
+from . import fields
+from .base import Wire
 from .openai_frames import BETA, METADATA_KEY, OpenAIFrames
+
+Signals = Iterable[Signal]
 
 _BUSY = "conversation_already_has_active_response"
 _LIMITS = {"session_expired", "max_duration"}
@@ -38,7 +36,9 @@ _SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
 _DELTAS = (*_AUDIO_DELTAS[:1], f"response.{_SPOKEN[0]}.delta", f"{_TRANSCRIPTION}.delta")
 
-_OUTCOMES: dict[str | None, signals.Outcome] = {
+_LONGEST = limits.ID_CHARACTERS  # a delta that is shorter, ids and all, is within every limit
+
+_OUTCOMES: dict[str | None, Any] = {
     None: "completed",
     "completed": "completed",
     "cancelled": "cancelled",
@@ -56,10 +56,10 @@ _LOGGED = {
     "session": {
         "type": None,
         "modalities": [None],
-        "output_audio_format": None,
+        **dict.fromkeys(["input_audio_format", "output_audio_format"]),
         "turn_detection": _DETECTION,
         "audio": {
-            "input": {"turn_detection": _DETECTION},
+            "input": {"turn_detection": _DETECTION, "format": dict.fromkeys(["type", "rate"])},
             "output": {"format": dict.fromkeys(["type", "rate"])},
         },
     },
@@ -83,35 +83,23 @@ def _text_of(item: Wire) -> str:
     return fields.text({"content": " ".join(filter(None, map(str.strip, parts)))}, "content")
 
 
-def _tool_call(item: Wire) -> ToolCall:
-    call_id, name = fields.identifier(item, "call_id"), fields.identifier(item, "name")
-    written = fields.text(item, "arguments")
-    try:
-        arguments = checks.json_copy("arguments", json.loads(written or "{}"))
-    except (ValueError, RecursionError, LimitError):
-        arguments = None  # the model's mistake, not the server's: the call still needs its answer
-    return (
-        ToolCall(call_id, name, arguments)
-        if isinstance(arguments, dict)
-        else ToolCall(call_id, name, {}, written)
-    )
-
-
-def _read_output_item(item: Wire, *, cut: bool) -> Iterator[Signal]:
+def _read_output_item(item: Wire, reply: str | None, *, cut: bool) -> Iterator[Signal]:
     """A finished item of a response. `cut` stands in for a status that the item does not give."""
     kind, status = fields.optional(item, "type", str), fields.optional(item, "status", str)
     whole = not cut if status is None else status == "completed"
     if kind == "message":
         item_id = fields.identifier(item, "id")
-        yield signals.ReplyTranscript(item_id, _text_of(item))
-        if not whole:
-            yield signals.MessageCut(item_id)
-        else:
-            yield signals.Generated(item_id)
+        yield terms.ReplyText(_text_of(item), item_id, reply, "final")
+        yield terms.MessageEnded("generated" if whole else "cut", item_id, reply)
     elif kind == "function_call" and whole:
-        yield signals.ToolCalled(_tool_call(item))
+        call_id, name = fields.identifier(item, "call_id"), fields.identifier(item, "name")
+        yield terms.ToolCalled(name, fields.text(item, "arguments"), call_id, reply)
     elif kind == "mcp_call" and whole:
-        yield signals.ServerCallStarted(fields.identifier(item, "id"))  # it runs on after `response.done`
+        yield terms.ServerToolStarted(
+            fields.identifier(item, "id"), reply
+        )  # it runs on after `response.done`
+    else:
+        yield terms.OtherOutput(reply)
 
 
 def _read_conversation_item(item: Wire) -> Iterator[Signal]:
@@ -119,54 +107,34 @@ def _read_conversation_item(item: Wire) -> Iterator[Signal]:
     if item.get("type") == "function_call_output" and (
         call_id := fields.optional_identifier(item, "call_id")
     ):
-        yield signals.AnswerEchoed(call_id)
+        yield terms.ToolEnded(call_id, "answered")
     if role not in ("user", "assistant"):
         return
     item_id, text = fields.identifier(item, "id"), _text_of(item)
     if role == "assistant":
         if text and fields.optional(item, "status", str) in (None, "completed"):
-            yield signals.MessageAdded(item_id, "assistant", text)
+            yield terms.MessageAdded(item_id, "assistant", text)
     elif any(part.get("type") == "input_audio" for part in fields.objects(item, "content")):
-        yield signals.AudioAdded(item_id)
-        if text:
-            yield signals.UserTranscript(item_id, text)
+        yield terms.UserText(text, "final" if text else "draft", item_id)
     elif text:
-        yield signals.MessageAdded(item_id, "user", text)
+        yield terms.MessageAdded(item_id, "user", text)
 
 
-def _response_of(event: Wire) -> tuple[Wire, str, bool]:
-    response = fields.required("response", event.get("response"), dict)
-    # Some servers leave the field out, so only a null suggests out of band. `model_dump()` adds one too.
-    outside = fields.optional(response, "conversation_id", str) is None and "conversation_id" in response
-    return response, fields.identifier(response, "id"), outside
-
-
-def output_format(session: object) -> AudioFormat | None:
+def audio_format(session: object, side: str) -> AudioFormat | None:
     """GA nests a session's settings under `audio`; beta, Voice Live and xAI have them at the top."""
-    named = fields.within(session, "audio", "output", "format")
+    named = fields.within(session, "audio", side, "format")
     format = format_named(fields.within(named, "type"), fields.within(named, "rate"))
-    return format or format_named(fields.within(session, "output_audio_format"))
-
-
-def _read_session(session: object) -> Iterator[Signal]:
-    if format := output_format(session):
-        yield signals.FormatKnown(format)
-    for parent in (fields.within(session, "audio", "input"), session):
-        if isinstance(detection := fields.within(parent, "turn_detection"), dict):
-            yield signals.BargeInAllowed(detection.get("interrupt_response") is not False)
+    return format or format_named(fields.within(session, f"{side}_audio_format"))
 
 
 def _read_fatal(error: object) -> list[Signal]:
     names = (fields.within(error, "code"), fields.within(error, "type"))
-    return [signals.Fatal(name) for name in _FATAL if name in names]
-
-
-def _output(event: Wire, *parts: Signal) -> Signals:
-    return [signals.Output(fields.optional_identifier(event, "response_id"), parts)]
+    return [terms.Fatal(name) for name in _FATAL if name in names]
 
 
 class OpenAI(OpenAIFrames):
-    name, routing = "openai", "by id"
+    name = "openai"
+    traits = Traits(ids=True, requests=True, cancels=True, truncates=True, plays_audio=True)
     readers: ClassVar[dict[str, Callable[[Any, Wire], Signals]]]
     dialects: ClassVar[dict[str, str | None]] = {
         **dict.fromkeys(["conversation.item.created", _AUDIO_DELTAS[1]], BETA),
@@ -175,10 +143,15 @@ class OpenAI(OpenAIFrames):
     }
     """The events that only one form of the protocol has."""
 
-    def __init__(self, to: Deltas, options: Options) -> None:
-        super().__init__(to, options)
-        if options.realtime_text:
-            raise ArgumentValueError("realtime_text is an option for Gemini only")
+    def __init__(self) -> None:
+        super().__init__()
+        self._under_way: str | None = None
+        # Out-of-band responses, which are no part of the call; and their items, with whose each is.
+        self._aside: limits.Recent[str | None, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        self._items_aside: limits.Recent[str, str | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+
+    def connected(self) -> None:
+        self._under_way = None
 
     @staticmethod
     def recognises(event: Wire) -> bool:
@@ -192,159 +165,190 @@ class OpenAI(OpenAIFrames):
         item = fields.optional(frame, "item", dict) or {}
         return [item.get("call_id")] if item.get("type") == "function_call_output" else []
 
-    def wire_of(self, event: Any) -> Wire:
-        # A delta is flat, and null means absent in it, so the object's own fields will do.
-        own: Wire = event.__dict__ if getattr(event, "__pydantic_extra__", None) == {} else {}
-        return own if own.get("type") in _DELTAS else fields.as_wire(event)
-
-    def read(self, event: Wire) -> Signals:
+    def read(self, event: Any) -> Signals:
+        if type(event) is not dict:
+            # A delta is flat, and null means absent in it, so the object's own fields will do.
+            own: Wire = event.__dict__ if getattr(event, "__pydantic_extra__", None) == {} else {}
+            event = own if own.get("type") in _DELTAS else fields.as_wire(event)
         kind = event.get("type")
         if not isinstance(kind, str):
             raise fields.malformed("type", str, kind)
         read = self.readers.get(kind)
-        found = read(self, event) if read else None
-        self.events_read += 1
-        self.dialect = self.dialects.get(kind, self.dialect)
+        found = read(self, event) if read else ()
+        if kind in self.dialects:
+            self.dialect = self.dialects[kind]
         return found
 
     def _session_created(self, event: Wire) -> Signals:
-        # The SDK can reconnect by itself (`on_reconnecting`), and this is the only sign.
-        return [*[signals.SessionReplaced()] * bool(self.events_read), *self._session(event)]
+        return [terms.SessionStarted(), *self._session(event)]
 
-    def _session(self, event: Wire) -> list[Signal]:
-        session = event.get("session")
+    def _session(self, event: Wire) -> Signals:
+        session, barge_in = event.get("session"), None
         if self.dialects and fields.within(session, "modalities") and not fields.within(session, "type"):
             self.dialect = BETA  # GA has `output_modalities`
-        return list(_read_session(session))
+        for parent in (fields.within(session, "audio", "input"), session):
+            if isinstance(detection := fields.within(parent, "turn_detection"), dict):
+                barge_in = detection.get("interrupt_response") is not False
+        return [terms.Configured(audio_format(session, "output"), audio_format(session, "input"), barge_in)]
 
     def _speech_started(self, event: Wire) -> Signals:
-        return [signals.SpeechStarted(fields.identifier(event, "item_id"))]
+        return [terms.UserStarted(fields.identifier(event, "item_id"))]
 
     def _speech_stopped(self, event: Wire) -> Signals:
-        return [signals.SpeechStopped()]
+        return [terms.UserStopped()]
 
     def _cleared(self, event: Wire) -> Signals:
-        return [signals.SpeechDiscarded()]
+        return [terms.UserStopped(how="discarded")]
+
+    def _placed(self, item: str, event: Wire) -> list[Signal]:
+        placed = terms.ItemPlaced(item, fields.optional_identifier(event, "previous_item_id"))
+        if item not in self._items_aside or (reply := self._items_aside.pop(item)) not in self._aside:
+            return [placed]
+        del self._aside[reply]  # it only seemed out of band, since its item has joined the conversation
+        self._under_way = reply
+        return [terms.ReplyStarted(reply), placed]
 
     def _committed(self, event: Wire) -> Signals:
         item = fields.identifier(event, "item_id")
-        previous = fields.optional_identifier(event, "previous_item_id")
-        return [signals.SpeechCommitted(item), signals.ItemPlaced(item, previous)]
+        return [terms.UserStopped(item, "committed"), *self._placed(item, event)]
 
     def _item_added(self, event: Wire) -> Signals:
         item = fields.required("item", event.get("item"), dict)
-        previous = fields.optional_identifier(event, "previous_item_id")
-        return [*_read_conversation_item(item), signals.ItemPlaced(fields.identifier(item, "id"), previous)]
+        return [*_read_conversation_item(item), *self._placed(fields.identifier(item, "id"), event)]
 
     def _item_done(self, event: Wire) -> Signals:
         # Its `previous_item_id` can be null though the item has a predecessor.
         return list(_read_conversation_item(fields.required("item", event.get("item"), dict)))
 
     def _item_truncated(self, event: Wire) -> Signals:
-        return [
-            signals.Truncated(
-                fields.identifier(event, "item_id"), fields.seconds(event, "audio_end_ms", 1000)
-            )
-        ]
+        seconds = fields.seconds(event, "audio_end_ms", 1000)
+        return [terms.MessageEnded("truncated", fields.identifier(event, "item_id"), seconds=seconds)]
 
-    def _user_delta(self, event: Wire) -> None:
-        self.to.user_text(fields.identifier(event, "item_id"), fields.text(event, "delta"))
+    def _user_delta(self, event: Wire) -> Signals:
+        return self.just_user_text(fields.text(event, "delta"), fields.identifier(event, "item_id"))
 
     def _user_transcript(self, event: Wire) -> Signals:
-        if event.get("status") == "in_progress":
-            return self._user_draft(event)
-        return [signals.UserTranscript(fields.identifier(event, "item_id"), fields.text(event, "transcript"))]
+        is_draft = event.get("status") == "in_progress" or event["type"].endswith("updated")
+        item, text = fields.identifier(event, "item_id"), fields.text(event, "transcript")
+        return [terms.UserText(text, "draft" if is_draft else "final", item)]
 
-    def _user_draft(self, event: Wire) -> Signals:
-        return [signals.UserDraft(fields.identifier(event, "item_id"), fields.text(event, "transcript"))]
+    def _arguments_delta(self, event: Wire) -> Signals:
+        reply = fields.optional_identifier(event, "response_id")
+        return () if reply in self._aside else [terms.OtherOutput(reply)]
 
-    def _arguments_delta(self, event: Wire) -> None:
-        self.to.reply_audio(fields.optional_identifier(event, "response_id"), None, "")
+    def _audio_delta(self, event: Wire) -> Signals:
+        data, item, reply = event.get("delta"), event.get("item_id"), event.get("response_id")
+        if not (type(data) is type(item) is type(reply) is str and len(item) + len(reply) < _LONGEST):
+            item, reply = (fields.optional_identifier(event, name) for name in ("item_id", "response_id"))
+            data = fields.chunk(event, "delta")
+        return () if reply in self._aside else self.just_reply_audio(data, item, reply)
 
-    def _audio_delta(self, event: Wire) -> None:
-        self.to.reply_audio(
-            fields.optional_identifier(event, "response_id"),
-            fields.optional_identifier(event, "item_id"),
-            fields.audio(event, "delta") if self.decodes else fields.chunk(event, "delta"),
-        )
+    def _reply_delta(self, event: Wire) -> Signals:
+        text, item, reply = event.get("delta"), event.get("item_id"), event.get("response_id")
+        if not (
+            type(text) is type(item) is type(reply) is str and len(text) + len(item) + len(reply) < _LONGEST
+        ):
+            item, text = fields.identifier(event, "item_id"), fields.text(event, "delta")
+            reply = fields.optional_identifier(event, "response_id")
+        if reply in self._aside:
+            return ()
+        if "start_time" in event:  # from xAI
+            return [terms.ReplyText(text, item, reply, start=fields.seconds(event, "start_time"))]
+        return self.just_reply_text(text, item, reply)
 
     def _word_timed(self, event: Wire) -> Signals:
         """Voice Live: azure/ai/voicelive/models, ServerEventResponseAudioTimestampDelta."""
         start, length = (fields.seconds(event, f"audio_{name}_ms", 1000) for name in ("offset", "duration"))
-        if start is None or not self.options.playback:
-            return None
-        stamp = Stamp(fields.text(event, "text"), start, None if length is None else start + length)
-        return [signals.Timed(fields.identifier(event, "item_id"), stamp)]
+        if start is None:
+            return ()
+        text, item = fields.text(event, "text"), fields.identifier(event, "item_id")
+        return [
+            terms.ReplyText(text, item, None, "timing", start, None if length is None else start + length)
+        ]
 
     def _server_call_ended(self, event: Wire) -> Signals:
-        return [signals.ServerCallEnded(fields.identifier(event, "item_id"))]
+        return [terms.ToolEnded(fields.identifier(event, "item_id"), "ran")]
 
     def _server_call_started(self, event: Wire) -> Signals:
-        return [signals.ServerCallStarted(fields.identifier(event, "item_id"))]
-
-    def _reply_delta(self, event: Wire) -> Signals:
-        item, delta = fields.identifier(event, "item_id"), fields.text(event, "delta")
-        self.to.reply_text(fields.optional_identifier(event, "response_id"), item, delta)
-        if "start_time" in event and (start := fields.seconds(event, "start_time")) is not None:  # from xAI
-            return [signals.Timed(item, Stamp(delta, start, None))]
-        return None
+        return [terms.ServerToolStarted(fields.identifier(event, "item_id"))]
 
     def _reply_done(self, event: Wire) -> Signals:
-        item = fields.identifier(event, "item_id")
+        item, reply = fields.identifier(event, "item_id"), fields.optional_identifier(event, "response_id")
         text = fields.text(event, "transcript") or fields.text(event, "text")
-        if fields.optional(event, "content_index", int):
-            return None  # a later part is not the item's whole text; `output_item.done` has that
-        return _output(event, signals.ReplyTranscript(item, text))
+        # A later part is not the item's whole text; `output_item.done` has that.
+        is_later = fields.optional(event, "content_index", int)
+        return () if is_later or reply in self._aside else [terms.ReplyText(text, item, reply, "final")]
 
     def _output_added(self, event: Wire) -> Signals:
         item = fields.required("item", event.get("item"), dict)
-        kind, response = fields.optional(item, "type", str), fields.optional_identifier(event, "response_id")
-        parts: list[Signal] = []
-        if kind == "message":
-            parts.append(signals.ReplyTranscript(fields.identifier(item, "id"), ""))
-        return [
-            signals.OutputAdded(response, fields.optional_identifier(item, "id")),
-            signals.Output(response, parts),
-        ]
+        is_message = fields.optional(item, "type", str) == "message"
+        item_id = (fields.identifier if is_message else fields.optional_identifier)(item, "id")
+        if (reply := fields.optional_identifier(event, "response_id")) in self._aside:
+            self._items_aside.remember(item_id or "", reply)
+            return ()
+        self._under_way = self._under_way or reply
+        opened = [terms.ReplyText("", item_id, reply, "final")] if is_message else []
+        return [*opened, terms.OtherOutput(reply)]
 
     def _output_done(self, event: Wire) -> Signals:
-        return _output(event, *_read_output_item(fields.required("item", event.get("item"), dict), cut=False))
+        item = fields.required("item", event.get("item"), dict)
+        reply = fields.optional_identifier(event, "response_id")
+        return () if reply in self._aside else list(_read_output_item(item, reply, cut=False))
+
+    def _is_aside(self, response: Wire, reply: str) -> bool:
+        # Some servers leave the field out, so only a null suggests out of band. `model_dump()` adds one too.
+        outside = fields.optional(response, "conversation_id", str) is None and "conversation_id" in response
+        return reply in self._aside or (outside and reply != self._under_way)
 
     def _response_created(self, event: Wire) -> Signals:
-        response, response_id, outside = _response_of(event)
+        response = fields.required("response", event.get("response"), dict)
+        reply = fields.identifier(response, "id")
         request = fields.optional(fields.optional(response, "metadata", dict) or {}, METADATA_KEY, str)
-        return [signals.ResponseCreated(response_id, outside and request is None, request)]
+        if self._is_aside(response, reply) and request is None:
+            self._aside.remember(reply, None)
+            return ()
+        self._under_way = reply
+        return [terms.ReplyStarted(reply, request)]
+
+    def _outcome(self, response: Wire) -> Any:
+        return _OUTCOMES.get(fields.optional(response, "status", str), "failed")
 
     def _response_done(self, event: Wire) -> Signals:
-        response, response_id, outside = _response_of(event)
-        outcome = _OUTCOMES.get(fields.optional(response, "status", str), "failed")
-        output = fields.objects(response, "output")
-        parts = [part for item in output for part in _read_output_item(item, cut=outcome != "completed")]
-        done = signals.ResponseDone(response_id, outside, outcome, bool(output), parts)
-        failure = fields.within(response, "status_details", "error") if outcome == "failed" else None
-        return [done, *_read_fatal(failure)] if failure else [done]
+        response = fields.required("response", event.get("response"), dict)
+        reply, outcome = fields.identifier(response, "id"), self._outcome(response)
+        output, cut = fields.objects(response, "output"), outcome != "completed"
+        signals = [each for item in output for each in _read_output_item(item, reply, cut=cut)]
+        if self._is_aside(response, reply):
+            signals = []
+        elif self._under_way in (None, reply):
+            signals, self._under_way = [*signals, terms.ReplyEnded(outcome, reply)], None
+        else:  # a later one has begun, and must not be given this one's output
+            signals = [terms.ReplyEnded(outcome, reply)]
+        if outcome == "failed":
+            signals += _read_fatal(fields.within(response, "status_details", "error"))
+        return signals
 
     def _playback(self, event: Wire) -> Signals:
-        return [signals.ServerPlayback(event["type"].rpartition(".")[2])]
+        return [terms.ServerPlayback(event["type"].rpartition(".")[2])]
 
     def _error(self, event: Wire) -> Signals:
         error = fields.required("error", event.get("error"), dict)
         code, request = fields.optional(error, "code", str), fields.optional(error, "event_id", str)
         if {code, fields.optional(error, "type", str)} & _LIMITS:
-            return [signals.SessionEnding(0)]
+            return [terms.SessionEnding(0)]
         if code == "invalid_tool_call_id":  # livekit/agents#3344
-            return [signals.AnswerRefused(request)]
+            return [terms.Refused("unknown_call", request)]
         if request is None:
             return _read_fatal(error)
-        refused = signals.RequestRefused(request) if code == _BUSY else signals.FrameRefused(request)
+        refused = terms.Refused("busy" if code == _BUSY else "invalid", request)
         return [refused] if code == "model_not_found" else [refused, *_read_fatal(error)]  # of one frame
 
-    def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
+    def for_log(self, event: Wire) -> Wire:
         kind = event["type"]
         if kind not in self.readers:  # an unknown event's `delta` may be audio
             return {"type": kind}
         pruned: Wire = fields.prune(event, _LOGGED)
-        if is_aside(pruned.get("response_id") or (pruned.get("response") or {}).get("id")):
+        if (pruned.get("response_id") or (pruned.get("response") or {}).get("id")) in self._aside:
             pruned = fields.prune(event, _LOGGED_ASIDE)
         elif kind in _AUDIO_DELTAS:
             pruned["delta"] = event.get("delta")
@@ -365,7 +369,7 @@ OpenAI.readers = {
     "input_audio_buffer.speech_stopped": OpenAI._speech_stopped,
     "input_audio_buffer.committed": OpenAI._committed,
     "input_audio_buffer.cleared": OpenAI._cleared,
-    f"{_TRANSCRIPTION}.updated": OpenAI._user_draft,
+    f"{_TRANSCRIPTION}.updated": OpenAI._user_transcript,
     "conversation.item.added": OpenAI._item_added,
     "conversation.item.created": OpenAI._item_added,
     "conversation.item.done": OpenAI._item_done,

@@ -1,10 +1,13 @@
 """The client frames of OpenAI Realtime."""
 
-from collections.abc import Callable
+import base64
+from collections.abc import Iterator
+from itertools import count
 
-from ..shapes import Entry
+from .. import provider as terms
+from ..provider import Command, Entry, Frame
 from ..text.json_text import as_text
-from .base import Provider, Wire
+from .base import Service, Wire
 
 METADATA_KEY = "turnkeeper_request"
 BETA = "beta"
@@ -15,74 +18,53 @@ def _create(item: Wire, event_id: str) -> Wire:
     return {"type": "conversation.item.create", "event_id": event_id, "item": item}  # an error names that id
 
 
-def message_frame(role: str, text: str, item: str, kind: str = "input_text") -> Wire:
-    content = [{"type": kind, "text": text}]
-    return _create({"id": item, "type": "message", "role": role, "content": content}, item)
+class OpenAIFrames(Service):
+    def __init__(self) -> None:
+        self._seeded = count(1)
 
+    def message(self, role: str, text: str, item: str) -> Wire:
+        kind = "input_text" if role != "assistant" else "text" if self.dialect == BETA else "output_text"
+        content = [{"type": kind, "text": text}]
+        return _create({"id": item, "type": "message", "role": role, "content": content}, item)
 
-class OpenAIFrames(Provider):
-    def notification_frame(self, text: str, item: str) -> Wire:
-        return message_frame("system", text, item)
-
-    def text_frame(self, text: str, item: str) -> Wire:
-        return message_frame("user", text, item)
-
-    def tool_frame(self, call_id: str, name: str, result: object, event_id: str, *, silent: bool) -> Wire:
-        return _create(
-            {"type": "function_call_output", "call_id": call_id, "output": as_text(result)}, event_id
-        )
-
-    def history_frames(self, entries: list[Entry], new_id: Callable[[], str]) -> list[Wire]:
-        made, used = [], set[str]()
+    def _seed(self, entries: list[Entry], prefix: str) -> Iterator[Wire]:
+        ids, used = (f"{prefix}{number}" for number in self._seeded), set[str]()
         for entry in entries:
-            if entry.role == "tool":
-                call_id = (
-                    entry.call_id
-                    if len(entry.call_id) <= _LONGEST_ID and entry.call_id not in used
-                    else new_id()
+            if entry.role != "tool":
+                yield self.message(entry.role, entry.text, next(ids))
+                continue
+            fits = len(entry.call_id) <= _LONGEST_ID and entry.call_id not in used
+            used.add(call_id := entry.call_id if fits else next(ids))
+            call = {
+                "type": "function_call",
+                "call_id": call_id,
+                "name": entry.name,
+                "arguments": entry.arguments,
+            }
+            for item in (call, {"type": "function_call_output", "call_id": call_id, "output": entry.text}):
+                yield _create(item | {"id": (name := next(ids))}, name)
+
+    def write(self, command: Command) -> Iterator[Frame]:
+        match command:
+            case terms.Microphone(data):
+                yield {"type": "input_audio_buffer.append", "audio": base64.b64encode(data).decode()}
+            case terms.Say(role, text, item):
+                yield self.message(role, text, item)
+            case terms.AnswerCall(call_id, _, result, event_id):
+                yield _create(
+                    {"type": "function_call_output", "call_id": call_id, "output": as_text(result)}, event_id
                 )
-                used.add(call_id)
-                call = {
-                    "type": "function_call",
-                    "call_id": call_id,
-                    "name": entry.name,
-                    "arguments": entry.arguments,
-                }
-                output = {"type": "function_call_output", "call_id": call_id, "output": entry.text}
-                made += [_create(item | {"id": (name := new_id())}, name) for item in (call, output)]
-            elif entry.role == "system":
-                made.append(self.notification_frame(entry.text, new_id()))
-            elif entry.role == "user":
-                made.append(self.text_frame(entry.text, new_id()))
-            else:
-                kind = "text" if self.dialect == BETA else "output_text"
-                made.append(message_frame("assistant", entry.text, new_id(), kind))
-        return made
-
-    def microphone_frame(self, audio: str, sample_rate: int) -> Wire:
-        return {"type": "input_audio_buffer.append", "audio": audio}
-
-    def request_frame(self, request: str) -> Wire:
-        return {
-            "type": "response.create",
-            "event_id": request,
-            "response": {"metadata": {METADATA_KEY: request}},
-        }
-
-    def cancel_frame(self, response: str | None) -> Wire:
-        # With the id, a cancel that arrives too late cannot stop the next response instead.
-        return {"type": "response.cancel"} | ({"response_id": response} if response else {})
-
-    def truncate_frame(self, item: str, milliseconds: int) -> Wire:
-        return {
-            "type": "conversation.item.truncate",
-            "item_id": item,
-            "content_index": 0,
-            "audio_end_ms": milliseconds,
-        }
-
-    def delete_frame(self, item: str) -> Wire:
-        return {"type": "conversation.item.delete", "item_id": item}
-
-    def clear_frame(self) -> Wire:
-        return {"type": "output_audio_buffer.clear"}
+            case terms.RequestReply(request):
+                response = {"metadata": {METADATA_KEY: request}}
+                yield {"type": "response.create", "event_id": request, "response": response}
+            case terms.Cancel(reply):  # with the id, one that arrives too late cannot stop the next instead
+                yield {"type": "response.cancel"} | ({"response_id": reply} if reply else {})
+            case terms.Truncate(item, None):
+                yield {"type": "conversation.item.delete", "item_id": item}
+            case terms.Truncate(item, milliseconds):
+                where = {"item_id": item, "content_index": 0, "audio_end_ms": milliseconds}
+                yield {"type": "conversation.item.truncate", **where}
+            case terms.ClearAudio():
+                yield {"type": "output_audio_buffer.clear"}
+            case terms.Seed(entries, prefix):
+                yield from self._seed(entries, prefix)

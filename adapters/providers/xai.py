@@ -1,19 +1,28 @@
 """xAI's Grok Voice: OpenAI's protocol, but for what its recordings and pydantic-ai's profile of it show."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from . import fields, signals
-from .base import Signals, Wire
-from .openai import OpenAI
-from .openai_frames import message_frame
+from ..provider import ItemPlaced, MessageAdded, Refused, Signal
+from . import fields
+from .base import Wire
+from .openai import OpenAI, Signals
 
 _OPEN, _CLOSE = "<system>", "</system>"
 _BUSY = "already has an active response"
 
 
+def _is_busy(event: Wire) -> bool:
+    return _BUSY in str(fields.within(event, "error", "message"))
+
+
+def _is_notification(signal: Signal) -> bool:
+    text = signal.text if isinstance(signal, MessageAdded) and signal.role == "user" else ""
+    return text.startswith(_OPEN) and text.endswith(_CLOSE)
+
+
 class XAI(OpenAI):
-    name, responds_early = "xai", True
+    name = "xai"
+    traits = OpenAI.traits._replace(answers_early=True)
     dialects: ClassVar[dict[str, str | None]] = {}  # it mixes the names of both
 
     @staticmethod
@@ -24,38 +33,32 @@ class XAI(OpenAI):
             or fields.within(event, "item", "replayed") is not None
         )
 
-    def read(self, event: Wire) -> Signals:
+    def read(self, event: Any) -> Signals:
         found = super().read(event)
-        for signal in found or ():
-            match signal:
-                case signals.ItemPlaced():  # its predecessors skip cut replies, so go by arrival
-                    signal.previous = None
-                case signals.ResponseCreated():  # it names no conversation, which a dump makes null
-                    signal.out_of_band = False
-                case signals.ResponseDone():  # a reply that is cut ends as completed, with no output
-                    signal.out_of_band = False
-                    signal.outcome = (
-                        "cancelled"
-                        if signal.outcome == "completed" and not signal.has_output
-                        else signal.outcome
-                    )
-                case signals.MessageAdded(_, "user", text) if text.startswith(_OPEN) and text.endswith(
-                    _CLOSE
-                ):
-                    return None
-        if event["type"] == "error" and _BUSY in str(event["error"].get("message")):
-            return [signals.RequestRefused(None)]  # its errors have codes and event ids of their own
-        return found
+        if found and _is_busy(event := fields.as_wire(event)) and event["type"] == "error":
+            return [Refused("busy")]  # its errors have codes and event ids of their own
+        return () if any(map(_is_notification, found)) else found
 
-    def for_log(self, event: Wire, is_aside: Callable[[object], bool]) -> Wire:
-        kept = super().for_log(event, is_aside)
-        if event["type"] == "error" and _BUSY in str(event["error"].get("message")):
+    def _placed(self, item: str, event: Wire) -> list[Signal]:
+        return [ItemPlaced(item)]  # its predecessors skip cut replies, so go by arrival
+
+    def _is_aside(self, response: Wire, reply: str) -> bool:
+        return False  # it names no conversation, which a dump makes null
+
+    def _outcome(self, response: Wire) -> Any:
+        outcome = super()._outcome(response)  # a reply that is cut ends as completed, with no output
+        return "cancelled" if outcome == "completed" and not response.get("output") else outcome
+
+    def for_log(self, event: Wire) -> Wire:
+        kept = super().for_log(event)
+        if event["type"] == "error" and _is_busy(event):
             kept["error"]["message"] = _BUSY
         return kept
 
-    def notification_frame(self, text: str, item: str) -> Wire:
+    def message(self, role: str, text: str, item: str) -> Wire:
         """It accepts system messages, but does not act on them."""
-        return message_frame("user", f"{_OPEN}{text}{_CLOSE}", item)
+        role, text = ("user", f"{_OPEN}{text}{_CLOSE}") if role == "system" else (role, text)
+        return super().message(role, text, item)
 
 
 PROVIDER = XAI

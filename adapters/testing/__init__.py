@@ -9,7 +9,8 @@ try:
 except ImportError as error:
     raise MissingExtraError("turnkeeper.testing", "testing") from error
 
-from .clock import FakeClock
+from ..clock import FakeClock
+from .provider_check import check_provider
 from .scenario import Scenario, calls
 from .simulator import SimulatedCall, simulate
 from .sinks import sink_machine
@@ -29,4 +30,13 @@ else:
         return FakeProvider
 
 
-__all__ = ["FakeClock", "FakeProvider", "Scenario", "SimulatedCall", "calls", "simulate", "sink_machine"]
+__all__ = [
+    "FakeClock",
+    "FakeProvider",
+    "Scenario",
+    "SimulatedCall",
+    "calls",
+    "check_provider",
+    "simulate",
+    "sink_machine",
+]

@@ -41,6 +41,7 @@ class GeminiServer:
         self._untold: list[Notification] = []
         self._held_back: list[partial[None]] = []  # pieces of the latest transcript
         self._after_turn = self._ignored_one = self._turn_left_open = False
+        self._last_words: tuple[float, Said] | None = None  # when the latest reply last sent any
 
     def _start(self, process: Process, reply: _Reply) -> None:
         self._world.run(process, lambda: reply is self._reply)
@@ -96,6 +97,13 @@ class GeminiServer:
             self._answer_if_due()
 
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
+        world, last = self._world, self._last_words
+        crossed = last[1] if last and world.clock.now - last[0] <= 2 * world.latency + 0.7 else None
+        if (
+            crossed and self._turn_left_open
+        ):  # its audio has no length here, but a real turn would still be open
+            self._turn_left_open = False
+            world.emit(self._wire.turn_completes())
         if frame.get("clientContent", {}).get("turnComplete") is False:
             turns = frame["clientContent"]["turns"]
             self._world.retold += [turn["parts"][0]["text"] for turn in turns if turn["role"] == "model"]
@@ -112,13 +120,13 @@ class GeminiServer:
                 return
         else:
             self._due |= self._reply is not None
-            if self._reply is not None and self._world.playback:  # without ids it may pass for their reply
-                self._world.may_tell(self._reply.said, notifications)
+            if other := crossed or (self._reply and world.playback and self._reply.said):
+                world.may_tell(other, notifications)  # without ids it may pass for their reply
             self._interrupt()
         self._due |= not notifications
         self._untold += notifications
         crosses = self._listening and self.signals_speech and self._world.playback and notifications
-        if crosses and self._reply is None and self._world.has("crossed speech"):
+        if crosses and not crossed and self._reply is None and self._world.has("crossed speech"):
             self._blurt_out()
         self._answer_if_due()
 
@@ -209,6 +217,7 @@ class GeminiServer:
             events = words + audio if world.playback else audio + words
             world.emit(events, partial(world.adds, reply.said, piece))
             world.emit(wire.writes("call:lookup{}") * world.has("stray output", 0.2))
+            self._last_words = world.clock.now, reply.said
             yield world.pace()
             if not self._after_turn and world.chance.random() < 0.5:
                 self._release_transcript()

@@ -1,6 +1,7 @@
 """Judges a call's history and notifications by what was said, and what the caller heard of it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ..conversation.delivery.notification import ENDED, Notification
 from ..events import Message
@@ -59,6 +60,26 @@ def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
     if fault := _fault_from(world, world.said, committed):
         want = [said.message() for said in world.said if said.message().text]
         yield f"the history is wrong\n{fault}\n got {list(committed)}\nsaid {want}"
+
+
+def answer_faults(world: World) -> Iterator[str]:
+    yield from (
+        f"{call_id} was answered in a session that never made it" for call_id in world.unknown_answers
+    )
+    yield from (f"{call_id} was answered twice" for call_id, count in world.answers.items() if count > 1)
+
+
+def prompt_faults(messages: list[dict[str, Any]], under_way: str | None) -> Iterator[str]:
+    """By the rules of Chat Completions."""
+    calls = [call["id"] for message in messages for call in message.get("tool_calls", ())]
+    if under_way:
+        yield "a reply was requested while another was under way"
+    if not messages or messages[-1]["role"] == "assistant":
+        yield "nothing at the end of the prompt calls for a reply"
+    if len(set(calls)) < len(calls) or calls != [
+        each["tool_call_id"] for each in messages if each["role"] == "tool"
+    ]:
+        yield "the prompt's calls and results do not pair up"
 
 
 def hearing_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:

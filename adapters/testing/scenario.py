@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from ..errors import ArgumentValueError
 
-PROVIDERS = ("gemini", "openai", "xai")
+_DRAWN = ("gemini", "openai", "xai")  # the others need another kind of agent, so they are asked for by name
+PROVIDERS = (*_DRAWN, "cascade")
 # These need nothing of an agent. The others show it events and states that it may not have asked for.
 _PLAIN_ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
 ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace", "restore", "move")
@@ -67,7 +68,7 @@ class Scenario:
 
 
 def _choices(everything: bool) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    return (PROVIDERS, ACTS, QUIRKS) if everything else (PROVIDERS[:2], _PLAIN_ACTS, _PLAIN_QUIRKS)
+    return (_DRAWN, ACTS, QUIRKS) if everything else (_DRAWN[:2], _PLAIN_ACTS, _PLAIN_QUIRKS)
 
 
 def calls(
@@ -75,7 +76,7 @@ def calls(
 ) -> st.SearchStrategy[Scenario]:
     """A Hypothesis strategy for scenarios, on one provider or on several.
 
-    With `everything`, they also turn on options such as `playback`, and use every act and provider.
+    With `everything`, they also turn on options such as `playback`, and use every act.
     """
     providers, kinds, quirks = _choices(everything)
     acts = st.tuples(st.sampled_from(_GAPS), st.sampled_from(("speak", *kinds)))

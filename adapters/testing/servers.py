@@ -1,12 +1,13 @@
 """The model of each provider, for one socket after another."""
 
 from ..wire import OpenAIWire, XAIWire
+from .cascade_server import CascadeServer
 from .gemini_server import GeminiServer
 from .openai_server import OpenAIServer
 from .world import World
 from .xai_server import XAIServer
 
-Server = GeminiServer | OpenAIServer
+Server = GeminiServer | OpenAIServer | CascadeServer
 
 
 class Servers:
@@ -18,6 +19,6 @@ class Servers:
     def open(self, *, new_session: bool = False) -> Server:
         if new_session:
             self._world.known_calls.clear()
-        if self._provider == "gemini":
-            return GeminiServer(self._world)
+        if self._provider in ("gemini", "cascade"):
+            return (GeminiServer if self._provider == "gemini" else CascadeServer)(self._world)
         return (XAIServer if self._provider == "xai" else OpenAIServer)(self._world, self.wire)

@@ -270,6 +270,7 @@ class SimulatedCall:
         announcer, written = core_of(self.conversation).router.announcer, json.dumps(frame)
         text = json.dumps("\n\n".join(result.text for result in announcer.batch))
         is_theirs = frame.get("event_id", "") == announcer.request or text[1:-1] in written
+        is_theirs &= frame.get("type") != "cancel"
         told = [result.public for result in announcer.batch if is_theirs and not announcer.is_in("playing")]
         self._require(self._withdrawn.isdisjoint(told), "a cancelled notification was sent")
         self._world.frame_leaves(frame)
@@ -308,11 +309,10 @@ class SimulatedCall:
         world, conversation = self._world, self.conversation
         if conversation.closed:  # the agent hung up, so the rest of the truth never reached it
             return
-        for call_id in world.unknown_answers:
-            self._fail(f"{call_id} was answered in a session that never made that call")
+        for fault in oracle.answer_faults(world):
+            self._fail(fault)
         for call_id, name in self._unanswered.items():
             self._fail(f"the agent never answered {call_id}, a call to {name}")
-        self._require(max(world.answers.values(), default=1) == 1, "a tool call was answered twice")
         for fault in oracle.history_faults(world, self._committed):
             self._fail(fault)
         for fault in oracle.hearing_faults(world, self._committed):

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
+from ..clock import FakeClock
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
 from ..text.pace import times
 from ..wire import whole
-from .clock import FakeClock
 from .ear import Ear
 from .said import Said
 from .scenario import Scenario
@@ -53,6 +53,7 @@ class World:
         """Each reply that the client saw end whole, and whether it answered nothing else."""
         self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
         self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
+        self.requested: dict[str, Said] = {}  # the replies of a cascade, by their ids
         self.unreported: set[Said] = set()  # played by the server, whose word of their end is yet to come
         self.cuts: list[float] = []  # when the client had cause for one
         self.retold: list[str] = []  # the replies, or parts of them, that sessions were given as history
@@ -176,6 +177,10 @@ class World:
             self.cuts.append(self.clock.now)
         if frame.get("type") == "response.cancel" and self.playback == "provider":
             self.stop_reply()
+        if frame.get("type") == "request_reply":
+            self.replying.append(self.requested.setdefault(frame["id"], Said("assistant", interrupted=True)))
+        if frame.get("type") == "cancel" and (said := self.requested.get(frame["reply"])):
+            self.reply_ends(said, ended_whole=False)
         if "toolResponse" in frame:
             self.ended_by_answer |= {said for said in self.replying if said.stopped}
 

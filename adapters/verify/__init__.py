@@ -11,6 +11,7 @@ from ..machines.runtime.declaring import Chart, Rule, name_of, regions, rules
 from ..machines.runtime.explorer import Counterexample, Exploration, explore
 from ..machines.runtime.table import table_of
 from . import properties
+from .cascade import CascadeModel
 from .catalog import EXPLORED
 from .delivery import DeliveryModel
 from .documented import ManagerModel, QueueModel
@@ -44,6 +45,11 @@ def _history(provider: str, slots: int, features: str) -> Scope:
 def _hearing(provider: str, source: str, replies: int, words: int, features: str) -> Scope:
     build = partial(HearingModel, provider, source, replies, words, frozenset(features.split(", ")))
     return Scope(f"playback, {provider}", f"{source}, {replies} replies of {words} words; {features}", build)
+
+
+def _cascade(attempts: int, features: str) -> Scope:
+    build = partial(CascadeModel, frozenset(features.split(", ")), attempts)
+    return Scope("cascade", f"2 uncommitted, max_attempts={attempts}; {features}", build)
 
 
 _WHOLE_FLOOR = "normal, high, hold, link, tools, provider speech"
@@ -94,6 +100,10 @@ SCOPES = (
     _hearing("gemini", "reported", 1, 1, "normal, stalls, close"),
     _hearing("gemini", "reported", 1, 1, "normal, crossing, drop"),
     _hearing("gemini", "realtime", 1, 1, "speech, idle, no transcripts"),
+    _cascade(2, "text"),
+    _cascade(2, "notify, playback"),
+    _cascade(1, "notify"),
+    _cascade(1, "tools"),
     Scope("sessions, gemini", "1 tool call", partial(ResultsModel, "gemini")),
     Scope("sessions, openai", "1 tool call", partial(ResultsModel, "openai")),
     Scope("sessions, gemini", "a goodbye, and snapshots", GoodbyeModel),

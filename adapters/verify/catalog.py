@@ -2,12 +2,13 @@
 
 from ..aio.link import Link
 from ..aio.sockets import Sockets
-from ..conversation import signals
 from ..conversation.delivery.announcer import Announcer
-from ..conversation.delivery.floor import Floor
+from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.notification import Result
-from ..conversation.delivery.requests import Requests
+from ..conversation.delivery.prompter import Prompter
+from ..conversation.delivery.requester import Requester
+from ..conversation.delivery.response import Response
 from ..conversation.delivery.silence import Silence
 from ..conversation.delivery.tools import Call
 from ..conversation.history.detector import Detector
@@ -18,19 +19,30 @@ from ..conversation.history.slots import ReplySlot, UserSlot
 from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
 from ..conversation.playback.playback import Playback
-from ..conversation.response import Response
+from ..conversation.routes import ROUTES
 from ..documented.queue import Gate
 from ..documented.reservations import Reservation
 from ..documented.turn import Turn
+from ..machines.runtime.declaring import TELL
 from ..machines.runtime.machine import Machine
-from ..signals import Signal
 
 PARTS: dict[str, tuple[type[Machine], ...]] = {
     "TranscriptManager": (Turn, Reservation),
     "BackgroundNotificationQueue": (Gate,),
-    "router": (Response,),
     "history": (Detector, Exchange, Items, Replays, UserSlot, ReplySlot),
-    "delivery": (Floor, Announcer, Result, Call, Requests, Generation, Silence),
+    "delivery": (
+        Session,
+        Speakers,
+        Floor,
+        Announcer,
+        Result,
+        Call,
+        Requester,
+        Response,
+        Prompter,
+        Generation,
+        Silence,
+    ),
     "playback": (Hearing, Clip, Playback),
     "attach": (Link, Sockets),
 }
@@ -56,8 +68,7 @@ CALLS = (
 """Whose actions fire events at whom. A test compares these with real runs."""
 
 
-def signals_of(driver: type[Machine], action: str) -> list[str]:
-    """The signals that this action may raise: those that its code names."""
+def reports_of(driver: type[Machine], action: str) -> list[str]:
+    """The reports that this action may give: those that it, or its code, names."""
     code = getattr(getattr(driver, action, None), "__code__", None)
-    known = {each.__name__ for each in Signal.__subclasses__() if each.__module__ == signals.__name__}
-    return [name for name in (code.co_names if code else ()) if name in known]
+    return [name for name in (code.co_consts if code else [action.removeprefix(TELL)]) if name in ROUTES]

@@ -4,8 +4,6 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
-from ..conversation.by_id import IdRouter
-from ..conversation.by_order import OrderRouter
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged
 from ..providers.base import Wire
 from .model import STEP, ConversationModel
@@ -73,11 +71,11 @@ class DeliveryModel(ConversationModel):
         core, timers = self.core, self.timers()
         router, announcer = core.router, core.router.announcer
         if self.closed:  # the chart's closed state is all that later moves meet
-            return core.floor.configuration[0], len(self.alive), bool(timers)
-        machines: list[Any] = [core.floor, announcer, router.playback, *core.delivery.tools.open.values()]
-        if isinstance(router, IdRouter):
-            machines += [router.response, router.requests]
-        elif isinstance(router, OrderRouter) and "application speech" in self.features:
+            return core.session.configuration[0], len(self.alive), bool(timers)
+        machines: list[Any] = [*self.floor(), announcer, router.playback, *core.delivery.tools.open.values()]
+        if self.has_ids:
+            machines += [router.response, router.requester]
+        elif "application speech" in self.features:
             machines += [router.placement, router.detector]
         results = [
             (each.configuration, each.priority, each.attempts, max(each.expires_at - self.now, -1))
@@ -97,10 +95,8 @@ class DeliveryModel(ConversationModel):
         return tuple((call.configuration, timers.get(call)) for call in self.core.delivery.tools.answered)
 
     def _unsent(self) -> Hashable:
-        frames = [self.sending, *(outgoing.frame for outgoing in self.core.outbox.waiting)]
-        return tuple(
-            None if each is None else str(each.get("type")) for each in frames[: 4 if self.slow else 2]
-        )
+        commands = [type(outgoing.command).__name__ for outgoing in self.core.outbox.waiting]
+        return str(self.sending and self.sending.get("type")), *commands[: 3 if self.slow else 1]
 
     def unfinished(self) -> str | None:
         return NOTIFICATIONS_END.name if self.alive else None
@@ -275,6 +271,7 @@ class DeliveryModel(ConversationModel):
             self.sending = None
             self.core.end_send()
         elif frame := self.core.begin_send():
+            assert isinstance(frame, dict)
             self.stopping = frame.get("type") == "response.cancel" and "high" not in self.features
             OVER_USER.require(self.stopping or not self.speakers, "a frame left while the user speaks")
             self.sending = frame

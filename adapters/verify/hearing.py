@@ -60,8 +60,8 @@ class HearingModel(ConversationModel):
         core, timers = self.core, self.timers()
         listener: Any = core.router.listener
         placement: Any = core.router.placement
-        machines = [core.floor, core.router.announcer, core.router.playback, listener, core.router.silence]
-        machines += [*listener.clips.values(), *core.history.slots, getattr(core.router, "response", None)]
+        machines = [*self.floor(), core.router.announcer, core.router.playback, listener, core.router.silence]
+        machines += [*listener.clips.values(), *core.history.slots, core.router.response]
         machines.append(generation := core.router.generation)
         audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
         return (
@@ -114,6 +114,7 @@ class HearingModel(ConversationModel):
         moves += [
             f"notify {each}" for each in ("normal", "high") if each in features and not self.notification
         ]
+        moves += ["job"] * ("idle" in features)
         moves += ["play"] * (self.source == "reported" and bool(self._unheard()))
         moves += ["interrupt_at_end"] * (
             self.source == "reported" and "interrupt" in features and bool(self._unheard())
@@ -216,7 +217,7 @@ class HearingModel(ConversationModel):
 
     def _ends_by_itself(self) -> None:
         """Its end never came, or it was given up after a tool call."""
-        if self.reply and self.core.floor.is_in("idle"):
+        if self.reply and self.core.router.speakers.is_in("idle"):
             self._reply_is_over("whole" if self.reply.stage == "generated" else "broken")
 
     def _hear(self) -> None:
@@ -230,6 +231,10 @@ class HearingModel(ConversationModel):
 
     def notify(self, priority: Any) -> None:
         self.notification = self.conversation.notify("result", priority=priority)
+
+    def job(self) -> None:
+        self.core.set_working(True)
+        self.core.set_working(False)
 
     def interrupt(self) -> None:
         self._cut()

@@ -4,7 +4,6 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
-from ..conversation.by_id import IdRouter
 from ..conversation.history.detector import SIGNAL_LAG
 from ..conversation.history.slots import Slot, UserSlot
 from ..events import Message, MessageCommitted
@@ -50,8 +49,8 @@ class HistoryModel(ConversationModel):
         placement: Any = router.placement
         latest = None if placement.is_in("none") and not self.has_ids else placement.latest
         ended = latest.ended if latest and router.detector.is_in("application") else None
-        hearing, floor = None, self.core.floor.configuration
-        if isinstance(router, IdRouter):
+        hearing, floor = None, router.speakers.configuration
+        if router.response:
             known = self.speaking and (placement.knows(self.speaking), placement.open.get(self.speaking))
             hearing = router.response.configuration, known and (known[0], self._place(known[1]))
             unused = placement.is_in("none") or placement.is_in("suspected")
@@ -59,8 +58,8 @@ class HistoryModel(ConversationModel):
             latest = None if unused and not placement.is_in("spoken_over") else latest
         return (
             (placement.configuration, router.detector.configuration, self._place(latest), hearing),
-            (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:5] if self.has_ids else floor),
-            (tuple(self._slot(slot, timers) for slot in self.slots), timers.get(self.core.floor)),
+            (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:2] if self.has_ids else floor),
+            (tuple(self._slot(slot, timers) for slot in self.slots), timers.get(router.speakers)),
             (placement.spoken is None if not self.has_ids else None, self.has_spoken),
             (self.reply is None, self.undisturbed, self.signalled and (self.reply or 0) > self.signalled),
         )

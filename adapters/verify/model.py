@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from ..conversation.conversation import Conversation, core_of
 from ..machines.runtime.explorer import ViolationError
+from ..machines.session import SERVER_EVENT
 from ..providers.base import Wire
 from ..wire import wire_for
 from .properties import EXPECTED, Property
@@ -62,6 +63,12 @@ class ConversationModel(BaseModel):
         self.core = core_of(self.conversation)
         self.has_ids = provider != "gemini"
         self.wire: Any = wire_for(provider)
+
+    def floor(self) -> list[Any]:
+        """The charts that say who may speak. Whether the server was heard from matters to no move here."""
+        router = self.core.router
+        router.session.fire(SERVER_EVENT)
+        return [router.session, router.speakers, router.floor]
 
     def new_number(self) -> int:
         self._numbers += 1

@@ -21,21 +21,23 @@ CANCEL = Property(
     "no-needless-cancel",
     "Unless the user or the application stops it, a reply is cancelled only for high priority, and never "
     "with a blocking call open.",
-    ("floor",),
+    ("speakers", "floor"),
 )
 OVER_USER = Property(
     "no-send-over-the-user",
     "Nothing is sent while the user speaks, but the cancel of an announcement that began over them.",
-    ("floor",),
+    ("speakers",),
 )
 BUSY = Property(
     "no-send-while-busy",
     "No notification is sent offline, or during a reply, an owed reply, a blocking call or playback.",
-    ("floor", "queue"),
+    ("session", "speakers", "floor", "queue"),
 )
 ONE_IN_FLIGHT = Property("one-in-flight", "At most one notification is in flight.", ("floor", "announcement"))
 PROMPT = Property(
-    "no-idle-wait", "A notification waits only for a reason that is true.", ("floor", "tool_call", "playback")
+    "no-idle-wait",
+    "A notification waits only for a reason that is true.",
+    ("speakers", "floor", "tool_call", "playback"),
 )
 HONEST = Property(
     "delivered-means-told",
@@ -71,6 +73,11 @@ GOODBYE = Property(
 NO_DOUBLE = Property(
     "nothing-doubled", "What a new session is given again stays out of the history.", ("replays",)
 )
+ANSWERED = Property(
+    "every-turn-is-answered",
+    "In a cascade, words, a tool's result and a reply that blank speech cut each lead to one valid request.",
+    ("prompter", "request", "response"),
+)
 SEALED_ONCE = Property(
     "sealed-once",
     "A slot is sealed once, and committed once, in order.",
@@ -91,7 +98,7 @@ ORDER = Property(
     ("exchange", "items", "detector"),
 )
 SLOTS_SEAL = Property(
-    "every-slot-seals", "Given time, every slot seals.", ("reservation", "utterance", "exchange", "floor")
+    "every-slot-seals", "Given time, every slot seals.", ("reservation", "utterance", "exchange", "speakers")
 )
 NOTIFICATIONS_END = Property(
     "every-notification-ends",
@@ -105,6 +112,6 @@ LIVE = Property("no-dead-transition", "Every transition that changes state or ha
 
 ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
-    *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, GOODBYE, NO_DOUBLE),
+    *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, GOODBYE, NO_DOUBLE, ANSWERED),
     *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

@@ -37,9 +37,9 @@ class ResultsModel(ConversationModel):
         if self.conversation.closed:
             return self.owed
         tools, timers = self.core.delivery.tools, self.timers()
-        machines = [router.floor, *tools.open.values(), *tools.answered]
+        machines = [*self.floor(), *tools.open.values(), *tools.answered]
         machines += (
-            [router.response, router.requests] if self.has_ids else [router.placement, *router.history.slots]
+            [router.response, router.requester] if self.has_ids else [router.placement, *router.history.slots]
         )
         return (
             tuple((machine.configuration, timers.get(machine)) for machine in machines),
@@ -50,7 +50,7 @@ class ResultsModel(ConversationModel):
                 self.echoed,
                 bool(self.answer_frame),
                 bool(self.request),
-                self.has_ids and router.requests.id is None,
+                self.has_ids and router.requester.id is None,
                 len(self.core.outbox.waiting),
             ),
         )
@@ -186,7 +186,7 @@ class GoodbyeModel(ConversationModel):
         self.conversation.notify("Goodbye.")
 
     def key(self) -> Hashable:
-        machines = self.core.floor, self.core.router.announcer
+        machines = *self.floor(), self.core.router.announcer
         return tuple(each.configuration for each in machines), self.told, self.hanging_up
 
     def unfinished(self) -> str | None:
@@ -252,7 +252,7 @@ class ReplaysModel(ConversationModel):
 
     def moves(self) -> list[str]:
         again = [f"again {index}" for index in range(self.next_seed, len(_SEEDS))]
-        return ["drop", "new_item", "speech", "reply ours", "reply other", *again]
+        return ["drop", "replace", "new_item", "speech", "reply ours", "reply other", *again]
 
     def observe(self) -> None:
         events = self.conversation.events()
@@ -268,6 +268,13 @@ class ReplaysModel(ConversationModel):
         self.fresh, self.next_seed, self.items, self.lone = True, 0, 0, None
         self.conversation.set_connected(False)
         self.conversation.set_connected(True)
+
+    def replace(self) -> None:
+        """The SDK reconnects by itself."""
+        self.fresh, self.next_seed, self.items, self.lone = True, 0, 0, None
+        self.feed(
+            self.wire.event("session.updated", session={}) + self.wire.event("session.created", session={})
+        )
 
     def again(self, index: str) -> None:
         role, text = _SEEDS[int(index)]

@@ -13,6 +13,9 @@ Event = NewType("Event", str)
 
 UNEXPECTED = "unexpected"
 RAISE = "raise_"
+TELL = "tell_"
+ALLOW = "allow"
+"""An action that only makes `fire` return True."""
 
 
 class Chart(StateChart[Any]):
@@ -39,6 +42,15 @@ def never(*states: State) -> TransitionList:
 def then(event: Event) -> str:
     """An action that raises another event of the same chart, which waits until this transition is over."""
     return RAISE + event
+
+
+def tell(report: str) -> str:
+    """An action that gives the router a report, for the other charts."""
+    return TELL + report
+
+
+def is_built_in(action: str) -> bool:
+    return action in (UNEXPECTED, ALLOW) or action.startswith((RAISE, TELL))
 
 
 def all_of(*conditions: str) -> str:
@@ -71,8 +83,12 @@ class Rule(NamedTuple):
     @property
     def label(self) -> str:
         guard = f" [{self.condition}]" if self.guard else ""
-        actions = f" / {', '.join(self.actions)}".replace(RAISE, "raise ") if self.actions else ""
-        return f"{self.event}{guard}{actions}"
+        return f"{self.event}{guard} {self.effects}".rstrip()
+
+    @property
+    def effects(self) -> str:
+        written = ", ".join(self.actions).replace(RAISE, "raise ").replace(TELL, "tell ")
+        return written and f"/ {written}"
 
     def __str__(self) -> str:
         return f"{self.source} --{self.label}--> {self.target}"

@@ -3,8 +3,8 @@
 from types import FunctionType
 from typing import Any, ClassVar
 
-from .declaring import RAISE, UNEXPECTED, Chart, Event, actions_of
-from .table import Action, Configuration, Row, table_of
+from .declaring import Chart, Event, actions_of, is_built_in
+from .table import Configuration, Row, table_of
 
 
 class Machine:
@@ -17,7 +17,7 @@ class Machine:
         super().__init_subclass__()
         if (chart := chart or getattr(cls, "chart", None)) is None:
             return  # a base for drivers of several charts
-        needed = {action for action in actions_of(chart) - {UNEXPECTED} if not action.startswith(RAISE)}
+        needed = {action for action in actions_of(chart) if not is_built_in(action)}
         if missing := sorted(action for action in needed if not callable(getattr(cls, action, None))):
             raise TypeError(f"{cls.__name__} lacks methods for {chart.__name__}: {', '.join(missing)}")
         table = table_of(chart)
@@ -58,10 +58,9 @@ class Machine:
                 self.fire(event, data)
         return result
 
-    def would(self, event: Event, *actions: Action) -> bool:
+    def would(self, event: Event, *actions: str) -> bool:
         """Whether firing the event now would carry out any of these actions."""
-        due = self._row.table.step(self._row.configuration, event).actions
-        return any(action.__name__ in due for action in actions)
+        return not set(actions).isdisjoint(self._row.table.step(self._row.configuration, event).actions)
 
     def is_in(self, state: str) -> bool:
         """Raises `KeyError` for a state that the chart does not have."""

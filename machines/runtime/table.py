@@ -16,7 +16,9 @@ from statemachine.orderedset import OrderedSet
 from statemachine.transition import Transition
 
 from .declaring import (
+    ALLOW,
     RAISE,
+    TELL,
     UNEXPECTED,
     Chart,
     Event,
@@ -186,6 +188,11 @@ class Row:
         if action.startswith(RAISE):
             event = action.removeprefix(RAISE)
             return lambda driver, data: driver.fire(event, data)
+        if action.startswith(TELL):
+            report = action.removeprefix(TELL)
+            return lambda driver, data: driver.tell(report)
+        if action == ALLOW:
+            return lambda driver, data: True
         method: Action = getattr(self.driver, action)
         return method
 

@@ -15,9 +15,9 @@ from itertools import count
 from pathlib import Path
 
 from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager, attach
-from turnkeeper.machines.floor import FloorChart
 from turnkeeper.machines.reply import ReplyChart
 from turnkeeper.machines.runtime.table import Interpreter
+from turnkeeper.machines.speakers import SpeakersChart
 from turnkeeper.testing import FakeClock, FakeProvider
 from turnkeeper.wire import GeminiWire, OpenAIWire
 
@@ -111,7 +111,7 @@ def sdk_objects(provider):
 
 def interpreted():
     """Only the chart steps that 50 deltas need, through python-statemachine itself."""
-    reply, floor = Interpreter(ReplyChart).machine, Interpreter(FloorChart).machine
+    reply, floor = Interpreter(ReplyChart).machine, Interpreter(SpeakersChart).machine
 
     def turn(_):
         for _ in range(50):

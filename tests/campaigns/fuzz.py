@@ -1,6 +1,7 @@
 """`make fuzz`: simulates many calls on every core, and shrinks one call for each kind of failure."""
 
 import argparse
+import os
 import re
 import sys
 import time
@@ -10,8 +11,10 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 from turnkeeper.testing import Scenario, simulate
+from turnkeeper.testing.scenario import PROVIDERS
 
 BATCH = 500
+CHOSEN = os.environ.get("PROVIDERS", " ".join(PROVIDERS)).split()
 
 
 def failure_of(scenario):
@@ -24,8 +27,12 @@ def failure_of(scenario):
     return None
 
 
+def scenario_of(seed):
+    return replace(Scenario.from_seed(seed, everything=True), provider=CHOSEN[seed % len(CHOSEN)])
+
+
 def run_batch(seeds):
-    return [(kind, seed) for seed in seeds if (kind := failure_of(Scenario.from_seed(seed, everything=True)))]
+    return [(kind, seed) for seed in seeds if (kind := failure_of(scenario_of(seed)))]
 
 
 def simpler(scenario):
@@ -66,7 +73,7 @@ def main():
     for kind, seed in examples.items():
         print(f"\n{counts[kind]} calls: {kind}")
         try:
-            simulate(shrink(Scenario.from_seed(seed, everything=True), kind))
+            simulate(shrink(scenario_of(seed), kind))
         except Exception as error:
             print(error if "Scenario(" in str(error) else f"seed {seed}\n{traceback.format_exc()}")
     return bool(counts)

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from turnkeeper.cli import diagrams, gallery, main
-from turnkeeper.machines.runtime.declaring import RAISE, rules
+from turnkeeper.machines.runtime.declaring import RAISE, TELL, rules
 from turnkeeper.verify.catalog import DRIVERS
 
 pytestmark = pytest.mark.structure
@@ -41,7 +41,7 @@ def test_each_picture_shows_every_transition_that_does_something(tmp_path, which
                 texts |= {(source, target or source): set(words) for source in sources.split("+")}
         for rule in rules(driver.chart):
             if rule.does_something:
-                actions = {action.removeprefix(RAISE) for action in rule.actions}
+                actions = {action.removeprefix(RAISE).removeprefix(TELL) for action in rule.actions}
                 guard = diagrams.condition_of(driver, rule).split()
                 raised = diagrams.raised_by(driver, rule)
                 assert {rule.event, *guard, *actions, *raised} <= texts[rule.source, rule.target]

@@ -16,7 +16,9 @@ from turnkeeper import TranscriptManager
 from turnkeeper.cli.call_log import apply
 from turnkeeper.conversation.conversation import core_of
 from turnkeeper.machines.runtime.declaring import (
+    ALLOW,
     RAISE,
+    TELL,
     Chart,
     all_of,
     name_of,
@@ -30,7 +32,7 @@ from turnkeeper.machines.runtime.machine import Machine
 from turnkeeper.machines.runtime.table import Interpreter, observing, table_of
 from turnkeeper.options import options_in
 from turnkeeper.testing import Scenario, simulate
-from turnkeeper.verify.catalog import CALLS, CHARTS, signals_of
+from turnkeeper.verify.catalog import CALLS, CHARTS, reports_of
 
 pytestmark = pytest.mark.structure
 each_chart = pytest.mark.parametrize("chart", CHARTS, ids=name_of)
@@ -60,6 +62,7 @@ def test_the_interpreter_and_the_table_agree_step_by_step(chart):
     # Raised events are noted like actions, so that each step is compared alone.
     step_once = driver_class.fire
     driver_class.fire = lambda self, event, data: done.append(RAISE + event)
+    driver_class.tell = lambda self, report: done.append(TELL + report)
     events = sorted({rule.event for rule in rules(chart)})
     for _ in range(25):
         interpreter, driver = Interpreter(chart), driver_class()  # this interpreter is never told its state
@@ -74,7 +77,10 @@ def test_the_interpreter_and_the_table_agree_step_by_step(chart):
                 interpreter.configuration = driver.configuration
             else:
                 step_once(driver, event)
-                assert (driver.configuration, tuple(done)) == (step.target, step.actions)
+                assert (driver.configuration, done) == (
+                    step.target,
+                    [each for each in step.actions if each != ALLOW],
+                )
 
 
 def test_an_event_that_no_chart_declares_is_an_error():
@@ -130,23 +136,23 @@ def test_a_raised_event_waits_for_the_transition_and_an_exception_undoes_it():
     assert (heard, bell.configuration) == (["creak", "ring while swinging", "hum"], ("still",))
 
 
-def test_the_pictures_show_every_call_between_charts_and_every_signal_raised():
+def test_the_pictures_show_every_call_between_charts_and_every_report_given():
     calls, stack = set(), []
 
     def observer(machine, step, act):
         calls.update((name_of(outer.chart), name_of(machine.chart)) for outer in stack[-1:])
         stack.append(machine)
-        signals = core_of(conversations[-1]).signals
+        signals = core_of(conversations[-1]).context.reports
         before = len(signals)
         result = act()
         stack.pop()
         if not stack:
-            drawn = {name for action in step.actions for name in signals_of(type(machine), action)}
-            raised = {type(signal).__name__ for signal in list(signals)[before:]}
+            drawn = {name for action in step.actions for name in reports_of(type(machine), action)}
+            raised = {name for name, _ in signals[before:]}
             assert raised <= drawn | nested, step
             nested.clear()
         else:
-            nested.update(name for action in step.actions for name in signals_of(type(machine), action))
+            nested.update(name for action in step.actions for name in reports_of(type(machine), action))
         return result
 
     conversations, nested = [], set()

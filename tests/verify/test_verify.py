@@ -6,7 +6,6 @@ from mutants import Mutant, running
 from turnkeeper import verify
 from turnkeeper.cli import main
 from turnkeeper.conversation.delivery.announcer import Announcer
-from turnkeeper.conversation.delivery.delivery import Delivery
 from turnkeeper.conversation.history.history import History
 from turnkeeper.machines.queue import QueueChart
 from turnkeeper.machines.runtime import explorer
@@ -31,7 +30,7 @@ BROKEN = {
     "no-send-while-held": (FLOOR, Mutant("floor", "released --hold", target="released"), 2),
     "no-send-over-the-user": (
         scope("delivery, openai", "application speech"),
-        Mutant("floor", "connected --poll [", unguarded="quiet"),
+        Mutant("speakers", "no_tool --poll [", unguarded="quiet"),
         5,
     ),
     "no-send-while-busy": (
@@ -42,8 +41,8 @@ BROKEN = {
     "no-needless-cancel": (
         FLOOR,
         Mutant(
-            "floor",
-            "uncancelled --urgent [connected and released and quiet and no_tool and staying and not idle",
+            "speakers",
+            "uncancelled --urgent [quiet and no_tool and not idle",
             unguarded="no_tool",
         ),
         3,
@@ -81,6 +80,7 @@ BROKEN = {
         Mutant("replays", "live --socket_gone", target="live"),
         2,
     ),
+    "every-turn-is-answered": (scope("cascade"), Mutant("prompter", "blank --words", target="blank"), 1),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),
@@ -97,7 +97,7 @@ BROKEN = {
     ),
     "every-notification-ends": (
         scope("delivery, openai", "expiring"),
-        Mutant("floor", "clear --announced", dropped="start_flight_timer"),
+        Mutant("floor", "clear --announced", dropped="start_timer"),
         1,
     ),
     "no-unexpected-event": (MANAGER, Mutant("turn", "flushing --begin_flush", target="live"), 1),
@@ -128,9 +128,9 @@ def test_a_reply_that_keeps_only_its_last_delta_is_caught(model, monkeypatch):
 
 
 def test_a_failed_reply_that_counts_as_delivered_is_caught(monkeypatch):
-    ends = Delivery.reply_ended
+    ends = Announcer.reply_ended
     monkeypatch.setattr(
-        Delivery,
+        Announcer,
         "reply_ended",
         lambda self, outcome, *rest: ends(self, outcome.replace("failed", "completed"), *rest),
     )
@@ -138,15 +138,15 @@ def test_a_failed_reply_that_counts_as_delivered_is_caught(monkeypatch):
 
 
 def test_a_reply_that_counts_as_told_before_it_is_heard_is_caught(monkeypatch):
-    ends = Delivery.reply_ended
+    ends = Announcer.reply_ended
     monkeypatch.setattr(
-        Delivery, "reply_ended", lambda self, outcome, empty, *_: ends(self, outcome, empty, False, None)
+        Announcer, "reply_ended", lambda self, outcome, empty, *_: ends(self, outcome, empty, None, False)
     )
     assert verdict(scope("playback, openai")) == "delivered-means-heard"
 
 
 def test_a_floor_that_is_free_while_a_reply_is_wanted_is_caught():
-    with running(Mutant("floor", "connected --poll [", unguarded="unwanted")):
+    with running(Mutant("floor", "clear --line_free [", unguarded="unwanted")):
         assert verdict(FLOOR) in ("no-send-while-busy", "no-send-over-the-user")
 
 

@@ -1,37 +1,65 @@
 """Takes notifications from the backlog to the provider, as the announcement chart directs."""
 
-from collections.abc import Callable
-
 from ...backlog import Backlog
 from ...machines import announcement, notification
 from ...machines.runtime.declaring import Event
-from ...machines.runtime.machine import Machine
-from ...providers.base import Provider
-from ..context import Context
-from ..signals import Announced, AnnouncementOver, BackOff, Crossed, Told
+from ...provider import Say
+from ..context import Context, Part
 from .notification import ENDED, Result
 from .outbox import Kind, Outbox
 
-Ask = Callable[[Kind, object], str | None]
-"""Asks for a reply, where one must be asked for, and returns the request's id."""
 
-
-class Announcer(Machine, chart=announcement.AnnouncementChart):
-    def __init__(self, context: Context, provider: Provider, outbox: Outbox, ask: Ask) -> None:
-        super().__init__()
-        self._context, self._provider, self._outbox = context, provider, outbox
-        self._ask = ask
+class Announcer(Part, chart=announcement.AnnouncementChart):
+    def __init__(self, context: Context, outbox: Outbox) -> None:
+        super().__init__(context)
+        self._outbox = outbox
         self.backlog: Backlog[Result] = Backlog()
         self.batch: list[Result] = []
+        self.doubted: list[Result] = []  # taken back for speech that may yet turn out to have words
         self.awaited: object = None
         """The message whose hearing delivers them, or None if the server is playing it."""
         self.item: str | None = None
         self.request: str | None = None
+        self._requests: tuple[str, ...] = ()
         self._owner = object()  # of this attempt's frames
 
     @property
     def has_begun(self) -> bool:
         return self.is_in("telling") or self.is_in("playing")
+
+    @property
+    def text(self) -> str:
+        """As one message, so that a batch leaves, or is refused, as a whole."""
+        return "\n\n".join(result.text for result in self.batch)
+
+    def is_pressed(self) -> bool:
+        """Whether something urgent waits, and nothing as urgent is being told."""
+        front = self.fresh_front()
+        return bool(
+            front and front.priority == "high" and all(each.priority != "high" for each in self.batch)
+        )
+
+    def response_began(self, request: str | None) -> bool:
+        """Any request of this attempt will do: a refusal that names none may have been blamed on it."""
+        if is_ours := self.request is not None and request in self._requests:
+            self.fire(announcement.REPLY_BEGAN)
+        return is_ours
+
+    def text_refused(self, command: str | None) -> None:
+        if command is not None and command == self.item:
+            self.fire(announcement.TEXT_REFUSED)
+
+    def reply_ended(self, outcome: str, empty: bool, unheard: object, server_playing: bool) -> None:
+        """`unheard` is its last message, if that is still playing."""
+        self.fire(announcement.FRAMES_LEFT)  # a turn has gone by, whether or not they were drained
+        if outcome == "cancelled":
+            self.fire(announcement.CUT)
+        elif empty or outcome != "completed":
+            self.fire(announcement.SAID_NOTHING)
+        else:
+            self.fire(
+                announcement.STILL_PLAYING if unheard or server_playing else announcement.FINISHED, unheard
+            )
 
     def fresh_front(self) -> Result | None:
         # `tick` may be late, and a stale result must not slip out before it.
@@ -85,16 +113,11 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
     # Actions.
 
     def send_text(self, _: None) -> None:
-        self.item, self._owner = self._outbox.new_id(), object()
+        self.item, self._owner, self._requests = self._outbox.new_id(), object(), ()
         while len(self.batch) < self._context.options.max_batch and (front := self.fresh_front()):
             self.batch.append(front)
             front.fire(notification.DISPATCH)
-        # As one frame, so that it leaves, or is refused, as a whole.
-        text = "\n\n".join(result.text for result in self.batch)
-        self._outbox.put(self._provider.notification_frame(text, self.item), Kind.THIS_SOCKET, self._owner)
-
-    def report_crossed(self, _: None) -> None:
-        self._context.signals.append(Crossed())
+        self._outbox.put(Say("system", self.text, self.item), owner=self._owner)
 
     def await_hearing(self, message: object) -> None:
         self.awaited = message
@@ -103,18 +126,20 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
         self._outbox.withdraw(self._owner)
 
     def ask(self, _: object) -> None:
-        self.request = self._ask(Kind.THIS_SOCKET, self._owner)
-        self._context.signals.append(Announced())
+        if self._context.traits.requests:
+            self.request = self._outbox.request(self._owner, Kind.THIS_SOCKET)
+            self._requests = (*self._requests[-1:], self.request)
+        self.tell("Announced")
 
     def forget_request(self, _: None) -> None:
         self.request = None
 
     def yield_floor(self, _: object) -> None:
         self.request = None
-        self._context.signals.append(AnnouncementOver())
+        self.tell("AnnouncementOver")
 
     def deliver(self, _: None) -> None:
-        self._context.signals.append(Told([result.text for result in self.batch]))
+        self.tell("Told", [result.text for result in self.batch])
         for result in self._take_batch():
             result.fire(notification.TOLD)
 
@@ -124,8 +149,17 @@ class Announcer(Machine, chart=announcement.AnnouncementChart):
             result.fire(notification.MISSED_LAST if last else notification.MISSED)
             result.expire_if_overdue()
 
-    def back_off(self, _: None) -> None:
-        self._context.signals.append(BackOff())
+    def doubt(self, _: None) -> None:
+        self.doubted += self.batch
+
+    def charge(self, _: None) -> None:
+        for result in self.doubted:
+            if result.state == "queued":
+                last = result.attempts + 1 >= result.max_attempts
+                result.fire(notification.CHARGED_LAST if last else notification.CHARGED)
+
+    def forget_doubt(self, _: None) -> None:
+        self.doubted = []
 
     def take_back(self, _: None) -> None:
         for result in reversed(self._take_batch()):

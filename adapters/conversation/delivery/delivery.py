@@ -4,24 +4,36 @@ import zlib
 from collections.abc import Callable
 
 from ... import limits
-from ...machines import announcement, floor, tool_call
-from ...providers.base import Provider, Wire
+from ...machines import floor, speakers, tool_call
+from ...machines.runtime.declaring import tell
+from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
-from .announcer import Announcer, Ask
-from .floor import Floor
+from .announcer import Announcer
+from .floor import Floor, Session, Speakers
 from .notification import Notice, Result
 from .outbox import Outbox
 from .tools import Call, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
+_REASONS = {
+    **dict.fromkeys(["held", "hanging_up"], "hold"),
+    **dict.fromkeys(["sending", "disconnected"], "connection"),
+    **dict.fromkeys(["provider_hears", "application_hears", "both_hear"], "user"),
+    **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
+    **dict.fromkeys(["due", "overdue"], "owed reply"),
+    "tool_open": "tool call",
+    "playing": "playback",
+    "wanted": "owed reply",
+}
 
 
 class Delivery:
-    def __init__(self, context: Context, provider: Provider, ask: Ask) -> None:
+    def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
         self._context = context
-        self.outbox, self.floor, self.tools = Outbox(context.id_prefix), Floor(context), ToolCalls(context)
-        self.announcer = Announcer(context, provider, self.outbox, ask)
+        self.session, self.speakers, self.floor = Session(context), Speakers(context), Floor(context)
+        self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
+        self.announcer = Announcer(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.notified = 0
         self.unfinished: dict[int, Result] = {}  # by number
@@ -67,6 +79,10 @@ class Delivery:
         self._tell(call_id, call.superseded.pop(0), output)
         return True
 
+    def put_answer(self, call: Call, result: object, reply: bool) -> None:
+        call.event_id = self.outbox.new_id("a")
+        self.outbox.put_content(call.answer(result, call.event_id, reply=reply), call, reply=reply)
+
     def tell_instead(self, call: Call, output: str) -> None:
         self.outbox.withdraw(call)
         self._tell(call.call_id, call.name, output)
@@ -93,50 +109,36 @@ class Delivery:
         for observer in self.on_ended:
             observer(result)
 
+    @property
+    def states(self) -> tuple[str, ...]:
+        """Of the three charts that say who may speak."""
+        return (*self.session.configuration, *self.speakers.configuration, *self.floor.configuration)
+
     def reasons(self, result: Result) -> tuple[str, ...]:
         batch = self.announcer.batch
         if result in batch and not self.announcer.is_in("unrequested"):
             return (ANNOUNCEMENT,)
-        reasons = self.floor.reasons()
+        reasons = [reason for state, reason in _REASONS.items() if state in self.states]
         if result not in batch and (batch or result is not self.backlog.front):
             reasons.append(BEHIND_ANOTHER)
         return tuple(dict.fromkeys(reasons))
 
     def nothing_is_open(self) -> bool:
-        return not (self.unfinished or self.tools.open) and self.floor.would(floor.POLL, Floor.offer_floor)
+        return (
+            not (self.unfinished or self.tools.open)
+            and self.session.is_in("connected")
+            and self.session.is_in("not_sending")
+            and self.speakers.would(speakers.POLL, tell("NobodyIsDue"))
+            and self.floor.would(floor.LINE_FREE, tell("FloorFree"))
+        )
 
-    def press_if_urgent(self) -> None:
-        front = self.announcer.fresh_front()
-        if (
-            front
-            and front.priority == "high"
-            and all(each.priority != "high" for each in self.announcer.batch)
-        ):
-            self.floor.fire(floor.URGENT)
-
-    def take_frames(self, count: int) -> list[Wire]:
-        frames = self.outbox.take(count)
+    def take_frames(self, most: float) -> list[Frame]:
+        frames = self.outbox.take(most)
         self.announcer.frames_taken()
         return frames
 
-    def reply_ended(self, outcome: str, empty: bool, playing: bool, message: object) -> None:
-        """If it is still `playing`, `message` is its last, or None where only the server follows that."""
-        self.announcer.fire(announcement.FRAMES_LEFT)  # a turn has gone by, whether or not they were drained
-        if outcome == "cancelled":
-            self.announcer.fire(announcement.CUT)
-        elif empty or outcome != "completed":
-            self.announcer.fire(announcement.SAID_NOTHING)
-        elif playing:
-            self.announcer.fire(announcement.STILL_PLAYING, message)
-        else:
-            self.announcer.fire(announcement.FINISHED)
-        if empty:
-            self.floor.fire(floor.REPLY_EMPTY)
-        self.floor.fire(floor.REPLY_ENDED)
-
     def send_failed(self) -> None:
         """The frame last taken could not be sent, though the connection stands."""
-        self.floor.fire(floor.SEND_ENDED)
         for outgoing in self.outbox.last_batch:
             if isinstance(outgoing.owner, Call) and outgoing.owner in self.tools.answered:
                 outgoing.owner.fire(tool_call.REFUSED)
@@ -146,17 +148,3 @@ class Delivery:
         if call := self.tools.find(call_id):
             self.outbox.withdraw(call)
         self.tools.cancel(call_id)
-
-    def tools_changed(self) -> None:
-        self.floor.fire(floor.TOOLS_BLOCK if self.tools.blocking else floor.TOOLS_DONE)
-
-    def disconnect(self, unsent: int) -> None:
-        if unsent:
-            self.outbox.take_back(unsent)
-            self.outbox.leave_socket()
-        self.floor.fire(floor.DISCONNECT)
-
-    def connected(self) -> None:
-        self.tools.tell_all(tool_call.CONNECTED)
-        if self.outbox.draws_reply():
-            self.floor.fire(floor.PROMPTED)

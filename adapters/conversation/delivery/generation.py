@@ -1,25 +1,27 @@
 """Ends a reply whose end does not come, as the generation chart directs."""
 
+from collections.abc import Sequence
 from math import inf
+from typing import Any
 
 from ...audio import DEFAULT_FORMAT, bytes_per_second
+from ...chunks import Chunk
 from ...machines import generation
-from ...machines.runtime.machine import Machine
-from ..context import Context
-from ..signals import EndMissing
+from ...text.pace import seconds_to_say
+from ..context import Context, Part
 from ..timers import Timer
 
 
-class Generation(Machine, chart=generation.GenerationChart):
-    def __init__(self, context: Context, patience: float) -> None:
-        super().__init__()
-        self._context, self._timers, self._patience = context, context.timers, patience
+class Generation(Part, chart=generation.GenerationChart):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._timers = context.timers
+        self._patience = context.options.reply_timeout if context.traits.loses_ends else inf
         self._timer = Timer(self, generation.END_TIMEOUT)
         self._audio_ends = -inf
         self.new_audio = 0
         """Bytes that `_audio_ends` does not count yet, so that a chunk costs one addition."""
 
-    @property
     def is_whole(self) -> bool:
         return self.is_in("generated") and not self.new_audio
 
@@ -27,6 +29,14 @@ class Generation(Machine, chart=generation.GenerationChart):
     def audio_ends(self) -> float:
         format = self._context.options.audio_format or DEFAULT_FORMAT
         return self._audio_ends + self.new_audio / bytes_per_second(format)
+
+    def count(self, chunk: Chunk) -> None:
+        self.new_audio += len(chunk) if type(chunk) is bytes else len(chunk) * 3 // 4
+
+    def all_come(self, messages: Sequence[Any]) -> None:
+        timed_by_text = self._patience < inf and not self.new_audio and messages
+        text = messages[0].text if timed_by_text else ""
+        self.fire(generation.GENERATION_OVER, seconds_to_say(text, self._context.options.speech_rate))
 
     def _count_audio(self) -> None:
         self._audio_ends, self.new_audio = self.audio_ends, 0
@@ -42,12 +52,16 @@ class Generation(Machine, chart=generation.GenerationChart):
         self._audio_ends, self.new_audio = -inf, 0
         self.fire(generation.REPLY_OVER)
 
-    def has_played(self, *, lately: bool = True) -> bool:
+    def has_played(self, lately: bool = True) -> bool:
         """Unless `lately` will do, a transcript that trails the turn must also have had time to come."""
         if not self.is_in("generated") or self._patience == inf:
             return False
         self._count_audio()
         return self._timers.now >= self._audio_ends + (0 if lately else self._patience / 10)
+
+    def end_if_played(self, lately: bool = True) -> None:
+        if self.has_played(lately):
+            self.fire(generation.PLAYED_OUT)
 
     def user_finished(self) -> None:
         if self.is_in("generated") and self._patience < inf:
@@ -71,6 +85,3 @@ class Generation(Machine, chart=generation.GenerationChart):
 
     def stop_timer(self, _: None) -> None:
         self._timer.stop()
-
-    def end_reply(self, _: None) -> None:
-        self._context.signals.append(EndMissing())

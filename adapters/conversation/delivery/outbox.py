@@ -1,12 +1,14 @@
-"""Client frames until they are sent, and what a lost connection does to them."""
+"""Commands until they are sent, and what a lost connection does to them. They become frames as they leave."""
 
 from collections import Counter, deque
 from collections.abc import Callable
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ... import limits
-from ...providers.base import Wire
+from ...provider import AnswerCall, Cancel, ClearAudio, Command, Frame, RequestReply, Say, Truncate
+from ..context import Context
 
 
 class Kind(Enum):
@@ -20,69 +22,116 @@ class Kind(Enum):
 
 class Typed(NamedTuple):
     message_id: int
-    text: str
-    item: str
 
 
-class Answer(NamedTuple):
-    call_id: str
-    result: object
-    reply: bool
-
-
-class Outgoing(NamedTuple):
-    frame: Wire
-    kind: Kind
-    owner: object
-    """What may withdraw it: the call that it answers, or the announcer."""
-    content: Typed | Answer | None
-    """What it says, in terms that another provider could take."""
+@dataclass(eq=False, slots=True)
+class Outgoing:
+    command: Command
+    kind: Kind = Kind.THIS_SOCKET
+    owner: object = None
+    """Whose it is: the call that it answers, the announcer, or a typed message."""
+    frames: deque[Frame] | None = None
+    """What is left of it once it has begun to leave. From then on it cannot be withdrawn."""
 
 
 class Outbox:
-    def __init__(self, id_prefix: str) -> None:
+    def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
+        self._context, self._write = context, write
         self.waiting: deque[Outgoing] = deque()
-        self.last_batch: list[Outgoing] = []
-        self.id_prefix = id_prefix
+        self.last_batch: list[Outgoing] = []  # one for each frame
         self._numbers: Counter[str] = Counter()
 
     def new_id(self, series: str = "") -> str:
         """Counted, so that a replay sends the same frames. A new use needs a new series, or logs shift."""
         self._numbers[series] += 1
-        return f"{self.id_prefix}{series}{self._numbers[series]}"
+        return f"{self._context.id_prefix}{series}{self._numbers[series]}"
+
+    def made(self, name: str | None) -> bool:
+        return name is not None and name.startswith(self._context.id_prefix)
 
     def check_room(self) -> None:
         if len(self.waiting) >= limits.UNDRAINED_FRAMES:
             raise limits.exceeded(limits.UNDRAINED_FRAMES, "unsent frames; call data_to_send()")
 
-    def put(
-        self, frame: Wire, kind: Kind, owner: object = None, content: Typed | Answer | None = None
-    ) -> None:
-        self.waiting.append(Outgoing(frame, kind, owner, content))
+    def put(self, command: Command, kind: Kind = Kind.THIS_SOCKET, owner: object = None) -> None:
+        self.waiting.append(Outgoing(command, kind, owner))
+
+    def put_content(self, command: Say | AnswerCall, owner: object, *, reply: bool = True) -> None:
+        self.put(command, Kind.PROMPT if reply and not self._context.traits.requests else Kind.CONTEXT, owner)
+
+    def say_typed(self, message_id: int, text: str, item: str) -> None:
+        self.put_content(Say("user", text, item), Typed(message_id))
+
+    def request(self, owner: object = None, kind: Kind = Kind.PROMPT) -> str:
+        self.put(RequestReply(request := self.new_id()), kind, owner)
+        return request
+
+    def cancel(self, reply: str | None) -> None:
+        self.put(Cancel(reply))
+
+    def truncate(self, item: str, milliseconds: int | None) -> None:
+        self.put(Truncate(item, milliseconds))
+
+    def clear_audio(self) -> None:
+        self.put(ClearAudio())
 
     def put_first(self, first: list[Outgoing]) -> None:
         self.waiting.extendleft(reversed(first))
 
-    def take(self, count: int) -> list[Wire]:
-        self.last_batch = [self.waiting.popleft() for _ in range(count)]
-        return [outgoing.frame for outgoing in self.last_batch]
+    def take(self, most: float) -> list[Frame]:
+        taken: list[Frame] = []
+        self.last_batch = []
+        while self.waiting and len(taken) < most:
+            front = self.waiting.popleft()
+            if front.frames is None:
+                try:
+                    front.frames = deque(self._write(front.command))
+                except Exception:
+                    if not taken:
+                        raise
+                    self.waiting.appendleft(front)  # it raises next time, when that loses no other's frames
+                    break
+            while front.frames and len(taken) < most:
+                taken.append(front.frames.popleft())
+                self.last_batch.append(front)
+            if front.frames:
+                self.waiting.appendleft(front)
+        return taken
 
     def take_back(self, count: int) -> None:
-        """Return the end of the last batch to the front."""
-        self.put_first(self.last_batch[-count:])
+        """The socket has gone, and the end of the last batch with it."""
+        self.waiting = deque(dict.fromkeys([*self.last_batch[-count:], *self.waiting]))
         self.last_batch = []
+        self.leave_socket()
 
     def keep(self, wanted: Callable[[Outgoing], bool]) -> None:
         self.waiting = deque(filter(wanted, self.waiting))
 
     def leave_socket(self) -> None:
         self.keep(lambda outgoing: outgoing.kind is not Kind.THIS_SOCKET)
+        for outgoing in self.waiting:
+            outgoing.frames = None  # the next socket needs all of it
 
     def holds(self, owner: object) -> bool:
-        return any(outgoing.owner is owner for outgoing in self.waiting)
+        return any(outgoing.owner is owner and not outgoing.frames for outgoing in self.waiting)
 
-    def withdraw(self, owner: object) -> None:
-        self.keep(lambda outgoing: outgoing.owner is not owner)
+    def withdraw(self, owner: object) -> bool:
+        held = self.holds(owner)
+        self.keep(lambda outgoing: outgoing.owner is not owner or bool(outgoing.frames))
+        return held
+
+    def typed(self) -> list[int]:
+        return [each.owner.message_id for each in self.waiting if isinstance(each.owner, Typed)]
+
+    def typed_items(self) -> list[str]:
+        return [
+            each.command.id
+            for each in self.waiting
+            if isinstance(each.command, Say) and each.command.role == "user"
+        ]
 
     def draws_reply(self) -> bool:
         return any(outgoing.kind is Kind.PROMPT for outgoing in self.waiting)
+
+    def asks(self) -> bool:
+        return any(outgoing.kind is not Kind.THIS_SOCKET for outgoing in self.waiting)

@@ -3,23 +3,19 @@
 from ... import limits
 from ...events import Idle
 from ...machines import silence
-from ...machines.runtime.machine import Machine
-from ..context import Context
+from ..context import Context, Part
 from ..timers import Timer
 
 
-class Silence(Machine, chart=silence.SilenceChart):
-    def __init__(self, context: Context, seconds: float) -> None:
-        super().__init__()
-        self._context, self._seconds = context, seconds
+class Silence(Part, chart=silence.SilenceChart):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._seconds = context.options.idle_after or 0
         self._timer = Timer(self, silence.IDLE_TIMEOUT)
         self.count = 0
 
-    def follow(self, *, quiet: bool) -> None:
+    def follow(self, quiet: bool) -> None:
         self.fire(silence.NOTHING_OPEN if quiet else silence.BUSY)
-
-    def user_spoke(self) -> None:
-        self.fire(silence.USER_SPOKE)
 
     # Actions.
 

@@ -1,33 +1,41 @@
 """Tool calls, from the model's asking until their results have reached it."""
 
+import json
 import zlib
-from dataclasses import replace
 from typing import Any
 
-from ... import limits
-from ...errors import ArgumentValueError
+from ... import checks, limits
+from ...errors import ArgumentValueError, LimitError
 from ...events import ToolCall, ToolCallCancelled
 from ...machines import tool_call
 from ...machines.runtime.declaring import Event
-from ...machines.runtime.machine import Machine
+from ...provider import AnswerCall
 from ...text.json_text import arguments_of, as_text
-from ..context import Context, next_number
-from ..signals import CallIdReused, ResultKnown, ResultLost, ToolAnswered, ToolsChanged
+from ..context import Context, Part, next_number
 from ..timers import Timer
 
 SERVERS = "\0"  # before the id of a call that the server runs, which the application cannot answer
+_UNNAMED = "turnkeeper_call_"
 
 
-def digest_of(made: ToolCall) -> str:
-    """So that a call can be known again without keeping its arguments."""
-    written = f"{made.name}({arguments_of(made)})"
-    return f"{zlib.crc32(written.encode(errors='surrogatepass')):08x}"
+def _parsed(arguments: dict[str, Any] | str) -> tuple[dict[str, Any], str | None]:
+    """Text that is no JSON object is the model's mistake, so the call still needs its answer."""
+    try:
+        parsed = checks.json_copy(
+            "arguments", json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
+        )
+    except (ValueError, RecursionError, LimitError):
+        parsed = None
+    return (parsed, None) if isinstance(parsed, dict) else ({}, str(arguments))
 
 
-class Call(Machine, chart=tool_call.ToolCallChart):
+class Call(Part, chart=tool_call.ToolCallChart):
+    reply: str | None = None
+    arguments = ""  # until the history has them
+
     def __init__(self, calls: "ToolCalls", call_id: str, name: str, digest: str) -> None:
-        super().__init__()
-        self._calls, self._context = calls, calls.context
+        super().__init__(calls.context)
+        self._calls = calls
         self.call_id, self.name, self.digest = call_id, name, digest
         self.number = next_number()
         self.superseded: list[str] = []
@@ -36,32 +44,43 @@ class Call(Machine, chart=tool_call.ToolCallChart):
         self.result: object = None  # until it has reached the model
         self.event_id: str | None = None  # of its answer, until the server has echoed that
         self.note: Any = None
-        """Its place in the history, for the router."""
+        """Its place in the history, which takes its result."""
         self._stall_timer = Timer(self, tool_call.STALL_TIMEOUT)
         self._reply_timer = Timer(self, tool_call.REPLY_TIMEOUT)
+
+    def keep_note(self, note: object) -> None:
+        self.note, self.arguments = note, ""
+
+    def answer(self, result: object, event_id: str, *, reply: bool) -> AnswerCall:
+        call_id = None if self.call_id.startswith(_UNNAMED) else self.call_id
+        return AnswerCall(
+            call_id, self.name, result, event_id, reply, self.name in self._context.options.background_tools
+        )
+
+    # Actions.
 
     def take_floor(self, _: None) -> None:
         self._context.timers.start(self._stall_timer, self._context.options.stall_timeout)
         self._calls.blocking.add(self)
-        self._context.signals.append(ToolsChanged())
+        self.tell("ToolsChanged")
 
     def yield_floor(self, _: object) -> None:
         self._stall_timer.stop()
         self._calls.blocking.discard(self)
-        self._context.signals.append(ToolsChanged())
+        self.tell("ToolsChanged")
 
     def keep_result(self, result: object) -> bool:
-        self._context.signals.append(ResultKnown(self, text := as_text(result)))
+        self.note.output = text = as_text(result)
         self.result, self.answer_print = result, hash(text)
         return True
 
     def send_answer(self, result: object) -> None:
         self._calls.answered.remember(self, None)
-        self._context.signals.append(ToolAnswered(self, result, True))
+        self.tell("ToolAnswered", self, result, True)
 
     def send_quietly(self, result: object) -> None:
-        self.result = None
-        self._context.signals.append(ToolAnswered(self, result, False))
+        self.result = self.note = None
+        self.tell("ToolAnswered", self, result, False)
 
     def start_timer(self, _: object) -> None:
         self._context.timers.start(self._reply_timer, self._context.options.reply_timeout)
@@ -75,7 +94,8 @@ class Call(Machine, chart=tool_call.ToolCallChart):
         self.result = None
 
     def notify(self, _: object) -> None:
-        self._context.signals.append(ResultLost(self, as_text(self.result)))
+        self.note.told_instead = True
+        self.tell("ResultLost", self, as_text(self.result))
 
     def report_cancelled(self, _: None) -> None:
         self._context.events.items.append(ToolCallCancelled(self.call_id))
@@ -94,6 +114,7 @@ class ToolCalls:
         self.finished: limits.Recent[str, Call] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self.answered: limits.Recent[Call, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         """Those whose answers have yet to be replied to."""
+        self.unnamed = 0
 
     def find(self, call_id: str) -> Call | None:
         return self.open.get(call_id) or self.finished.get(call_id)
@@ -107,19 +128,32 @@ class ToolCalls:
             call.fire(tool_call.BLOCK)
         return call
 
-    def add(self, made: ToolCall) -> Call | None:
-        """Returns the call if it is new. A later socket may use an id again, or repeat the very call."""
-        known, digest = self.find(made.call_id), digest_of(made)
-        if known and (
-            known.is_in("same_socket") or (known.digest == digest and not known.is_in("new_session"))
+    def add(
+        self, call_id: str | None, name: str, arguments: dict[str, Any] | str, reply: str | None
+    ) -> Call | None:
+        """Returns the call if it is new. A later session may use an id again, or repeat the very call."""
+        if not call_id:
+            self.unnamed += 1
+            call_id = f"{_UNNAMED}{self.unnamed}"
+        made = ToolCall(call_id, name, *_parsed(arguments), self.context.timers.now - self.context.began)
+        # So that a call can be known again without keeping its arguments.
+        digest = f"{zlib.crc32(f'{name}({arguments_of(made)})'.encode(errors='surrogatepass')):08x}"
+        known, remembers = self.find(call_id), self.context.traits.remembers
+        if (
+            known
+            and (remembers or known.reply == reply)
+            and (known.is_in("same_socket") or (known.digest == digest and not known.is_in("new_session")))
         ):
             return None
-        was_open = made.call_id in self.open
-        call = self.open_call(made.call_id, made.name, digest)
+        was_open = call_id in self.open
+        if known and known.is_in("blocking"):
+            known.fire(tool_call.MOVED_ON)
+        call = self.open_call(call_id, name, digest)
+        call.reply, call.arguments = reply, arguments_of(made)
         if known:
             call.superseded = [*known.superseded[-100:], *[known.name] * was_open]
-            self.context.signals.append(CallIdReused(made.call_id))
-        self.context.events.items.append(replace(made, start=self.context.timers.now - self.context.began))
+            self.context.tell("CallIdReused", call_id)
+        self.context.events.items.append(made)
         return call
 
     def server_call_started(self, item: str) -> None:
@@ -152,6 +186,10 @@ class ToolCalls:
     def cancel(self, call_id: str) -> None:
         if call := self.find(call_id):
             call.fire(tool_call.CANCEL)
+
+    def move_on(self) -> None:
+        for call in list(self.open.values()):
+            call.fire(tool_call.MOVED_ON)
 
     def tell_answered(self, event: Event) -> None:
         for call in list(self.answered):

@@ -10,10 +10,10 @@ from ...shapes import Entry
 from ...text.json_text import cut_short
 from .notes import Note, Placed, ToldNote
 
-_LONGEST_CALL_ID = 40  # that Chat Completions takes; xAI's are longer
+_LONGEST_CALL_ID = 40  # that Chat Completions takes
 
 
-def _entries_of(note: Note) -> Iterator[Entry]:
+def entries_of(note: Note) -> Iterator[Entry]:
     if isinstance(note, ToldNote):
         yield from (Entry("system", text) for text in note.texts)
     elif note.output is not None:
@@ -25,7 +25,7 @@ def entries(messages: Iterable[tuple[Message, Placed]]) -> Iterator[Entry]:
     for message, notes in messages:
         done = 0
         for offset, note in notes:
-            if between := list(_entries_of(note)):
+            if between := list(entries_of(note)):
                 if part := message.text[done:offset].strip():
                     yield Entry(message.role, part)
                 done = max(done, offset)

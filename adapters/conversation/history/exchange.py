@@ -1,8 +1,8 @@
 """Places text by order, for a provider that names no messages."""
 
 from ...machines import exchange, reply, utterance
+from ...machines.runtime.declaring import Event
 from ...machines.runtime.machine import Machine
-from ..signals import UserAsked, UserGotIn
 from .history import History
 from .slots import ReplySlot, UserSlot
 
@@ -31,18 +31,75 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
     def question_over(self) -> None:
         self.fire(exchange.QUESTION_OVER)
 
+    def interrupted(self) -> None:
+        self.fire(exchange.INTERRUPTED)
+
+    def _open_question(self) -> None:
+        """Unless one is open. One that has its final text takes no more."""
+        if self.latest is not None and self.latest.is_in("sealed") and not self._context.options.external_stt:
+            self.fire(exchange.LET_GO)
+        if self.latest is None:
+            self.fire(exchange.UNSIGNALLED_SPEECH)
+
+    def user_text(self, item: None, delta: str) -> bool:
+        """Returns whether it prolongs a question that has no speech signals."""
+        if not delta.isascii():
+            delta = self._history.halves.mend("user", delta)
+        if not delta or delta.isspace():
+            return self.latest is not None and bool(self.latest.fire(utterance.DELTA, delta))
+        if self.latest is None or self.latest.sealed_at is not None:
+            is_new = self.latest is None
+            self._open_question()
+            return bool(self.fire(exchange.USER_TEXT, delta)) and not is_new
+        return bool(self.fire(exchange.USER_TEXT, delta))
+
+    def _restate(self, event: Event, text: str) -> None:
+        if text.strip():
+            self._open_question()
+            self.fire(exchange.USER_TEXT, "")
+            self._question.fire(event, text)
+
+    def user_draft(self, item: None, text: str) -> None:
+        self._restate(utterance.DRAFT, text)
+
+    def user_transcript(self, item: None, text: str) -> None:
+        self._restate(utterance.TRANSCRIPT, text)
+        if self.latest is not None:
+            self.latest.fire(utterance.NO_TRANSCRIPT)
+
     def _answer(self) -> ReplySlot:
         if not self._history.replies:
             self.fire(exchange.FIRST_OUTPUT)
         return self._history.replies[None]
 
-    def open_spoken(self) -> ReplySlot:
-        self.fire(exchange.SPOKEN)
-        self.spoken = self._answer()
+    def voiced(self, item: None = None) -> ReplySlot:
+        if self.spoken is None:
+            self.fire(exchange.SPOKEN)
+            self.spoken = self._answer()
         return self.spoken
 
-    def open_written(self) -> ReplySlot | None:
-        return self._answer() if self.fire(exchange.WRITTEN) else None
+    def reply_text(self, item: None, delta: str) -> bool:
+        """Returns whether it is output. A lone space starts nothing."""
+        if (slot := self.spoken) is None:
+            if delta.isspace():
+                return False
+            slot = self.voiced()
+        slot.take(delta if delta.isascii() else self._history.halves.mend("assistant", delta))
+        return True
+
+    def written_text(self, delta: str) -> str | None:
+        if not delta.isascii():
+            delta = self._history.halves.mend("written", delta)
+        if delta.isspace() and not self._history.replies:
+            return None
+        if not self.fire(exchange.WRITTEN):
+            return "unspoken"
+        self._answer().take(delta)
+        return "shown"
+
+    def timed(self, item: None, text: str, start: float, end: float | None) -> None:
+        if self.spoken:
+            self.spoken.add_stamp(text, start, end)
 
     def tool_called(self) -> None:
         if slot := self._history.replies.get(None):
@@ -74,12 +131,13 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
 
     def open_question(self, _: object) -> None:
         self.latest = self._history.open_utterance()
-        self._context.signals.append(UserGotIn())
+        self._context.tell("UserGotIn")
 
     def open_finished_question(self, _: None) -> None:
         self.latest = self._history.open_utterance(late=True)
         self._history.end_speech(self.latest)
-        self._context.signals += (UserGotIn(), UserAsked())
+        self._context.tell("UserGotIn")
+        self._context.tell("SpeechUnsignalled")
 
     def open_before_answer(self, _: None) -> None:
         self.latest = self._history.open_utterance(before=self._history.replies[None])
@@ -117,9 +175,6 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
     def close_answer(self, _: None) -> None:
         self.spoken = None
         self._history.close_replies()
-
-    def allow_text(self, _: None) -> bool:
-        return True
 
     def discard_answer(self, _: None) -> None:
         for slot in self._history.replies.values():

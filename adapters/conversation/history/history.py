@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from ... import limits
-from ...events import Message, MessageCommitted, ToolCall
+from ...events import Message, MessageCommitted
 from ...machines import reply, utterance
+from ...text.halves import Halves
 from ...text.heard import Played
-from ...text.json_text import arguments_of
 from ..context import Context
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
@@ -22,7 +22,7 @@ class History:
         self.committed: deque[Message] = deque(maxlen=context.options.max_history)
         self.committed_notes: deque[Placed] = deque(maxlen=context.options.max_history)
         self.commits = self.last_id = 0
-        self.notes = Notes()
+        self.notes, self.halves = Notes(), Halves()
         self.left_over: Placed = ()  # the notes of messages that were left out
         self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
         self.replies: dict[str | None, ReplySlot] = {}  # the open ones, by item
@@ -53,10 +53,10 @@ class History:
                 return bool(message.text) and message.role == "user"
         return False
 
-    def note_call(self, call: ToolCall) -> ToolNote:
-        """Only a reply without an id goes on after a call, so only that is split by one."""
-        note, slot = ToolNote(call.call_id, call.name, arguments_of(call)), self.replies.get(None)
-        if slot is not None and slot.sealed_at is None:
+    def note_call(self, call_id: str, name: str, arguments: str) -> ToolNote:
+        """Only a message that goes on after a call is split by one."""
+        note, slot = ToolNote(call_id, name, arguments), self.replies.get(None)
+        if slot is not None and slot.sealed_at is None and self.context.traits.spans_tools:
             slot.notes = (*slot.notes[1 - limits.NOTES :], (len(slot.text), note))
         else:
             self.notes.waiting.append(note)
@@ -65,6 +65,16 @@ class History:
     def under_way(self) -> list[ReplySlot]:
         """The messages of the present reply, but for those that were cut."""
         return [slot for slot in self.replies.values() if slot.sealed_at is None]
+
+    def is_last_reply(self, item: str | None) -> bool:
+        return item in (None, next(reversed(self.replies), None))
+
+    def all_said(self) -> bool:
+        """Whether each utterance has its final text."""
+        return all(slot.sealed_at is not None for slot in self.by_turn.values())
+
+    def preview(self, line: str) -> None:
+        self.context.events.show("user", line.strip(), None)
 
     def check_room(self) -> None:
         if len(self.slots) >= limits.OPEN_RESERVATIONS:
@@ -197,6 +207,13 @@ class History:
     def _sealed(self, slot: Slot) -> None:
         if self.neighbours:
             self.neighbours.sealed(slot)
+        if (
+            not self.context.traits.answers_speech
+            and isinstance(slot, UserSlot)
+            and slot.turn_id
+            and slot.text
+        ):
+            self.context.tell("UtteranceWorded")
         self.commit_ready()
 
     def commit_ready(self) -> None:

@@ -4,7 +4,6 @@ from ... import limits
 from ...machines import items, reply, utterance
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
-from ...text.heard import Stamp
 from .history import History
 from .slots import ReplySlot, Slot, UserSlot
 
@@ -14,15 +13,21 @@ class Items(Machine, chart=items.ItemsChart):
         super().__init__()
         self._history = history
         self.latest: UserSlot | None = None  # the latest speech
-        self.open: dict[str, Slot] = {}
-        self._committed: limits.Recent[str, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        self.open: dict[str | None, Slot] = {}
+        self._committed: limits.Recent[str | None, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._last_item: str | None = None
         history.on_commit.append(self._file)
 
-    def knows(self, item: str) -> bool:
+    def knows(self, item: str | None) -> bool:
         return item in self.open or item in self._committed
 
-    def name(self, slot: Slot, item: str) -> None:
+    def name_typed(self, slot: Slot, item: str) -> None:
+        slot.fix_place()
+        self.name(slot, item)
+
+    def name(self, slot: Slot, item: str | None) -> None:
+        if item is None:
+            return
         if slot.item is not None:
             self.open.pop(slot.item, None)
         slot.item = item
@@ -41,7 +46,7 @@ class Items(Machine, chart=items.ItemsChart):
     def speech_started(self, item: str | None) -> None:
         if item is None or not self.knows(item):
             event = items.SPEECH_MARKED if item is None else items.SPEECH_STARTED
-            if self.would(event, Items.open_speech):
+            if self.would(event, "open_speech"):
                 self._history.check_room()
             self.fire(event, item)
 
@@ -51,38 +56,51 @@ class Items(Machine, chart=items.ItemsChart):
     def question_over(self) -> None:
         """Ids place the text, so an interruption adds nothing."""
 
+    def interrupted(self) -> None:
+        self._history.flag_replies()
+
     def speech_confirmed(self) -> None:
         self.fire(items.SPEECH_CONFIRMED)
 
     def speech_stopped(self) -> None:
         self.fire(items.SPEECH_STOPPED)
 
-    def speech_committed(self, item: str) -> None:
+    def speech_committed(self, item: str | None) -> None:
         # A commit by hand may give the speech another id.
         if not self.knows(item) or (self.latest is not None and self.latest.item == item):
             self.fire(items.COMMITTED, item)
-        self.utterance(item)
+        if item:
+            self.utterance(item)
 
-    def utterance(self, item: str) -> UserSlot | None:
-        """The uncommitted slot of this user item, which is opened if the item is new."""
-        if not self.knows(item):
+    def utterance(self, item: str | None, text: str = "") -> UserSlot | None:
+        """The slot of this user item, opened if it is new. With no id, the first that lacks its text."""
+        if item is None:
+            waiting = (
+                slot for slot in self._history.by_turn.values() if slot.would(utterance.DELTA, "add_delta")
+            )
+            if (first := next(waiting, None)) or not text.strip():
+                return first
+            self.fire(items.NEW_USER_TEXT)
+            return self.utterance(None)
+        if item not in self.open and item not in self._committed:
             self.fire(items.NEW_USER_ITEM, item)
         slot = self.open.get(item)
         return slot if isinstance(slot, UserSlot) else None
 
-    def user_text(self, item: str, delta: str) -> bool:
-        """Returns whether the provider has yet to commit that speech."""
-        slot = self.utterance(item)
-        if slot is not None:
-            slot.fire(utterance.LATE_DELTA, delta)
-        return slot is not None and slot.is_in("movable")
+    def user_text(self, item: str | None, delta: str) -> None:
+        if slot := self.utterance(item, delta):
+            slot.fire(
+                utterance.LATE_DELTA, delta if delta.isascii() else self._history.halves.mend(item, delta)
+            )
+            if slot.is_in("movable"):  # the provider has yet to commit that speech
+                self._history.context.tell("StillTalking")
 
-    def user_draft(self, item: str, text: str) -> None:
-        if (slot := self.utterance(item)) and text.strip():
+    def user_draft(self, item: str | None, text: str) -> None:
+        if (slot := self.utterance(item, text)) and text.strip():
             slot.fire(utterance.DRAFT, text)
 
-    def user_transcript(self, item: str, text: str) -> None:
-        if slot := self.utterance(item):
+    def user_transcript(self, item: str | None, text: str) -> None:
+        if slot := self.utterance(item, text):
             slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, text)
 
     def timed_out(self, slot: object) -> None:
@@ -115,21 +133,27 @@ class Items(Machine, chart=items.ItemsChart):
 
     # The reply.
 
-    def open_reply(self, item: str) -> ReplySlot | None:
-        if not self.knows(item):
+    def voiced(self, item: str | None) -> ReplySlot | None:
+        """The open message of this item, which is opened if it is new."""
+        if item not in self._history.replies and not self.knows(item):
             self.fire(items.NEW_REPLY_ITEM, item)
         return self._history.replies.get(item)
 
-    def reply_transcript(self, item: str, text: str) -> None:
-        if (slot := self.open_reply(item)) and text.strip() and (line := slot.fire(reply.WHOLE_TEXT, text)):
+    def reply_text(self, item: str | None, delta: str) -> bool:
+        if slot := self._history.replies.get(item) or self.voiced(item):
+            slot.take(delta if delta.isascii() else self._history.halves.mend(item or "assistant", delta))
+        return True
+
+    def reply_transcript(self, item: str | None, text: str) -> None:
+        if (slot := self.voiced(item)) and text.strip() and (line := slot.fire(reply.WHOLE_TEXT, text)):
             self._history.context.events.show("assistant", line, slot)
 
-    def timed(self, item: str, stamp: Stamp) -> None:
-        if isinstance(slot := self.open.get(item), ReplySlot):
-            slot.add_stamp(stamp)
+    def timed(self, item: str | None, text: str, start: float, end: float | None) -> None:
+        if isinstance(slot := self._history.replies.get(item) or self.open.get(item), ReplySlot):
+            slot.add_stamp(text, start, end)
 
-    def message_cut(self, item: str) -> None:
-        if isinstance(slot := self.open.get(item), ReplySlot):
+    def message_cut(self, item: str | None) -> None:
+        if isinstance(slot := self._history.replies.get(item) or self.open.get(item), ReplySlot):
             slot.interrupted = True
         elif (number := self._committed.get(item)) is not None:
             self._history.flag_committed(number)
@@ -159,9 +183,10 @@ class Items(Machine, chart=items.ItemsChart):
     def resume_speech(self, _: None) -> None:
         self._history.resume_speech(self._speech)
 
-    def open_finished_speech(self, item: str) -> None:
+    def open_finished_speech(self, item: str | None) -> None:
         self.name(slot := self._history.open_utterance(), item)
         self._history.end_speech(slot)
+        self._history.context.tell("SpeechUnsignalled")
 
     def forget_if_blank(self, _: None) -> None:
         """Speech that outlasted the stall timeout may yet be committed and transcribed."""

@@ -15,6 +15,7 @@ class ToolNote:
     output: str | None = None
     """The answer as text, once there is one."""
     number: int = field(default_factory=next_number)
+    told_instead: bool = False
 
 
 @dataclass(eq=False)
@@ -43,6 +44,9 @@ class Notes:
             return  # the last attempt left no trace
         self.attempt = ToldNote()
         self.waiting.append(self.attempt)
+
+    def told(self, texts: list[str]) -> None:
+        self.attempt.texts = texts
 
     def turn_over(self) -> None:
         self._of_past_turns = len(self.waiting)

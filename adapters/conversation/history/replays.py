@@ -48,7 +48,8 @@ class Replays(Machine, chart=replays.ReplaysChart):
         del self._expected[: index + 1]
         return index >= 0
 
-    def message_added(self, item: Item) -> None:
+    def message_added(self, item_id: str, role: Role, text: str) -> None:
+        item = Item(item_id, role, text)
         if self._items.knows(item.id):
             return
         if self.is_in("live") or not self._is_next(item):

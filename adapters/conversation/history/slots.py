@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from ... import limits
+from ...chunks import Chunk, size_of
 from ...events import Message
 from ...machines import reply, utterance
 from ...machines.runtime.machine import Machine
@@ -13,9 +14,12 @@ from ...text.heard import Played, Stamp, heard_length
 from ...text.reply import ReplyText
 from ...text.utterance import UtteranceText
 from ..context import Context
-from ..signals import SlotTimedOut
 from ..timers import Timer
 from .notes import Placed
+
+# Audio of the words before a tool call can trail it (livekit/agents#7195). So where those words had a
+# transcript, up to half a second of audio without one is not yet the answer to the result.
+_TRAILING_BYTES = 24_000
 
 
 class Slot(Machine):
@@ -66,9 +70,6 @@ class Slot(Machine):
         self._context.events.show_last(self.role, self.text, self, corrected=corrected or bool(self.unheard))
         self._on_sealed(self)
 
-    def allow_move(self, _: None) -> bool:
-        return True
-
 
 class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
     role = "user"
@@ -118,7 +119,7 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
         self._timer.stop()
 
     def time_out(self, _: None) -> None:
-        self._context.signals.append(SlotTimedOut(self))
+        self._context.tell("SlotTimedOut", self)
 
 
 class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
@@ -145,9 +146,17 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     def fix_place(self) -> bool:
         return bool(self.fire(reply.PLACED))
 
-    def add_stamp(self, stamp: Stamp) -> None:
+    def take(self, delta: str) -> None:
+        if line := self.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
+            self._context.events.show("assistant", line, self)
+
+    def trails_call(self, chunk: Chunk) -> bool:
+        self.audio_since_call += size_of(chunk)
+        return self.audio_since_call <= _TRAILING_BYTES
+
+    def add_stamp(self, text: str, start: float, end: float | None) -> None:
         if len(self._stamps) < limits.TIMESTAMPS:
-            self._stamps.append(stamp)
+            self._stamps.append(Stamp(text, start, end))
 
     def heard_text(self, played: Played) -> str:
         text = self.text

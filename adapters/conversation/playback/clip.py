@@ -1,10 +1,8 @@
 """One message's audio: its size and how much was played, but never the audio itself."""
 
 from ...machines import clip
-from ...machines.runtime.machine import Machine
 from ...text.heard import Played
-from ..context import Context
-from ..signals import DeleteDue, MessageHeard, MessageShortened, MessageUnheard, TruncateDue
+from ..context import Context, Part
 from ..timers import Timer
 from .listener import Spoken
 
@@ -12,12 +10,12 @@ _NEARLY_OVER = 0.5  # seconds: a reply ends in silence, and callers answer on it
 _TRUNCATION_WAIT = 1
 
 
-class Clip(Machine, chart=clip.ClipChart):
+class Clip(Part, chart=clip.ClipChart):
     """Where the server plays it, its size is unknown, and `played` is in milliseconds."""
 
     def __init__(self, context: Context, message: Spoken, unfinished: dict[Spoken, "Clip"]) -> None:
-        super().__init__()
-        self._context, self._unfinished = context, unfinished
+        super().__init__(context)
+        self._unfinished = unfinished
         self.message, self.item = message, message.item
         self.size = self.played = 0
         self.per_second = 1000
@@ -30,7 +28,7 @@ class Clip(Machine, chart=clip.ClipChart):
         self.fire(clip.CUT_AT_END if at_end else clip.CUT)
 
     def so_far(self) -> Played:
-        return self._played(by_share=self.would(clip.CUT, Clip.cut_by_share))
+        return self._played(by_share=self.would(clip.CUT, "cut_by_share"))
 
     def _played(self, *, by_share: bool) -> Played:
         length = self.size / self.per_second if by_share and self.size else None
@@ -44,28 +42,26 @@ class Clip(Machine, chart=clip.ClipChart):
 
     def report_heard(self, _: None) -> None:
         self._finish()
-        self._context.signals.append(MessageHeard(self.message))
+        self.tell("MessageHeard", self.message)
 
     def cut_by_share(self, _: None) -> None:
         self._finish()
-        self._context.signals.append(MessageUnheard(self.message, self._played(by_share=True)))
+        self.tell("MessageUnheard", self.message, self._played(by_share=True))
 
     def cut_by_rate(self, _: None) -> None:
         self._finish()
-        self._context.signals.append(MessageUnheard(self.message, self._played(by_share=False)))
+        self.tell("MessageUnheard", self.message, self._played(by_share=False))
 
     def shorten(self, _: None) -> None:
         if self.size:
-            self._context.signals.append(
-                MessageShortened(self.message, Played(self.size / self.per_second, None))
-            )
+            self.tell("MessageShortened", self.message, Played(self.size / self.per_second, None))
 
     def truncate(self, _: None) -> None:
-        # Rounded down: OpenAI refuses a time past the item's audio (openclaw/openclaw#125502).
+        # Rounded down: a server refuses a time past the item's audio (openclaw/openclaw#125502).
         if self.item is not None and self.size:
-            self._context.signals.append(TruncateDue(self.item, self.played * 1000 // self.per_second))
+            self.tell("TruncateDue", self.item, self.played * 1000 // self.per_second)
         elif self.item is not None and self._context.options.gives_audio:
-            self._context.signals.append(DeleteDue(self.item))
+            self.tell("TruncateDue", self.item, None)  # there is no time to truncate it at
 
     def start_timer(self, _: None) -> None:
         self._context.timers.start(self._timer, _TRUNCATION_WAIT)

@@ -4,19 +4,17 @@ from collections.abc import Iterable
 
 from ...machines import clip, hearing, playback
 from ...machines.runtime.declaring import Event
-from ...machines.runtime.machine import Machine
 from ...text.heard import Played
-from ..context import Context
-from ..signals import AudioCut
+from ..context import Context, Part
 from .clip import Clip
 from .listener import Listener, Spoken
 from .playback import Playback
 
 
-class Hearing(Machine, Listener, chart=hearing.HearingChart):
+class Hearing(Part, Listener, chart=hearing.HearingChart):
     def __init__(self, context: Context, playing: Playback) -> None:
-        super().__init__()
-        self._context, self._playing = context, playing
+        super().__init__(context)
+        self._playing = playing
         self.clips: dict[Spoken, Clip] = {}  # the unfinished ones, in order
 
     def _clip(self, message: Spoken) -> Clip:
@@ -26,9 +24,11 @@ class Hearing(Machine, Listener, chart=hearing.HearingChart):
         for each in list(self.clips.values()):
             each.fire(event)
 
-    @property
-    def last_unheard(self) -> Spoken | None:  # type: ignore[override]
-        return next(reversed(self.clips), None)
+    def last_unheard(self) -> Spoken | None:
+        return next(reversed(self.clips), None) if self.is_in("voiced") else None
+
+    def all_heard(self) -> bool:
+        return self.is_in("all_heard")
 
     def is_cut(self) -> bool:
         return self.is_in("cut")
@@ -39,10 +39,14 @@ class Hearing(Machine, Listener, chart=hearing.HearingChart):
     def reply_began(self) -> None:
         self.fire(hearing.REPLY_BEGAN)
 
-    def generated(self, message: Spoken | None) -> None:
-        if message is None:
-            self.fire(hearing.GENERATION_OVER)
-        elif each := self.clips.get(message):
+    def all_generated(self) -> None:
+        self.fire(hearing.GENERATION_OVER)
+
+    def next_message(self) -> None:
+        self.fire(hearing.NEXT_MESSAGE)
+
+    def generated(self, message: Spoken) -> None:
+        if each := self.clips.get(message):
             each.fire(clip.GENERATION_OVER)
 
     def messages_ended(self, messages: Iterable[Spoken]) -> None:
@@ -52,7 +56,7 @@ class Hearing(Machine, Listener, chart=hearing.HearingChart):
     def reply_over(self) -> None:
         self.fire(hearing.REPLY_OVER)
 
-    def speech(self, messages: Iterable[Spoken], *, suspected: bool) -> None:
+    def speech(self, messages: Iterable[Spoken], suspected: bool) -> None:
         self.fire(hearing.SPEECH_SUSPECTED if suspected else hearing.SPEECH, messages)
 
     def interrupt(self, messages: Iterable[Spoken]) -> None:
@@ -120,8 +124,8 @@ class Hearing(Machine, Listener, chart=hearing.HearingChart):
 
     def cut_all(self, messages: Iterable[Spoken]) -> None:
         self._cut_clips(messages)
-        self._context.signals.append(AudioCut(False))
+        self.tell("AudioCut", False)
 
     def cut_generated(self, messages: Iterable[Spoken]) -> None:
         under_way = self._cut_clips(messages)
-        self._context.signals.append(AudioCut(bool(under_way) and under_way[-1].is_in("heard")))
+        self.tell("AudioCut", bool(under_way) and under_way[-1].is_in("heard"))

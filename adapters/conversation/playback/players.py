@@ -10,7 +10,6 @@ from ...events import Audio
 from ...machines import clip, hearing
 from ...text.heard import Played
 from ..context import Context
-from ..signals import CutDue
 from ..timers import Timer
 from .clip import Clip
 from .hearing import Hearing
@@ -35,10 +34,12 @@ class Player(Hearing):
         self.format_known(DEFAULT_FORMAT)
 
     def format_known(self, format: AudioFormat) -> None:
-        self.format = self._context.options.audio_format or format
+        self._named, self.format = format, self._context.options.audio_format or format
         self._per_second = bytes_per_second(self.format)
 
-    def audio(self, message: Spoken, data: bytes) -> None:
+    def audio(self, message: Spoken, data: bytes, format: AudioFormat | None) -> None:
+        if format and format is not self._named:
+            self.format_known(format)
         self.fire(hearing.AUDIO, (message, data))
 
     def resume_count(self, mark: int, *, cut: bool) -> None:
@@ -116,7 +117,7 @@ class ReportedPlayer(Player):
     def catch_up(self, _: None) -> None:
         self.played(int(min(self.total, self.given)))
         if self._runs:  # nobody has read the rest
-            self._context.signals.append(CutDue())
+            self.tell("Cut")
 
 
 class RealtimePlayer(Player):
@@ -188,6 +189,6 @@ class RealtimePlayer(Player):
 
     def catch_up(self, _: None) -> None:
         if self.position >= self.given:  # nobody has read the rest
-            self._context.signals.append(CutDue())
+            self.tell("Cut")
         self._play_until_now()
         self._go_on()

@@ -43,6 +43,11 @@ class ServerPlayer(Hearing):
         for message in messages:
             self._clip(message)
         self._stop_audio()
+        for each in list(self.clips.values())[
+            :-1
+        ]:  # a cut has crossed this word, and came too late for these
+            if each.is_in("awaiting_truncation") and each.played:
+                each.fire(clip.LATER_TRUNCATED)
         self._tell_clips(clip.DRAINED)
         self.fire(hearing.DRAINED)
 

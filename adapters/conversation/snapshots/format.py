@@ -6,6 +6,7 @@ from typing import Any
 from ... import checks, limits, providers, stored
 from ...errors import ArgumentValueError, TurnkeeperError
 from ...options import options_in
+from ...provider import Provider
 
 FORMAT_KEY = "turnkeeper_snapshot"
 VERSION = 1
@@ -95,7 +96,7 @@ _CALL = _object(
     session_gone=_FLAG,
 )
 _SNAPSHOT = _object(
-    provider=_one_of(*providers.NAMES),
+    provider=_ID,
     options=_kind(dict),
     elapsed=stored.seconds,
     state=_one_of("open", "hanging up", "closed"),
@@ -138,10 +139,21 @@ def read(data: object) -> dict[str, Any]:
     return data
 
 
-def options_for(snapshot: dict[str, Any], provider: str) -> dict[str, Any]:
-    options = options_in(snapshot["options"])
-    if providers.load(provider).routing != providers.load(snapshot["provider"]).routing:
+def provider_of(snapshot: dict[str, Any]) -> str:
+    if (name := snapshot["provider"]) not in providers.NAMES:
+        raise ArgumentValueError(f"the snapshot's provider is {name!r}; give its class as provider=")
+    return str(name)
+
+
+def options_for(snapshot: dict[str, Any], provider: str | type[Provider]) -> dict[str, Any]:
+    options, old, new = options_in(snapshot["options"]), snapshot["provider"], providers.load(provider)
+    if providers.protocol_of(new.name) != providers.protocol_of(old):
         options |= {"realtime_text": False, "audio_format": None}
         if options.get("playback") == "provider":
             options["playback"] = None
+        if (
+            options.get("seal_timeout")
+            == (providers.load(old) if old in providers.NAMES else Provider).traits.seal_timeout
+        ):
+            del options["seal_timeout"]
     return options

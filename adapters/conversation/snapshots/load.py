@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ... import stored
-from ...machines import floor, notification, tool_call
+from ...machines import floor, notification, session, tool_call
 from ..delivery.notification import Notice
 from ..history.notes import Note, Placed, ToldNote, ToolNote
 from ..router import Router
@@ -35,6 +35,7 @@ def _notes(written: list[Json], live: dict[str, ToolNote]) -> Placed:
             placed.append(
                 (each["at"], note := ToolNote(call["id"], call["name"], call["arguments"], call["output"]))
             )
+            note.told_instead = call.get("told_instead") is True
             live |= {note.call_id: note} if call["open"] else {}
     return tuple(placed)
 
@@ -46,7 +47,8 @@ def _load_history(router: Router, snapshot: Json) -> dict[str, ToolNote]:
         message, notes = stored.message_from(written), _notes(written["notes"], live)
         if written["committed"]:
             history.add_stored(message, notes)
-            router.remember(message)
+            if router.replays:
+                router.replays.remember(message)
         else:
             history.add_uncommitted(message, notes)
     history.left_over = _notes(snapshot["notes"], live)
@@ -55,7 +57,7 @@ def _load_history(router: Router, snapshot: Json) -> dict[str, ToolNote]:
 
 
 def _load_notifications(router: Router, written: list[Json]) -> None:
-    events = router.events.items
+    events = router.context.events.items
     for each in written:
         before = len(events)
         result = router.delivery.enqueue(
@@ -92,17 +94,17 @@ def load(router: Router, snapshot: Json) -> None:
     live = _load_history(router, snapshot)
     for message_id in snapshot["erased"]:
         earlier = [each["id"] for each in snapshot["messages"] if each["id"] < message_id]
-        router.events.show_last(
+        router.context.events.show_last(
             "assistant", "", _Line(message_id, max(earlier, default=None)), corrected=True
         )
     if snapshot["cut_off"]:
-        router.floor.fire(floor.PROMPTED)
-    router.disconnect()
+        router.session.fire(session.QUESTION_CUT_OFF)
+    router.follow("Disconnect", 0)
     router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
-    router.provider.unnamed_calls = snapshot["unnamed_calls"]
-    if snapshot["provider"] == router.provider.name:
-        router.provider.dialect = snapshot["dialect"]
+    router.tools.unnamed = snapshot["unnamed_calls"]
+    if snapshot["provider"] == router.translator.provider.name:
+        router.translator.provider.dialect = snapshot["dialect"]
     router.listener.resume_count(snapshot["mark"], cut=snapshot["audio_cut"])
     if router.silence:
         router.silence.count = snapshot["idle_count"]
@@ -110,7 +112,7 @@ def load(router: Router, snapshot: Json) -> None:
     for call in snapshot["calls"]:
         _load_call(router, call, live)
     for typed in snapshot["typed"]:
-        router.put_typed(typed["id"], typed["text"])
+        router.follow("SayTyped", typed["id"], typed["text"], router.outbox.new_id())
     router.drain()
     unsent = (
         any(each["unsent"] and each["state"] == "answered" for each in snapshot["calls"]) or snapshot["typed"]
@@ -118,10 +120,10 @@ def load(router: Router, snapshot: Json) -> None:
     if not unsent:
         router.floor.fire(
             floor.WANT_REPLY
-            if snapshot["reply_wanted"] and router.provider.routing == "by id"
+            if snapshot["reply_wanted"] and router.context.traits.requests
             else floor.UNWANT_REPLY
         )
     if snapshot["state"] == "closed":
-        router.close()
+        router.follow("Close")
     elif snapshot["state"] == "hanging up":
         router.floor.fire(floor.MOVED_MID_GOODBYE if snapshot["retell"] else floor.MOVED_HANGING_UP)

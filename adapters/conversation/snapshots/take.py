@@ -8,9 +8,10 @@ from itertools import takewhile
 from typing import Any
 
 from ...events import Message
+from ...provider import AnswerCall, RequestReply, Say
 from ...stored import message_as_json
 from ..delivery.notification import ENDED, Result
-from ..delivery.outbox import Answer, Kind, Outgoing, Typed
+from ..delivery.outbox import Kind, Outgoing, Typed
 from ..delivery.tools import SERVERS
 from ..history.notes import Note, Placed, ToldNote
 from ..history.slots import ReplySlot
@@ -28,14 +29,20 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
             texts = told.get(note, note.texts)
             written += [{"at": at, "told": list(texts), "call": None}] * bool(texts)
         elif note.output is not None or note in live:
-            call = {"id": note.call_id, "name": note.name, "arguments": note.arguments, "output": note.output}
+            call: Json = {
+                "id": note.call_id,
+                "name": note.name,
+                "arguments": note.arguments,
+                "output": note.output,
+            }
+            call |= {"told_instead": True} if note.told_instead else {}
             written.append({"at": at, "told": [], "call": call | {"open": note in live}})
     return written
 
 
 def _ends_whole(router: Router, slot: ReplySlot) -> bool:
     """Whether all of this message has come, and been heard."""
-    finished = router.generation.is_whole or slot in router.history.under_way()[:-1]
+    finished = router.generation.is_whole() or slot in router.history.under_way()[:-1]
     return finished and not slot.is_in("playing") and router.listener.has_heard(slot)
 
 
@@ -43,7 +50,7 @@ def _is_told(router: Router) -> bool:
     """Whether the announcement in flight lacks only its reply's end."""
     heard = all(_ends_whole(router, slot) for slot in router.history.under_way())
     silent = not router.playback.is_in("server_playing")
-    return router.generation.is_whole and router.announcer.is_in("telling") and heard and silent
+    return router.generation.is_whole() and router.announcer.is_in("telling") and heard and silent
 
 
 def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed, bool]]:
@@ -112,7 +119,7 @@ def _notifications(router: Router) -> list[Json]:
 
 def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
     tools = router.delivery.tools
-    answers = {each.owner: each.content for each in unsent if isinstance(each.content, Answer)}
+    answers = {each.owner: each.command for each in unsent if isinstance(each.command, AnswerCall)}
     written = []
     for call in dict.fromkeys([*tools.finished.values(), *tools.answered, *tools.open.values()]):
         awaits_reply = call.is_in("answered") or call.is_in("spoken_over")
@@ -126,44 +133,38 @@ def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
 
 
 def take(router: Router) -> Json:
-    context, floor, outbox = router.context, router.floor, router.delivery.outbox
+    context, states, outbox = router.context, router.delivery.states, router.delivery.outbox
     elapsed = context.timers.now - context.began
-    unsent = [*(outbox.last_batch if floor.is_in("sending") else ()), *outbox.waiting]
+    unsent = list(dict.fromkeys([*(outbox.last_batch if "sending" in states else ()), *outbox.waiting]))
     in_flight = bool(router.announcer.batch) and not _is_told(router)
-    answered = router.generation.is_whole and floor.is_in("answering")
+    answered = router.generation.is_whole() and "answering" in states
     options = context.options.as_json()
     return {
         FORMAT_KEY: VERSION,
-        "provider": router.provider.name,
+        "provider": router.translator.provider.name,
         "options": {
             name: list(value) if isinstance(value, tuple) else value for name, value in options.items()
         },
         "elapsed": elapsed,
-        "state": "closed"
-        if floor.is_in("closed")
-        else "hanging up"
-        if not floor.is_in("staying")
-        else "open",
-        "retell": floor.is_in("retelling") or (floor.is_in("hanging_up") and in_flight),
-        "cut_off": floor.is_in("cut_off")
-        or floor.is_in("wanted")
-        or not (floor.is_in("settled") or answered),
+        "state": "closed" if "closed" in states else "hanging up" if "staying" not in states else "open",
+        "retell": "retelling" in states or ("hanging_up" in states and in_flight),
+        "cut_off": "cut_off" in states or "wanted" in states or not ("settled" in states or answered),
         "shared_ids": list(router.delivery.shared_ids),
-        "held": floor.is_in("held"),
+        "held": "held" in states,
         **_history(router, elapsed),
         "last_id": router.history.last_id,
         "turn_id": router.history.turn_id,
         "notifications": _notifications(router),
         "calls": _calls(router, unsent),
-        "unnamed_calls": router.provider.unnamed_calls,
-        "dialect": router.provider.dialect,
+        "unnamed_calls": router.tools.unnamed,
+        "dialect": router.translator.provider.dialect,
         "typed": [
-            {"id": each.content.message_id, "text": each.content.text}
+            {"id": each.owner.message_id, "text": each.command.text}
             for each in unsent
-            if isinstance(each.content, Typed)
+            if isinstance(each.owner, Typed) and isinstance(each.command, Say)
         ],
-        "reply_wanted": floor.is_in("wanted")
-        or any(each.kind is Kind.PROMPT and not each.content for each in unsent),
+        "reply_wanted": "wanted" in states
+        or any(each.kind is Kind.PROMPT and isinstance(each.command, RequestReply) for each in unsent),
         "mark": router.listener.total,
         "audio_cut": router.playback.is_in("player_playing"),
         "idle_count": router.silence.count if router.silence else 0,

@@ -28,7 +28,7 @@ class Judge:
 
     def is_at_rest(self) -> bool:
         world, core = self._world, self._core
-        if core is None or core.floor.is_in("closed"):
+        if core is None or core.session.is_in("closed"):
             return True
         return (
             not (world.agenda or world.ear.is_hearing or core.history.slots)
@@ -37,11 +37,8 @@ class Judge:
 
     def faults(self) -> Iterator[str]:
         world, core = self._world, self._core
-        yield from (f"{call_id} was answered twice" for call_id, count in world.answers.items() if count > 1)
-        yield from (
-            f"{call_id} was answered in a session that never made it" for call_id in world.unknown_answers
-        )
-        if core is None or core.floor.is_in("closed"):  # it hung up, so the rest never reached it
+        yield from oracle.answer_faults(world)
+        if core is None or core.session.is_in("closed"):  # it hung up, so the rest never reached it
             return
         for call in core.delivery.tools.open.values():
             yield f"the agent never answered {call.call_id}, a call to {call.name}"

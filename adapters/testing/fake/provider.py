@@ -45,6 +45,10 @@ class FakeProvider:
         else:
             self._world = ScriptedWorld(Scenario(provider, ()), {}, self.send)
             self._world.model = self.model
+        if self._world.scenario.provider == "cascade":
+            raise ArgumentValueError(
+                '"cascade" has no server to fake: use simulate(), or script your own models'
+            )
         self._sessions, self._judge = Sessions(self._world, self.model), Judge(self._world)
         self.caller = Caller(self._world, self._sessions)
         self._up_at = 0.0

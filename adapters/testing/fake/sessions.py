@@ -14,7 +14,7 @@ from ...audio import DEFAULT_FORMAT, bytes_per_second
 from ...providers.base import Wire
 from ...providers.fields import within
 from ...providers.gemini import camel_case
-from ...providers.openai import output_format
+from ...providers.openai import audio_format
 from ...text.json_text import as_text
 from ..said import Said
 from ..servers import Server, Servers
@@ -95,7 +95,7 @@ class Sessions:
         return True
 
     def _configure(self, stage: str, session: Wire) -> None:
-        known = output_format(session) or (DEFAULT_FORMAT if stage == "created" else None)
+        known = audio_format(session, "output") or (DEFAULT_FORMAT if stage == "created" else None)
         if known:
             self._world.bytes_per_second = bytes_per_second(known)
         self.send(self._servers.wire.event(f"session.{stage}", session=session)[0])

@@ -5,7 +5,7 @@ import selectors
 import time
 from typing import Any
 
-from ..clock import FakeClock
+from ...clock import FakeClock
 
 _IN_TRANSIT = 5e-5  # real seconds for bytes on loopback to arrive
 _STEP = 1e-6  # each round takes this long, or a timer that rings a rounding error early would ring for ever

@@ -1,7 +1,7 @@
 """Time that passes only when told to."""
 
-from .. import checks
-from ..conversation.conversation import Conversation
+from . import checks
+from .conversation.conversation import Conversation
 
 
 class FakeClock:

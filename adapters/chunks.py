@@ -1,0 +1,26 @@
+"""Audio as the wire has it, in base64, or as an SDK has decoded it."""
+
+import pybase64  # the standard library's decoder would be half of what a call costs
+
+from . import limits
+from .errors import EventError, OversizeEventError
+
+Chunk = str | bytes
+
+
+def decoded(chunk: Chunk) -> bytes:
+    if len(chunk) > limits.AUDIO_CHUNK_BYTES:
+        raise OversizeEventError(limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio"))
+    if isinstance(chunk, bytes):
+        return chunk
+    try:
+        # `model_dump(mode="json")` uses the URL-safe alphabet.
+        return pybase64.b64decode(chunk.replace("-", "+").replace("_", "/"), validate=True)
+    except ValueError as error:
+        raise EventError(f"malformed event: its audio must be base64: {error}") from error
+
+
+def size_of(chunk: object) -> int:
+    if isinstance(chunk, str):
+        return (len(chunk) - chunk[-2:].count("=")) * 3 // 4
+    return len(chunk) if isinstance(chunk, bytes) else 0

@@ -1,0 +1,70 @@
+"""Follows the provider's responses by id, as the response chart directs."""
+
+from ... import limits
+from ...machines import response
+from ..context import Context, Part
+from ..timers import Timer
+
+
+class Response(Part, chart=response.ResponseChart):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.id: str | None = None
+        self._timer = Timer(self, response.OUTPUT_TIMEOUT)
+        # Deltas can trail a cancel.
+        self._finished: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+
+    def _is_over(self, reply: str | None) -> bool:
+        """A provider that remembers nothing has no reply but the one that we last requested."""
+        return reply in self._finished or not self._context.traits.remembers
+
+    def created(self, reply: str | None, request: str | None) -> None:
+        if not self._is_over(reply):
+            self.fire(
+                response.CREATED_AGAIN if reply and reply == self.id else response.CREATED, (reply, request)
+            )
+
+    def takes_output(self, reply: str | None) -> bool:
+        """Whether this output belongs to the conversation."""
+        if reply == self.id or reply is None:
+            self.fire(response.OUTPUT)
+        elif self._is_over(reply):
+            return False
+        else:
+            self.fire(response.OTHER_OUTPUT, reply)
+        return True
+
+    def ended(self, reply: str | None, outcome: str) -> None:
+        if reply in (None, self.id) or (self.id is None and not self._is_over(reply)):
+            if finished := reply or self.id:
+                self._finished.remember(finished, None)
+            self.fire(response.DONE, outcome)
+
+    # Actions.
+
+    def begin(self, ids: tuple[str | None, str | None]) -> None:
+        self.id = ids[0]
+        self.tell("ResponseBegan", ids[1])
+
+    def follow(self, reply: str) -> None:
+        self.id = reply
+
+    def end_as_cancelled(self, _: object) -> None:
+        self.tell("ResponseEnded", "cancelled", False)
+
+    def end(self, outcome: str) -> None:
+        self.id = None
+        self.tell("ResponseEnded", outcome, False)
+
+    def end_empty(self, outcome: str) -> None:
+        self.id = None
+        self.tell("ResponseEnded", outcome, True)
+
+    def let_go(self, _: None) -> None:
+        self.id = None
+
+    def start_timer(self, _: object) -> None:
+        self._context.timers.start(self._timer, self._context.options.reply_timeout)
+
+    def stop_timer(self, _: object) -> None:
+        self._timer.stop()

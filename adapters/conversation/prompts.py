@@ -1,0 +1,55 @@
+"""The whole prompt of each request, for a provider that remembers nothing."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from ..events import Message
+from ..shapes import Entry
+from .delivery.delivery import Delivery
+from .delivery.prompter import Prompter
+from .history import chat
+from .history.history import History
+from .history.notes import Note, Placed, ToolNote
+
+_RUNNING = "Started. Do not call it again: its result will come in a later message."
+_GO_ON = (
+    "Your reply was cut short, and the user has said nothing new. "
+    "Go on from where the caller stopped hearing it, without repeating yourself."
+)
+
+
+class Prompts:
+    def __init__(self, history: History, delivery: Delivery, prompter: Prompter) -> None:
+        self._history, self._prompter = history, prompter
+        self._tools, self._announcer = delivery.tools, delivery.announcer
+
+    def _call_so_far(self, left_out: list[Note]) -> Iterator[tuple[Message, Placed]]:
+        """A reply that is still playing is given whole: a cut of it would cut the next one too."""
+        running = {call.note for call in self._tools.open.values()}
+
+        def shown(note: Note) -> Note:
+            waits = isinstance(note, ToolNote) and (note in running or note.told_instead)
+            return replace(note, output=_RUNNING) if waits and isinstance(note, ToolNote) else note
+
+        for message, notes in self._history.with_notes(lambda slot: None):
+            yield message, tuple((at, shown(note)) for at, note in notes if note not in left_out)
+
+    def messages(self) -> list[dict[str, Any]]:
+        """What calls for this reply comes last, and no limit cuts it."""
+        past, cause = list(chat.entries(self._call_so_far([]))), []
+        if self._announcer.batch and self._announcer.is_in("asked"):
+            cause = [Entry("system", self._announcer.text)]
+        elif (results := [call.note for call in self._tools.answered]) and past and past[-1].role != "user":
+            past = list(chat.entries(self._call_so_far(results)))
+            cause = [
+                entry
+                for note in sorted(results, key=lambda note: note.number)
+                for entry in chat.entries_of(note)
+            ]
+        else:
+            while past and past[-1].role in ("user", "tool"):
+                cause.insert(0, past.pop())
+        if self._prompter.is_in("going_on") or not cause:
+            cause.append(Entry("system", _GO_ON))
+        return chat.as_chat([*chat.latest(past), *cause])

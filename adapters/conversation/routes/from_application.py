@@ -1,0 +1,74 @@
+"""The inputs that concern more than one part. `Settle` follows every input that did more than add text."""
+
+ROUTES = {
+    "Settle": [
+        "then Poll",
+        "then Urgent if cancels and announcer.backlog.waiting and announcer.is_pressed()",
+        "silence.follow(delivery.nothing_is_open())",
+    ],
+    "Typed(text)": [
+        "generation.end_if_played()",
+        "slot = history.add_typed(text)",
+        "then UserGotIn if not requests",
+        "then UserIsThere if requests",
+        "tools.move_on() if not remembers",
+        "item = outbox.new_id()",
+        "placement.name_typed(slot, item) if ids",
+        "then SayTyped(slot.id, text, item)",
+    ],
+    "SayTyped(message_id, text, item)": [
+        "handover.give_heard()",
+        "outbox.say_typed(message_id, text, item)",
+        "then Prompted(item)",
+    ],
+    "ApplicationSpeech": [
+        "then UserSpoke",
+        "then SpeechBegan if not answers_speech",
+        "detector <- application_started",
+        "speakers <- application_speech",
+    ],
+    "ApplicationQuiet": [
+        "generation.user_finished() if loses_ends and speakers is application_hears",
+        "detector <- application_stopped",
+        "speakers <- application_quiet",
+    ],
+    "Interrupt": [
+        "speakers <- stop if cancels",
+        "then Cut",
+        "history.flag_replies()",
+        "announcer <- cut",
+        "floor <- stay_on",
+    ],
+    "SendEnded": ["session <- send_ended", "floor <- way_cleared"],
+    "Disconnect(unsent)": [
+        "generation <- socket_gone if generation.is_whole()",
+        "outbox.take_back(unsent) if unsent",
+        "session <- disconnect",
+    ],
+    "Rejected": [
+        "generation <- socket_gone if generation.is_whole()",
+        "announcer <- rejected",
+        "session <- disconnect",
+    ],
+    "BetweenSockets": ["then Disconnect(0)", "then LeaveSocket"],  # again, for what came in after the drop
+    "Restore": [
+        "then BetweenSockets",
+        "handover.restore()",
+        "requester <- restored",
+        "floor <- unwant_reply if requests",
+        "requester.prompt(*outbox.typed_items()) if outbox.typed_items()",
+    ],
+    "CarryOn(resumed)": [
+        "then Restore if not resumed",
+        "then BetweenSockets if resumed",
+        "handover.resume() if resumed",
+        "floor <- want_reply if session is cut_off and not outbox.asks() and history.ends_with_question()",
+        "session <- connect",
+    ],
+    "Close": [
+        "generation.end_if_played()",
+        "listener.interrupt(history.under_way())",
+        "listener.stop_waiting()",
+        "session <- close",
+    ],
+}

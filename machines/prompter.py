@@ -1,0 +1,44 @@
+from statemachine import State
+
+from .runtime.declaring import Chart, Event, all_of, stay, tell
+
+SPEECH = Event("speech")
+WORDS = Event("words")  # an utterance has its final text, and that is not blank
+ALL_IN = Event("all_in")  # the user is quiet, each utterance is final, and no reply is under way or playing
+CUT = Event("cut")
+MOVED_ON = Event("moved_on")
+
+
+class PrompterChart(Chart):
+    """When to ask for the reply to speech, where the provider does not answer it by itself.
+
+    Speech with words gets one reply, however many utterances it has. Blank speech gets none; but if it
+    cut a reply, the model is told to go on, so that a cough leaves no silence.
+    """
+
+    class prompter(State.Parallel):
+        class reply(State.Compound):
+            uncut = State(initial=True)
+            was_cut = State()
+            going_on = State()
+
+            cut = was_cut.from_(uncut, going_on, cond=all_of("not no_turn")) | stay(uncut, was_cut, going_on)
+            all_in = (
+                uncut.from_(was_cut, going_on, cond=all_of("worded"))
+                | was_cut.to(going_on, on=tell("GoOn"))
+                | stay(uncut, going_on)
+            )
+            moved_on = going_on.to(uncut) | stay(uncut, was_cut)
+
+        class turn(State.Compound):
+            no_turn = State(initial=True)
+            blank = State()
+            worded = State()
+
+            speech = no_turn.to(blank) | stay(blank, worded)
+            words = worded.from_(no_turn, blank) | stay(worded)
+            all_in = (
+                blank.to(no_turn, on=tell("BlankTurn"))
+                | worded.to(no_turn, on=tell("WordedTurn"))
+                | stay(no_turn)
+            )

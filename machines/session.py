@@ -1,0 +1,54 @@
+from statemachine import State
+
+from .runtime.declaring import Chart, Event, all_of, stay, tell
+
+CONNECT = Event("connect")
+DISCONNECT = Event("disconnect")
+CLOSE = Event("close")
+SEND_BEGAN = Event("send_began")
+SEND_ENDED = Event("send_ended")
+SERVER_EVENT = Event("server_event")
+SESSION_STARTED = Event("session_started")
+QUESTION_CUT_OFF = Event("question_cut_off")
+
+
+class SessionChart(Chart):
+    """The line to the provider.
+
+    An SDK may reconnect by itself, and the only sign is a session that starts after other events. A
+    reply that was due when a socket went is remembered until the next one.
+    """
+
+    class session(State.Parallel):
+        class link(State.Compound):
+            connected = State(initial=True)
+            disconnected = State()
+            closed = State()
+
+            connect = disconnected.to(connected, on=tell("Connected")) | stay(connected, closed)
+            disconnect = connected.to(disconnected, on=tell("Disconnected")) | stay(disconnected, closed)
+            close = closed.from_(connected, disconnected, on=tell("Closed")) | stay(closed)
+
+        class socket(State.Compound):
+            not_sending = State(initial=True)
+            sending = State()
+
+            send_began = not_sending.to(sending) | stay(sending)
+            send_ended = sending.to(not_sending) | stay(not_sending)
+
+        class server(State.Compound):
+            silent = State(initial=True)
+            heard_from = State()
+
+            server_event = silent.to(heard_from) | stay(heard_from)
+            connect = heard_from.to(silent, cond=all_of("disconnected")) | stay(silent, heard_from)
+            session_started = stay(heard_from, cond=all_of("connected"), on=tell("SessionReplaced")) | stay(
+                silent, heard_from
+            )
+
+        class question(State.Compound):
+            not_cut_off = State(initial=True)
+            cut_off = State()
+
+            question_cut_off = not_cut_off.to(cut_off) | stay(cut_off)
+            connect = cut_off.to(not_cut_off) | stay(not_cut_off)
