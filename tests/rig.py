@@ -11,8 +11,9 @@ class Rig:
     """Has each method of the wire, which it feeds to the conversation, and each of the conversation."""
 
     def __init__(self, provider, wire=None, **options):
-        self.provider, self.clock, self.wire = provider, FakeClock(), wire or wire_for(provider)
+        self.provider, self.clock = provider, FakeClock()
         self.conversation = Conversation(provider, clock=self.clock, **options)
+        self.wire = wire or wire_for(provider)
         self._frames, self._events = [], []
 
     def __getattr__(self, name):
@@ -60,7 +61,14 @@ class Rig:
 
     @property
     def request(self):
-        return next((frame for frame in self.frames[::-1] if frame.get("type") == "response.create"), None)
+        return next(
+            (
+                frame
+                for frame in self.frames[::-1]
+                if frame.get("type") in ("response.create", "request_reply")
+            ),
+            None,
+        )
 
     @property
     def seen(self):

@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 import pytest
+from examples import example
 from hypothesis import Phase, settings
 from rig import Rig
 
@@ -17,7 +18,7 @@ from turnkeeper.testing.scenario import ACTS, QUIRKS
 
 pytestmark = pytest.mark.structure
 ROOT = Path(__file__).parents[1]
-PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]}
 
 
 def text_of(page):
@@ -43,6 +44,7 @@ def test_every_page_with_samples_is_run_here():
         "testing",
         "log-format",
         "snapshots",
+        "add-a-provider",
     }
 
 
@@ -63,6 +65,15 @@ def test_the_sink_sample_passes_and_its_faulty_variant_fails():
     faulty.settings = settings(phases=[Phase.generate])  # the kit's own tests cover shrinking
     with pytest.raises(AssertionError, match="the sink holds"):
         faulty().runTest()
+
+
+def test_the_provider_guide_quotes_its_example_and_has_every_name():
+    *quoted, check = samples("add-a-provider")
+    source = "".join(Path(example("deepgram_provider").__file__).read_text(encoding="utf-8").split())
+    assert [each for each in quoted if "".join(each.split()) not in source] == []
+    exec(check + "test_deepgram()", {})
+    names = [*turnkeeper.provider.__all__, *turnkeeper.provider.Traits._fields]
+    assert [name for name in names if not re.search(rf"\b{name}\b", text_of("add-a-provider"))] == []
 
 
 def test_the_recording_sample_replays(tmp_path, monkeypatch, capsys):

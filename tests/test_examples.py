@@ -8,27 +8,17 @@ import sys
 import time
 from contextlib import closing
 from functools import partial
-from importlib import import_module
 from itertools import pairwise
-from pathlib import Path
 
 import pytest
+from examples import EXAMPLES, example
 from google import genai
 from hypothesis import given, settings
 from openai import AsyncOpenAI
 
 from turnkeeper.testing import FakeProvider, calls
 
-EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 LONG = "Let me tell you about everything that we have on offer today."
-
-
-def example(name):
-    sys.path.insert(0, str(EXAMPLES))
-    try:
-        return import_module(name)
-    finally:
-        sys.path.pop(0)
 
 
 def test_the_phone_agent_takes_a_booking():

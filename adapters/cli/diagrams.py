@@ -168,7 +168,8 @@ def _step_label(written: str) -> str:
     action = f"{step.result} = {step.action}" if step.result else step.action
     guard = f' <font color="{_GREEN}">[{html.escape(condition)}]</font>' * bool(condition)
     gap = '<br align="left"/>' + "&nbsp;" * 4 if len(written) > 100 and guard else ""
-    return f'<font color="{colour}">{html.escape(action.replace("<-", "←"))}</font>{gap}{guard}<br align="left"/>'
+    action = html.escape(action.replace("<-", "←"))
+    return f'<font color="{colour}">{action}</font>{gap}{guard}<br align="left"/>'
 
 
 def routing(name: str, routes: dict[str, list[str]]) -> graphviz.Digraph:

@@ -43,6 +43,6 @@ def provider_of(header: dict[str, Any]) -> Any:
     if "traits" not in header:
         return header.get("provider", "")
     traits = stored.checked("traits", header["traits"], dict)
-    if unknown := traits.keys() - Traits._fields:
+    if unknown := traits.keys() - Traits.__annotations__.keys():
         raise ArgumentValueError(f"this turnkeeper has no trait {min(unknown)[:50]!r}")
     return type("Logged", (Logged,), {"name": header.get("provider"), "traits": Traits(**traits)})

@@ -121,7 +121,10 @@ class Core:
                 return []
             self.timers.now = self.clock()
             frames = self.delivery.take_frames(inf)
-            self.router.drain()
+            if self.context.reports:  # a reply has begun by being requested, and something urgent may stop it
+                self.router.settle()
+                frames += self.delivery.take_frames(inf) if self.outbox.waiting else []
+                self.router.drain()
             self._note("data_to_send", {})
             return frames
 

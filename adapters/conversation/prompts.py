@@ -1,9 +1,11 @@
 """The whole prompt of each request, for a provider that remembers nothing."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from .. import limits
 from ..events import Message
 from ..shapes import Entry
 from .delivery.delivery import Delivery
@@ -11,6 +13,7 @@ from .delivery.prompter import Prompter
 from .history import chat
 from .history.history import History
 from .history.notes import Note, Placed, ToolNote
+from .history.slots import Slot
 
 _RUNNING = "Started. Do not call it again: its result will come in a later message."
 _GO_ON = (
@@ -23,6 +26,14 @@ class Prompts:
     def __init__(self, history: History, delivery: Delivery, prompter: Prompter) -> None:
         self._history, self._prompter = history, prompter
         self._tools, self._announcer = delivery.tools, delivery.announcer
+        self._questions: deque[Message] = deque(maxlen=limits.RESTORED_ENTRIES)  # since the last reply
+        history.on_commit.append(self._committed)
+
+    def _committed(self, slot: Slot) -> None:
+        if slot.text and slot.role == "user":
+            self._questions.append(slot.message())
+        elif slot.text:
+            self._questions.clear()
 
     def _call_so_far(self, left_out: list[Note]) -> Iterator[tuple[Message, Placed]]:
         """A reply that is still playing is given whole: a cut of it would cut the next one too."""
@@ -32,15 +43,18 @@ class Prompts:
             waits = isinstance(note, ToolNote) and (note in running or note.told_instead)
             return replace(note, output=_RUNNING) if waits and isinstance(note, ToolNote) else note
 
+        past_max_history = max(len(self._questions) - len(self._history.committed), 0)
+        yield from ((message, ()) for message in list(self._questions)[:past_max_history])
         for message, notes in self._history.with_notes(lambda slot: None):
             yield message, tuple((at, shown(note)) for at, note in notes if note not in left_out)
 
     def messages(self) -> list[dict[str, Any]]:
         """What calls for this reply comes last, and no limit cuts it."""
         past, cause = list(chat.entries(self._call_so_far([]))), []
+        results = [call.note for call in self._tools.answered]
         if self._announcer.batch and self._announcer.is_in("asked"):
             cause = [Entry("system", self._announcer.text)]
-        elif (results := [call.note for call in self._tools.answered]) and past and past[-1].role != "user":
+        elif results and not (past and past[-1].role == "user"):
             past = list(chat.entries(self._call_so_far(results)))
             cause = [
                 entry

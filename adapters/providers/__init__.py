@@ -9,8 +9,8 @@ from ..options import Options
 from ..provider import Provider, Traits
 from .base import Service
 
-SERVICES = ("gemini", "openai", "xai")
-NAMES = (*SERVICES, "cascade")
+NAMES = SERVICES = ("gemini", "openai", "xai")
+SHIPPED = (*SERVICES, "cascade")
 
 
 def load(given: str | type[Provider]) -> type[Provider]:
@@ -20,8 +20,8 @@ def load(given: str | type[Provider]) -> type[Provider]:
     if not isinstance(given, str):
         raise checks.wrong_type("provider", "a str, or a subclass of Provider", given)
     checks.identifier("provider", given)
-    if given not in NAMES:
-        raise ArgumentValueError(f"provider must be one of {', '.join(NAMES)}, not {given!r}")
+    if given not in SHIPPED:
+        raise ArgumentValueError(f"provider must be one of {', '.join(SHIPPED)}, not {given!r}")
     provider: type[Provider] = importlib.import_module(f"{__name__}.{given.replace('-', '_')}").PROVIDER
     return provider
 

@@ -146,6 +146,7 @@ class OpenAI(OpenAIFrames):
     def __init__(self) -> None:
         super().__init__()
         self._under_way: str | None = None
+        self._last_done: Wire | None = None  # the item that `response.done` will give again
         # Out-of-band responses, which are no part of the call; and their items, with whose each is.
         self._aside: limits.Recent[str | None, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._items_aside: limits.Recent[str, str | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
@@ -293,7 +294,11 @@ class OpenAI(OpenAIFrames):
     def _output_done(self, event: Wire) -> Signals:
         item = fields.required("item", event.get("item"), dict)
         reply = fields.optional_identifier(event, "response_id")
-        return () if reply in self._aside else list(_read_output_item(item, reply, cut=False))
+        if reply in self._aside:
+            return ()
+        signals = list(_read_output_item(item, reply, cut=False))
+        self._last_done = item if item.get("status") else None
+        return signals
 
     def _is_aside(self, response: Wire, reply: str) -> bool:
         # Some servers leave the field out, so only a null suggests out of band. `model_dump()` adds one too.
@@ -317,7 +322,8 @@ class OpenAI(OpenAIFrames):
         response = fields.required("response", event.get("response"), dict)
         reply, outcome = fields.identifier(response, "id"), self._outcome(response)
         output, cut = fields.objects(response, "output"), outcome != "completed"
-        signals = [each for item in output for each in _read_output_item(item, reply, cut=cut)]
+        unread = (item for item in output if item != self._last_done)
+        signals = [each for item in unread for each in _read_output_item(item, reply, cut=cut)]
         if self._is_aside(response, reply):
             signals = []
         elif self._under_way in (None, reply):

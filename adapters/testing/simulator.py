@@ -197,7 +197,8 @@ class SimulatedCall:
                     said.exact = text
                     self.conversation.transcribed(turn_id, text)
 
-            world.after(world.chance.uniform(0, 6 if world.has("late transcripts") else 0.5), report)
+            slowest = min(6 if world.has("late transcripts") else 0.5, 0.9 * self._options.seal_timeout)
+            world.after(world.chance.uniform(0, slowest), report)
 
     def _hold(self, change: int) -> None:
         self._holds += change
@@ -229,10 +230,12 @@ class SimulatedCall:
 
     def _pump(self) -> None:
         while True:
-            events = self.conversation.events()
+            frames, events = self.conversation.data_to_send(), self.conversation.events()
+            for frame in frames:
+                self._world.frame_is_made(frame)
             for event in events:
                 self._follow(event)
-            for frame in self.conversation.data_to_send():
+            for frame in frames:
                 self._send(frame)
             if not events:
                 return

@@ -172,6 +172,12 @@ class World:
         for said in self.replying:
             said.stopped |= not said.over
 
+    def frame_is_made(self, frame: Wire) -> None:
+        """A cascade's reply is over as soon as it is cancelled."""
+        if frame.get("type") == "cancel" and (said := self.requested.get(frame["reply"])):
+            self.stop_reply()
+            self.reply_ends(said, ended_whole=False)
+
     def frame_leaves(self, frame: Wire) -> None:
         if frame.get("type") == "output_audio_buffer.clear":
             self.cuts.append(self.clock.now)
@@ -179,8 +185,6 @@ class World:
             self.stop_reply()
         if frame.get("type") == "request_reply":
             self.replying.append(self.requested.setdefault(frame["id"], Said("assistant", interrupted=True)))
-        if frame.get("type") == "cancel" and (said := self.requested.get(frame["reply"])):
-            self.reply_ends(said, ended_whole=False)
         if "toolResponse" in frame:
             self.ended_by_answer |= {said for said in self.replying if said.stopped}
 

@@ -28,29 +28,22 @@ class CascadeModel(ConversationModel):
 
     def key(self) -> Hashable:
         router, timers = self.core.router, self.timers()
-        machines: list[Any] = [
-            *self.floor(),
-            router.announcer,
-            router.prompter,
-            router.requester,
-            router.response,
-        ]
-        machines += [router.placement, *router.tools.open.values(), *router.tools.answered]
+        placement: Any = router.placement
+        machines: list[Any] = [*self.floor(), router.announcer, router.prompter, router.requester, placement]
+        machines += [router.response, *router.tools.open.values(), *router.tools.answered]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]
-        machines += [router.listener, *getattr(router.listener, "clips", {}).values()] * (
-            "playback" in self.features
-        )
+        if "playback" in self.features:
+            machines += [router.listener, *getattr(router.listener, "clips", {}).values()]
         return (
+            tuple((each.configuration, timers.get(each)) for each in machines),
             tuple(
-                (each.configuration, timers.get(each), bool(getattr(each, "text", ""))) for each in machines
+                (each.sealed_at is None, bool(each.text), each is placement.latest)
+                for each in router.history.slots
             ),
             tuple((each.attempts, each.state) for each in router.delivery.in_line()),
             (self.speaking, self.unfinished_speech, self.voiced, self.in_doubt, self.request is None),
-            (
-                self.owed and True,
-                router.requester and router.requester.attempts,
-                bool(router.announcer.doubted),
-            ),
+            (self.owed and True, router.requester and router.requester.attempts),
+            (len(router.announcer.doubted), bool(self.call_id), bool(self.notification)),
         )
 
     def unfinished(self) -> str | None:
@@ -73,7 +66,8 @@ class CascadeModel(ConversationModel):
         if self.request:
             moves += ["end completed", "end failed", *["output"] * (room and not self.voiced)]
             moves += ["call"] * (
-                "tools" in features and not self.call_id and not self.core.delivery.unfinished
+                "tools" in features
+                and not (self.call_id or self.core.delivery.unfinished or self.core.delivery.tools.answered)
             )
         return moves
 

@@ -313,12 +313,12 @@ def test_the_trace_gives_each_inputs_transitions_and_signals(command):
         0,
         [
             'line 1: receive {"serverContent": {"outputTranscription": {"text": "Hi\\u001b"}}}',
+            "  ReplyText.delta text='Hi\\x1b'",
             "    exchange: unknown --spoken--> audio",
             "    exchange: no_answer --first_output / open_answer--> answering",
-            "    reply: silent --delta / start_reply--> speaking",
         ],
     )
-    assert "  signal ReplyBegan\n" in printed
+    assert "  ReplyBegan\n" in printed
     assert printed.endswith(command(log)[1])
     assert command(log, "--trace", "--json")[1] == command(log, "--json")[1]
 

@@ -227,7 +227,7 @@ def drain(call):
 @move()
 def send_one_frame(call):
     core = core_of(call.conversation)
-    core.end_send() if core.floor.is_in("sending") else core.begin_send()
+    core.end_send() if core.session.is_in("sending") else core.begin_send()
 
 
 # The provider.

@@ -103,6 +103,7 @@ def test_changing_a_transition_changes_the_behaviour():
 def test_a_charts_file_names_exactly_its_events(chart):
     names = vars(inspect.getmodule(chart))
     constants = {name: value for name, value in names.items() if name.isupper() and isinstance(value, str)}
+    constants.pop("ALLOW", None)
     assert constants == {rule.event.upper(): rule.event for rule in rules(chart)}
 
 

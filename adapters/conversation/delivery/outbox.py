@@ -63,6 +63,10 @@ class Outbox:
         self.put_content(Say("user", text, item), Typed(message_id))
 
     def request(self, owner: object = None, kind: Kind = Kind.PROMPT) -> str:
+        if not self._context.traits.remembers:  # each has the whole prompt, so the latest will do
+            self.keep(
+                lambda outgoing: not isinstance(outgoing.command, RequestReply) or bool(outgoing.frames)
+            )
         self.put(RequestReply(request := self.new_id()), kind, owner)
         return request
 

@@ -73,6 +73,10 @@ class History:
         """Whether each utterance has its final text."""
         return all(slot.sealed_at is not None for slot in self.by_turn.values())
 
+    def no_more_text(self) -> None:
+        for slot in list(self.by_turn.values()):
+            slot.fire(utterance.NO_TRANSCRIPT)
+
     def preview(self, line: str) -> None:
         self.context.events.show("user", line.strip(), None)
 

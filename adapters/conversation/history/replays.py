@@ -10,6 +10,7 @@ from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from .history import History
 from .items import Items
+from .slots import Slot
 
 
 class Item(NamedTuple):
@@ -22,7 +23,7 @@ def _print_of(role: Role, text: str) -> int:
     return hash((role, *text.split()))
 
 
-def _prints_of(message: Message) -> tuple[int, ...]:
+def _prints_of(message: Message | Slot) -> tuple[int, ...]:
     """A server replays a cut reply whole."""
     wholes = [message.text + space + message.unheard for space in (" ", "") if message.unheard]
     return tuple(_print_of(message.role, text) for text in (message.text, *wholes))
@@ -37,9 +38,9 @@ class Replays(Machine, chart=replays.ReplaysChart):
         # Apart from the history, which `max_history` may keep short.
         self._committed: deque[tuple[int, ...]] = deque(maxlen=limits.REMEMBERED_PROVIDER_IDS)
         self._expected: list[tuple[int, ...]] = []
-        history.on_commit.append(lambda slot: self.remember(slot.message()))
+        history.on_commit.append(self.remember)
 
-    def remember(self, message: Message) -> None:
+    def remember(self, message: Message | Slot) -> None:
         self._committed.append(_prints_of(message))
 
     def _is_next(self, item: Item) -> bool:
@@ -61,7 +62,7 @@ class Replays(Machine, chart=replays.ReplaysChart):
     # Actions.
 
     def rewind(self, _: None) -> None:
-        self._expected = [*self._committed, *(_prints_of(slot.message()) for slot in self._history.slots)]
+        self._expected = [*self._committed, *map(_prints_of, self._history.slots)]
 
     def hold(self, item: Item) -> None:
         self._held = item

@@ -8,6 +8,7 @@ ROUTES = {
     ],
     "Typed(text)": [
         "generation.end_if_played()",
+        "speakers <- stop if not remembers and response is awaited",  # it would come after this, unaware
         "slot = history.add_typed(text)",
         "then UserGotIn if not requests",
         "then UserIsThere if requests",

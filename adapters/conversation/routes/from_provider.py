@@ -161,7 +161,7 @@ ROUTES = {
     ],
     "ItemPlaced(item, after)": ["needs ids", "placement.item_placed(item, after)"],
     "Refused.busy(command)": [
-        "needs requests",
+        "needs requests and remembers",
         "is_announcers = requester.refused(command, announcer.request)",
         "only if is_announcers",
         "announcer <- frames_left",

@@ -140,7 +140,7 @@ def read(data: object) -> dict[str, Any]:
 
 
 def provider_of(snapshot: dict[str, Any]) -> str:
-    if (name := snapshot["provider"]) not in providers.NAMES:
+    if (name := snapshot["provider"]) not in providers.SHIPPED:
         raise ArgumentValueError(f"the snapshot's provider is {name!r}; give its class as provider=")
     return str(name)
 
@@ -153,7 +153,7 @@ def options_for(snapshot: dict[str, Any], provider: str | type[Provider]) -> dic
             options["playback"] = None
         if (
             options.get("seal_timeout")
-            == (providers.load(old) if old in providers.NAMES else Provider).traits.seal_timeout
+            == (providers.load(old) if old in providers.SHIPPED else Provider).traits.seal_timeout
         ):
             del options["seal_timeout"]
     return options
