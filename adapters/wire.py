@@ -240,7 +240,7 @@ class XAIWire(OpenAIWire):
 
 class CascadeWire:
     provider = "cascade"
-    reply = ""
+    reply = "turnkeeper_none"
 
     def speech_starts(self) -> list[Wire]:
         return [{"type": "user_started"}]
@@ -251,8 +251,11 @@ class CascadeWire:
     def transcribes(self, text: str, mode: str = "final", item: str | None = None) -> list[Wire]:
         return [{"type": "user_text", "text": text, "mode": mode, "item": item}]
 
-    def reply_starts(self, request: Wire) -> list[Wire]:
-        self.reply = request["id"]
+    def hears(self, delta: str) -> list[Wire]:
+        return self.transcribes(delta, "delta")
+
+    def reply_starts(self, request: Wire | None) -> list[Wire]:
+        self.reply = request["id"] if request else self.reply
         return []
 
     def says(self, delta: str) -> list[Wire]:
@@ -274,6 +277,9 @@ class CascadeWire:
 
     def reply_ends(self, outcome: str = "completed") -> list[Wire]:
         return [{"type": "reply_ended", "reply": self.reply, "outcome": outcome}]
+
+    def reply_is_cut(self) -> list[Wire]:
+        return self.reply_ends("failed")
 
 
 def wire_for(provider: str) -> Any:

@@ -1,8 +1,8 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, all_of, stay
 
-SPEECH_MARKED = Event("speech_marked")  # by the application, so without an id
+SPEECH_MARKED = Event("speech_marked")  # without an id
 SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_STARTED = Event("speech_started")
 SPEECH_CONFIRMED = Event("speech_confirmed")
@@ -35,11 +35,9 @@ class ItemsChart(Chart):
             stopped_unnamed = State()
             stopped = State()
 
-            speech_marked = (
-                speaking_unnamed.from_(none, stopped_unnamed, stopped, on="open_speech")
-                | stay(speaking_unnamed, speaking)
-                | never(suspected)
-            )
+            speech_marked = speaking_unnamed.from_(
+                none, suspected, stopped_unnamed, stopped, on="open_speech"
+            ) | stay(speaking_unnamed, speaking)
             speech_suspected = suspected.from_(none, stopped) | stay(
                 suspected, speaking_unnamed, speaking, stopped_unnamed
             )

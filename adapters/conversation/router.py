@@ -102,6 +102,7 @@ class Router:
         self.response: Response | None = self._part("response.Response", traits.requests)
         self.requester: Requester | None = self._part("requester.Requester", traits.requests, self.outbox)
         self.prompter: Prompter | None = self._part("prompter.Prompter", not traits.answers_speech)
+        delivery.charts += (self.prompter,) if self.prompter else ()
         self.silence: Silence | None = self._part("silence.Silence", options.idle_after is not None)
 
         self.playback = Playback(context)

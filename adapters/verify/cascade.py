@@ -58,6 +58,7 @@ class CascadeModel(ConversationModel):
             *["stops"] * self.speaking,
             *["starts"] * (room and not self.speaking and not self.unfinished_speech),
         ]
+        moves += ["starts suspected"] * ("starts" in moves and "text" in features)
         moves += ["final words", "final"] * self.unfinished_speech
         moves += ["unsignalled"] * ("text" in features and room and not self.unfinished_speech)
         moves += ["type", "drop"] * ("text" in features and room)
@@ -107,9 +108,11 @@ class CascadeModel(ConversationModel):
         self.in_doubt = False
         super().wait()
 
-    def starts(self) -> None:
+    def starts(self, suspected: str = "") -> None:
         self.speaking = self.unfinished_speech = True
+        self.conversation.set_user_speaking(bool(suspected))
         self.feed(self.wire.speech_starts())
+        self.conversation.set_user_speaking(False)
 
     def stops(self) -> None:
         self.speaking = False
@@ -130,7 +133,8 @@ class CascadeModel(ConversationModel):
         self.conversation.send_text(self._words())
 
     def drop(self) -> None:
-        self.speaking, self.request, self.in_doubt = False, None, False
+        self.speaking = self.unfinished_speech = self.in_doubt = False
+        self.request = None
         self.conversation.set_connected(False)
         self.conversation.set_connected(True)
 

@@ -60,7 +60,11 @@ class HistoryModel(ConversationModel):
             (placement.configuration, router.detector.configuration, self._place(latest), hearing),
             (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:2] if self.has_ids else floor),
             (tuple(self._slot(slot, timers) for slot in self.slots), timers.get(router.speakers)),
-            (placement.spoken is None if not self.has_ids else None, self.has_spoken),
+            (
+                placement.spoken is None if not self.has_ids else None,
+                self.has_spoken,
+                self.conversation.closed,
+            ),
             (self.reply is None, self.undisturbed, self.signalled and (self.reply or 0) > self.signalled),
         )
 

@@ -104,7 +104,7 @@ def _search(build: Callable[[], Model], walk: int) -> Exploration:
                     model.apply(move)
                 if route and nodes.get(model.key()) is not node:
                     raise AssertionError(
-                        f"the model's key leaves out something that {route[-1]!r} depends on"
+                        f"the model's key leaves something out: {made} should end as {node.trace()} does"
                     )
                 route = []
                 made.append(move := node.untried.pop())

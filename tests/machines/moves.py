@@ -11,7 +11,7 @@ from turnkeeper.conversation.conversation import core_of
 
 SETUPS = [
     {"provider": provider, **options}
-    for provider in ("gemini", "openai", "xai")
+    for provider in ("gemini", "openai", "xai", "cascade")
     for options in (
         {},
         {"external_stt": True, "max_batch": 2},
@@ -106,7 +106,7 @@ def on_gemini(walk):
 
 
 def with_ids(walk):
-    return not on_gemini(walk)
+    return walk.call.provider in ("openai", "xai")
 
 
 def in_response(walk):
@@ -114,7 +114,7 @@ def in_response(walk):
 
 
 def may_output(walk):
-    return on_gemini(walk) or in_response(walk)
+    return not with_ids(walk) or in_response(walk)
 
 
 # The application.
@@ -258,7 +258,7 @@ def voices(call):
     call.audio()
 
 
-@move(may_output)
+@move(lambda walk: on_gemini(walk) or in_response(walk))
 def finishes_generating(call):
     call.content(generationComplete=True) if call.provider == "gemini" else call.message_ends()
 
@@ -298,7 +298,10 @@ def replies_aloud(call, asked, ends):
     call.reply_starts(call.request if asked else None)
     call.says("aa bb")
     call.audio()
-    if call.provider != "gemini" and core_of(call.conversation).options.playback in (None, "provider"):
+    if call.provider in ("openai", "xai") and core_of(call.conversation).options.playback in (
+        None,
+        "provider",
+    ):
         call.playback("started")
     if ends:
         call.reply_ends()
@@ -324,7 +327,7 @@ def cancels_call(call):
     call.cancels_call(call.of_type(ToolCall)[-1].call_id)
 
 
-@move(with_ids, text=("U", ""))
+@move(lambda walk: not on_gemini(walk), text=("U", ""))
 def transcribes(call, text):
     call.transcribes(text)
 

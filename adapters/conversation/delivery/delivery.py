@@ -4,8 +4,8 @@ import zlib
 from collections.abc import Callable
 
 from ... import limits
-from ...machines import floor, speakers, tool_call
-from ...machines.runtime.declaring import tell
+from ...machines import tool_call
+from ...machines.runtime.machine import Machine
 from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
@@ -21,7 +21,7 @@ _REASONS = {
     **dict.fromkeys(["sending", "disconnected"], "connection"),
     **dict.fromkeys(["provider_hears", "application_hears", "both_hear"], "user"),
     **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
-    **dict.fromkeys(["due", "overdue"], "owed reply"),
+    **dict.fromkeys(["due", "overdue", "blank", "worded"], "owed reply"),
     "tool_open": "tool call",
     "playing": "playback",
     "wanted": "owed reply",
@@ -35,6 +35,8 @@ class Delivery:
         self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
         self.announcer = Announcer(context, self.outbox)
         self.backlog = self.announcer.backlog
+        self.charts: tuple[Machine, ...] = (self.session, self.speakers, self.floor)
+        """Those that say who may speak. The router adds any that a provider or a feature needs."""
         self.notified = 0
         self.unfinished: dict[int, Result] = {}  # by number
         self._by_key: dict[str | None, Result] = {}
@@ -111,8 +113,7 @@ class Delivery:
 
     @property
     def states(self) -> tuple[str, ...]:
-        """Of the three charts that say who may speak."""
-        return (*self.session.configuration, *self.speakers.configuration, *self.floor.configuration)
+        return tuple(state for chart in self.charts for state in chart.configuration)
 
     def reasons(self, result: Result) -> tuple[str, ...]:
         batch = self.announcer.batch
@@ -126,10 +127,9 @@ class Delivery:
     def nothing_is_open(self) -> bool:
         return (
             not (self.unfinished or self.tools.open)
+            and _REASONS.keys().isdisjoint(self.states)
             and self.session.is_in("connected")
-            and self.session.is_in("not_sending")
-            and self.speakers.would(speakers.POLL, tell("NobodyIsDue"))
-            and self.floor.would(floor.LINE_FREE, tell("FloorFree"))
+            and self.floor.is_in("clear")
         )
 
     def take_frames(self, most: float) -> list[Frame]:

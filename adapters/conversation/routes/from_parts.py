@@ -220,6 +220,7 @@ ROUTES = {
         "then EndMessages",
         "listener.stop_waiting()",
         "placement.disconnected()",
+        "announcer <- speech_blank if not answers_speech",
         "history.no_more_text() if not remembers",  # or these would take the next utterance's
         "replays <- socket_gone",
         "speakers <- socket_gone",
