@@ -7,7 +7,17 @@ from .audio import AudioFormat
 from .conversation.conversation import Conversation, Event
 from .conversation.delivery.notification import Notification, NotificationChanged
 from .errors import ConnectionLostError, EventError, LimitError, TurnkeeperError
-from .events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
+from .events import (
+    Audio,
+    Idle,
+    Message,
+    MessageCommitted,
+    Status,
+    StopAudio,
+    ToolCall,
+    ToolCallCancelled,
+    Usage,
+)
 from .shapes import ReservingSink, TranscriptFrame, TranscriptSink, Turn
 
 if TYPE_CHECKING:
@@ -51,6 +61,7 @@ __all__ = [
     "Notification",
     "NotificationChanged",
     "ReservingSink",
+    "Status",
     "StopAudio",
     "ToolCall",
     "ToolCallCancelled",
@@ -60,6 +71,7 @@ __all__ = [
     "Transport",
     "Turn",
     "TurnkeeperError",
+    "Usage",
     "attach",
     "stay_attached",
 ]

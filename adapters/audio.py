@@ -36,3 +36,7 @@ def format_named(name: object, rate: object = None) -> AudioFormat | None:
     if rate is None:
         rate = int(found[2] or found[3] or (24_000 if encoding == "pcm16" else 8_000))
     return AudioFormat(encoding, rate) if type(rate) is int and 0 < rate < 1_000_000 else None
+
+
+def silence(size: int, format: AudioFormat) -> bytes:
+    return {"pcm16": b"\x00", "pcmu": b"\xff", "pcma": b"\xd5"}[format.encoding] * size

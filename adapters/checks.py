@@ -69,6 +69,14 @@ def positive(name: str, value: object) -> None:
         raise ArgumentValueError(f"{name} must be more than zero, and finite, not {shown(value)}")
 
 
+def audio(name: str, value: object) -> bytes:
+    if not isinstance(value, bytes | bytearray | memoryview):
+        raise wrong_type(name, "bytes", value)
+    if len(value) > limits.AUDIO_CHUNK_BYTES:
+        raise limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio")
+    return bytes(value)
+
+
 def one_of(name: str, value: object, allowed: tuple[str, ...]) -> None:
     if not isinstance(value, str):
         raise wrong_type(name, "a str", value)

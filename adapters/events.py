@@ -1,7 +1,8 @@
 """What a `Conversation` tells the application."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from operator import add
+from typing import Any, Literal
 
 from .audio import AudioFormat
 from .shapes import Role
@@ -17,6 +18,7 @@ class Message:
         start: Seconds from the start of the conversation to that of the speech.
         end: Likewise, or None while the speech goes on. With `playback`, when it was heard or cut.
         unheard: The rest of a cut reply. Like `id` and the times, it takes no part in `==`.
+        latency: Of a reply's first message, the seconds from what called for it to its first audio or text.
     """
 
     role: Role
@@ -27,6 +29,7 @@ class Message:
     start: float = field(default=0.0, compare=False)
     end: float | None = field(default=None, compare=False)
     unheard: str = field(default="", compare=False)
+    latency: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +86,15 @@ class Idle:
     count: int
 
 
+@dataclass(frozen=True, slots=True)
+class Status:
+    """What an indicator should show."""
+
+    agent: Literal["listening", "thinking", "speaking"]
+    user: Literal["speaking", "quiet"]
+    connected: bool
+
+
 @dataclass(frozen=True)
 class Usage:
     """What the provider bills. The audio and cached counts are parts of the first two."""
@@ -93,3 +105,6 @@ class Usage:
     output_audio_tokens: int = 0
     cached_tokens: int = 0
     seconds: float = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*map(add, vars(self).values(), vars(other).values()))

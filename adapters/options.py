@@ -9,7 +9,10 @@ from typing import Any
 from . import checks
 from .audio import AudioFormat, format_named
 from .errors import ArgumentValueError
-from .shapes import PlaybackSource
+from .shapes import Captions, PlaybackSource
+
+_LEFT_OUT = {"speech_rate": None, "barge_in_after": 0, "status_events": False, "captions": "generated"}
+_MAY_BE_INFINITE = ("seal_timeout", "reply_timeout", "stall_timeout", "barge_in_after")
 
 
 def audio_format(given: object) -> AudioFormat | None:
@@ -41,6 +44,9 @@ class Options:
     frame_ids: bool
     max_batch: int
     idle_after: float | None
+    barge_in_after: float
+    status_events: bool
+    captions: Captions
 
     def __post_init__(self) -> None:
         checks.flag("external_stt", self.external_stt)
@@ -49,6 +55,11 @@ class Options:
         checks.seconds("seal_timeout", self.seal_timeout)
         checks.seconds("reply_timeout", self.reply_timeout)
         checks.seconds("stall_timeout", self.stall_timeout)
+        checks.flag("status_events", self.status_events)
+        checks.seconds("barge_in_after", self.barge_in_after)
+        checks.one_of("captions", self.captions, ("generated", "heard"))
+        if self.captions == "heard" and self.playback is None:
+            raise ArgumentValueError('captions="heard" needs playback=')
         checks.integer("max_attempts", self.max_attempts, minimum=1)
         checks.integer("max_batch", self.max_batch, minimum=1)
         if self.speech_rate is not None:
@@ -67,10 +78,10 @@ class Options:
     def as_json(self) -> dict[str, Any]:
         """JSON has no infinity, so null stands for a timeout that never comes."""
         given = {name: None if value == math.inf else value for name, value in asdict(self).items()}
-        return {name: value for name, value in given.items() if value or name != "speech_rate"}
+        return {name: value for name, value in given.items() if _LEFT_OUT.get(name, ...) != value}
 
 
 def options_in(stored: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of a `Conversation`, from what `Options.as_json` wrote in any release."""
     given = {each.name: stored[each.name] for each in fields(Options) if each.name in stored}
-    return given | {name: math.inf for name in given if name.endswith("_timeout") and given[name] is None}
+    return given | {name: math.inf for name in given if name in _MAY_BE_INFINITE and given[name] is None}

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 Role = Literal["user", "assistant"]
 Priority = Literal["normal", "high"]
 PlaybackSource = Literal["reported", "realtime", "provider"]
+Captions = Literal["generated", "heard"]
 
 
 class TranscriptFrame(TypedDict):

@@ -35,7 +35,11 @@ def seconds(name: str, value: object) -> float:
 
 
 def message_as_json(message: Message) -> dict[str, Any]:
-    return {name: value for name, value in asdict(message).items() if name != "pending"}
+    return {
+        name: value
+        for name, value in asdict(message).items()
+        if name != "pending" and (name, value) != ("latency", None)
+    }
 
 
 def message_from(value: object) -> Message:
@@ -50,4 +54,5 @@ def message_from(value: object) -> Message:
         seconds("start", stored.get("start")),
         seconds("end", stored.get("end")),
         checked("unheard", stored.get("unheard"), str),
+        None if stored.get("latency") is None else seconds("latency", stored["latency"]),
     )

@@ -4,6 +4,7 @@ from .runtime.declaring import Chart, Event, all_of, never, stay, tell
 
 FLOOR_FREE = Event("floor_free")
 DISPATCH = Event("dispatch")
+PLAY = Event("play")  # the application's own recording
 TEXT_LEFT = Event("text_left")
 FRAMES_LEFT = Event("frames_left")
 USER_SPOKE = Event("user_spoke")
@@ -58,6 +59,9 @@ class AnnouncementChart(Chart):
                 unrequested.to(asked, on="ask") | stay(none, playing) | never(asked, awaiting_tool, telling)
             )
             dispatch = none.to(asked, on=["send_text", "ask"]) | never(
+                asked, awaiting_tool, telling, playing, unrequested
+            )
+            play = none.to(playing, on="play_recording") | never(
                 asked, awaiting_tool, telling, playing, unrequested
             )
             user_spoke = (
@@ -147,7 +151,7 @@ class AnnouncementChart(Chart):
             crossed = State()
 
             user_spoke = uncrossed.to(crossed, cond=all_of("asked", "none_unsent")) | stay(uncrossed, crossed)
-            reply_over_user = crossed.to(uncrossed, on=tell("Interrupt")) | stay(uncrossed)
+            reply_over_user = crossed.to(uncrossed, on=tell("CrossedSpeech")) | stay(uncrossed)
             reply_in_turn = crossed.to(uncrossed) | stay(uncrossed)
             dispatch = crossed.to(uncrossed) | stay(uncrossed)
 

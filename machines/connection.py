@@ -16,8 +16,11 @@ RESTORE_REJECTED = Event("restore_rejected")  # it closed over something that we
 RETRY = Event("retry")
 RETRY_LAST = Event("retry_last")  # too many failures in a row
 HANDLE = Event("handle")
+FIRST_HANDLE = Event("first_handle")  # from the application
+RENEW = Event("renew")
 
 _FOR_GOOD = ["disconnect", "give_up_at_once"]
+_NO_FAILURE = ["disconnect", "reset_failures"]
 _UNWARNED = ("not ending", "not leaving")
 
 
@@ -28,7 +31,8 @@ class ConnectionChart(Chart):
     After a warning that its session will end, it is left at the first quiet moment, or just before the
     time is up, and then no close ends the call. A new session is given the history unless there is a
     handle. A handle is forgotten if it is refused, or if two sockets in a row die of it. After
-    two sessions in a row are rejected for their history, the next is given none.
+    two sessions in a row are rejected for their history, the next is given none. A renewal forgets the
+    handle, and however its old socket ends, that is no failure.
     """
 
     class connection(State.Parallel):
@@ -38,54 +42,73 @@ class ConnectionChart(Chart):
             online = State()
             ending = State()
             leaving = State()
+            renewing = State()
+            abandoning = State()
             doomed = State()
             offline = State()
             over = State()
 
-            opened = connecting.to(unproven) | never(unproven, online, ending, leaving, doomed, offline, over)
+            opened = connecting.to(unproven) | never(
+                unproven, online, ending, leaving, renewing, abandoning, doomed, offline, over
+            )
             works = (
                 unproven.to(online, on="reset_failures")
                 | stay(ending, leaving, on="reset_failures")
-                | stay(connecting, online, doomed, offline, over)
+                | stay(connecting, online, renewing, abandoning, doomed, offline, over)
             )
-            session_ending = ending.from_(unproven, online, on="set_deadline") | stay(
-                connecting, ending, leaving, doomed, offline, over
+            session_ending = (
+                ending.from_(unproven, online, on="set_deadline")
+                | stay(renewing, on="set_deadline")
+                | stay(connecting, ending, leaving, abandoning, doomed, offline, over)
             )
-            quiet = ending.to(leaving, on="leave_shortly") | stay(
-                connecting, unproven, online, leaving, doomed, offline, over
+            quiet = (
+                ending.to(leaving, on="leave_shortly")
+                | stay(renewing, on="leave_now")
+                | stay(connecting, unproven, online, leaving, abandoning, doomed, offline, over)
             )
             busy = leaving.to(ending, on="leave_at_deadline") | stay(
-                connecting, unproven, online, ending, doomed, offline, over
+                connecting, unproven, online, ending, renewing, abandoning, doomed, offline, over
+            )
+            renew = (
+                renewing.from_(unproven, online, ending)
+                | leaving.to(renewing, on="leave_at_deadline")
+                | connecting.to(abandoning, on="stop_connecting")
+                | stay(offline, on="reset_failures")
+                | stay(renewing, abandoning, doomed, over)
             )
             fatal = doomed.from_(connecting, unproven, online, ending, leaving, on="keep_cause") | stay(
-                doomed, offline, over
+                renewing, abandoning, doomed, offline, over
             )
             hung_up = (
                 over.from_(unproven, online, on="end_call")
                 | offline.from_(ending, leaving, on="disconnect")
+                | renewing.to(offline, on=_NO_FAILURE)
                 | doomed.to(over, on=_FOR_GOOD)
-                | never(connecting, offline, over)
+                | never(connecting, abandoning, offline, over)
             )
             dropped = (
                 offline.from_(connecting, unproven, online, ending, leaving, on="disconnect")
+                | offline.from_(renewing, abandoning, on=_NO_FAILURE)
                 | doomed.to(over, on=_FOR_GOOD)
                 | never(offline, over)
             )
             refused = (
                 offline.from_(connecting, unproven, online, ending, leaving, on="disconnect")
+                | offline.from_(renewing, abandoning, on=_NO_FAILURE)
                 | doomed.to(over, on=_FOR_GOOD)
                 | never(offline, over)
             )
             unreachable = (
                 connecting.to(offline, on="disconnect")
+                | abandoning.to(offline, on=_NO_FAILURE)
                 | doomed.to(over, on=_FOR_GOOD)
-                | never(unproven, online, ending, leaving, offline, over)
+                | never(unproven, online, ending, leaving, renewing, offline, over)
             )
             retry = offline.to(connecting) | never(
-                connecting, unproven, online, ending, leaving, doomed, over
+                connecting, unproven, online, ending, leaving, renewing, abandoning, doomed, over
             )
             retry_last = offline.to(over, on="give_up") | never(
-                connecting, unproven, online, ending, leaving, doomed, over
+                connecting, unproven, online, ending, leaving, renewing, abandoning, doomed, over
             )
 
         class session(State.Compound):
@@ -94,9 +117,13 @@ class ConnectionChart(Chart):
             on_trial = State()
             last_chance = State()
 
-            handle = no_handle.to(has_handle, on="keep_handle") | stay(
-                has_handle, on_trial, last_chance, on="keep_handle"
+            handle = (
+                no_handle.to(has_handle, cond=all_of("not renewing"), on="keep_handle")
+                | stay(has_handle, on_trial, last_chance, on="keep_handle")
+                | stay(no_handle)
             )
+            first_handle = no_handle.to(on_trial, on="keep_handle") | never(has_handle, on_trial, last_chance)
+            renew = no_handle.from_(has_handle, on_trial, last_chance, on="forget_handle") | stay(no_handle)
             retry = has_handle.to(on_trial) | stay(no_handle, on_trial, last_chance)
             opened = (
                 stay(no_handle, cond=all_of("distrusted"), on="start_afresh")

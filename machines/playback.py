@@ -35,22 +35,22 @@ class PlaybackChart(Chart):
             clearing = State()
 
             server_started = server_playing.from_(
-                server_silent, server_playing, clearing, on=["watch_server", tell("PlaybackChanged")]
+                server_silent, server_playing, clearing, on=["start_timer", tell("PlaybackChanged")]
             )
             server_stopped = server_silent.from_(
                 server_playing,
                 clearing,
-                on=["unwatch_server", tell("ServerFinished"), tell("PlaybackChanged")],
+                on=["stop_timer", tell("ServerFinished"), tell("PlaybackChanged")],
             ) | stay(server_silent)
             server_cleared = server_silent.from_(
                 server_playing,
                 clearing,
-                on=["unwatch_server", tell("ServerCleared"), tell("PlaybackChanged")],
+                on=["stop_timer", tell("ServerCleared"), tell("PlaybackChanged")],
             ) | stay(server_silent)
             socket_gone = server_silent.from_(
                 server_playing,
                 clearing,
-                on=["unwatch_server", tell("ServerAudioLost"), tell("PlaybackChanged")],
+                on=["stop_timer", tell("ServerAudioLost"), tell("PlaybackChanged")],
             ) | stay(server_silent)
             server_timeout = server_silent.from_(
                 server_playing, clearing, on=[tell("ServerFinished"), tell("PlaybackChanged")]

@@ -1,11 +1,14 @@
 """An agent for the fake provider, on any client."""
 
 import asyncio
+from contextlib import asynccontextmanager
 
 from loopback import open_client, our_tasks
 from rig import brief
 
 from turnkeeper import Audio, Conversation, StopAudio, ToolCall, stay_attached
+from turnkeeper.aio.transports import socket_for
+from turnkeeper.providers.openai import OpenAI
 from turnkeeper.testing import FakeProvider
 
 CLIENTS = [
@@ -15,28 +18,60 @@ CLIENTS = [
     ("openai", "voicelive"),
     *[(provider, client) for provider in ("gemini", "openai") for client in ("websockets", "aiohttp", "own")],
 ]
+TOOLS = ("lookup", "weather")
+
+
+async def send(connection, frame):
+    await socket_for(OpenAI(), connection).send(frame)
 
 
 class Agent:
     """It plays what it is given, and answers a tool after the `seconds` in its arguments."""
 
-    def __init__(self, provider, client="sdk", *, max_failures=6, **options):
-        self.fake, self.client, self.max_failures = FakeProvider(provider), client, max_failures
+    def __init__(self, provider, client="sdk", *, max_failures=6, interrupts=True, **options):
+        self.fake, self.client, self.max_failures = FakeProvider(provider, strict=True), client, max_failures
         self.provider, self.options = getattr(provider, "provider", provider), options
         self.caller, self.model = self.fake.caller, self.fake.model
-        self.handles, self.opened_at = [], []
+        self.handles, self.opened_at, self.events, self.interrupts = [], [], [], interrupts
 
-    def connect(self, handle=None):
+    @asynccontextmanager
+    async def connect(self, handle=None):
         self.handles.append(handle)
         self.opened_at.append(asyncio.get_running_loop().time())
-        return open_client(self.provider, self.client, self.fake.url, handle)
+        settings = {
+            "input_audio_transcription": {},
+            "output_audio_transcription": {},
+            "tools": [{"function_declarations": [{"name": name} for name in TOOLS]}],
+            "realtime_input_config": {} if self.interrupts else {"activity_handling": "NO_INTERRUPTION"},
+        }
+        async with open_client(self.provider, self.client, self.fake.url, handle, **settings) as opened:
+            if self.provider != "gemini":
+                detection = {"type": "server_vad", "interrupt_response": self.interrupts}
+                audio = {"input": {"transcription": {"model": "gpt-transcribe"}, "turn_detection": detection}}
+                tools = [{"type": "function", "name": name} for name in TOOLS]
+                session = {"type": "realtime", "audio": audio, "tools": tools}
+                await send(opened, {"type": "session.update", "session": session})
+            yield opened
 
     def start(self):
         self.conversation = Conversation(self.provider, **{"playback": "reported", **self.options})
 
     async def follow(self, call):
+        async def speak():
+            async for chunk in self.caller.microphone(2):
+                if any(chunk):  # the fake needs no silence, which would only slow the test
+                    await call.send_audio(chunk)
+
+        speaking = asyncio.create_task(speak())
+        try:
+            await self._handle(call)
+        finally:
+            speaking.cancel()
+
+    async def _handle(self, call):
         self.call, conversation, later = call, self.conversation, asyncio.get_running_loop().call_later
         async for event in call:
+            self.events.append(event)
             match event:
                 case Audio(data, mark):
                     later(self.caller.play(data), conversation.played, mark)

@@ -49,11 +49,10 @@ class OwnTransport:
 
 
 @asynccontextmanager
-async def open_client(provider, client, url=None, handle=None):
+async def open_client(provider, client, url=None, handle=None, **settings):
     """`client` is "sdk", "voicelive", "websockets", "aiohttp" or "own"."""
-    setup = json.dumps({"setup": {"sessionResumption": {"handle": handle}}})
+    setup = json.dumps({"setup": (config := {"session_resumption": {"handle": handle}, **settings})})
     if client == "sdk" and provider == "gemini":
-        config = {"session_resumption": {"handle": handle}}
         async with genai.Client().aio.live.connect(model="test", config=config) as session:
             yield session
     elif client == "sdk":

@@ -6,7 +6,7 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
-from .. import checks, limits
+from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import Notification
 from ..errors import TurnkeeperError
@@ -14,7 +14,7 @@ from ..events import Audio
 from ..shapes import Priority
 from .jobs import Jobs
 from .link import Link
-from .sockets import Sockets, keep_one
+from .sockets import Keeper, OneSocket, Sockets
 from .transports import socket_for
 
 if TYPE_CHECKING:
@@ -94,8 +94,10 @@ def attach(
     """
     _check(conversation, grace, keep_open)
     checks.flag("restore", restore)
-    run = partial(keep_one, socket_for(core_of(conversation).provider, connection))
-    return Attachment(Link(conversation, run, grace, keep_open), connected=True, restore=restore)
+    keeper = OneSocket(socket_for(core_of(conversation).provider, connection), connection)
+    return Attachment(
+        Link(conversation, keeper.keep, grace, keep_open), keeper, connected=True, restore=restore
+    )
 
 
 @overload
@@ -106,6 +108,7 @@ def stay_attached(
     grace: float = 2,
     keep_open: bool = False,
     max_failures: int = 6,
+    handle: str | None = None,
 ) -> "Attachment[dict[str, Any]]": ...
 @overload
 def stay_attached(
@@ -115,6 +118,7 @@ def stay_attached(
     grace: float = 2,
     keep_open: bool = False,
     max_failures: int = 6,
+    handle: str | None = None,
 ) -> "Attachment[E]": ...
 @overload
 def stay_attached(
@@ -124,6 +128,7 @@ def stay_attached(
     grace: float = 2,
     keep_open: bool = False,
     max_failures: int = 6,
+    handle: str | None = None,
 ) -> "Attachment[object]": ...
 def stay_attached(
     conversation: Conversation,
@@ -132,6 +137,7 @@ def stay_attached(
     grace: float = 2,
     keep_open: bool = False,
     max_failures: int = 6,
+    handle: str | None = None,
 ) -> "Attachment[Any]":
     """Like `attach`, but it opens the sockets itself, and its iteration spans them.
 
@@ -142,6 +148,7 @@ def stay_attached(
         connect: Takes Gemini's latest resumption handle, or None, and returns an async context manager
             that yields a configured connection.
         max_failures: Sockets in a row that fail before a reply ends whole on them, or they last 10 seconds.
+        handle: To begin with, from an earlier `call.handle`. It is taken to cover the history.
 
     Raises:
         ConnectionLostError: After that many failures, or at once if the key, the model or the account
@@ -150,18 +157,47 @@ def stay_attached(
     _check(conversation, grace, keep_open)
     checks.function("connect", connect)
     checks.integer("max_failures", max_failures, minimum=1)
-    link = Link(conversation, Sockets(connect, max_failures).keep, grace, keep_open)
-    return Attachment(link, connected=False, restore=False)
+    if handle is not None:
+        checks.words("handle", handle)
+    keeper = Sockets(connect, max_failures, handle)
+    return Attachment(
+        Link(conversation, keeper.keep, grace, keep_open), keeper, connected=False, restore=False
+    )
 
 
 class Attachment(Generic[E]):
     """Yields each of the provider's events, followed by the events that it caused in the conversation."""
 
-    def __init__(self, link: Link, *, connected: bool, restore: bool) -> None:
+    def __init__(self, link: Link, keeper: Keeper, *, connected: bool, restore: bool) -> None:
         self._conversation, self._link, self._inbox = link.conversation, link, link.inbox
+        self._keeper = keeper
         self._enter = partial(link.enter, connected=connected, restore=restore)
         self.turn_id = link.conversation.turn_id
         """The conversation's `turn_id` as of the event last yielded; the receive loop may be ahead of you."""
+
+    @property
+    def connection(self) -> Any:
+        """The object that `connect` yielded, or that `attach` was given. None between sockets."""
+        return self._keeper.opened if self._link.is_online() else None
+
+    @property
+    def handle(self) -> str | None:
+        """The latest resumption handle. It is a secret, so no log or snapshot has it."""
+        return self._keeper.handle
+
+    def renew(self, connect: _Opens[object] | None = None, *, now: bool = False) -> None:
+        """Move to a fresh session once all is said and heard. What is given from now on goes only there.
+
+        Args:
+            connect: For that session and all later ones, as for a hand-off.
+            now: Do not wait, as when the session has gone dead.
+        """
+        checks.function("connect", connect, optional=True)
+        checks.flag("now", now)
+        if self._link.is_in("new"):
+            raise TurnkeeperError("call renew inside the 'async with' block")
+        if self._link.is_in("reading") and not self._conversation.closed:
+            self._keeper.renew(self._link, connect, now)
 
     def run_in_background(
         self,
@@ -205,13 +241,10 @@ class Attachment(Generic[E]):
             data: In the session's input format.
             sample_rate: For Gemini, which takes PCM16 at any rate.
         """
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise checks.wrong_type("data", "bytes", data)
-        if len(data) > limits.AUDIO_CHUNK_BYTES:
-            raise limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio")
+        data = checks.audio("data", data)
         checks.integer("sample_rate", sample_rate, minimum=1)
         if data:
-            await self._link.send_audio(bytes(data), sample_rate)
+            await self._link.send_audio(data, sample_rate)
 
     async def __aenter__(self) -> Self:
         link = self._link

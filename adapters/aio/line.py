@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from .. import provider
@@ -41,7 +42,7 @@ class Line:
         self.writer = asyncio.create_task(self._write(), name="turnkeeper writer")
 
     def leave_in(self, seconds: float) -> None:
-        if not self._scope.expired():
+        with suppress(RuntimeError):  # it has ended
             self._scope.reschedule(asyncio.get_running_loop().time() + seconds)
 
     async def run(self) -> Ending:
@@ -90,7 +91,8 @@ class Line:
                     (core.end_send if await self._send(frame) else core.send_failed)()
                 elif microphone.chunks:
                     chunk = microphone.take()
-                    for each in core.provider.write(provider.Microphone(chunk.data, chunk.sample_rate)) or ():
+                    command = provider.Microphone(core.unless_muted(chunk.data), chunk.sample_rate)
+                    for each in core.provider.write(command) or ():
                         await self._send(each)
                 else:
                     shell.sendable.clear()

@@ -128,7 +128,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     async def send_audio(self, data: bytes, sample_rate: int) -> None:
         microphone, now = self.microphone, self.core.clock()
-        microphone.put(Chunk(data, sample_rate, now))
+        microphone.put(Chunk(self.core.unless_muted(data), sample_rate, now))
         if self._takes_audio():
             self.sendable.set()
             await self.until(lambda: not (microphone.chunks and self._takes_audio()))
@@ -138,10 +138,13 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def __call__(self) -> None:
         """The conversation has had an input, perhaps in another thread."""
+        self.in_our_thread(self._pump)
+
+    def in_our_thread(self, action: Callable[[], object]) -> None:
         if threading.get_ident() == self._thread:
-            self._pump()
+            action()
         else:
-            self._loop.call_soon_threadsafe(self._pump)
+            self._loop.call_soon_threadsafe(action)
 
     def take(self, event: object) -> bool:
         core, inbox = self.core, self.inbox

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import checks
 from ..conversation.router import Connection
+from ..errors import TurnkeeperError
 from ..machines import attachment, connection
 from ..machines.runtime.machine import Machine
 from . import failures
@@ -26,30 +27,65 @@ _MISTAKES = (TypeError, AttributeError, NameError)  # in `connect`, so trying ag
 _AT_REST = {"quiet", "idle", "settled", "no_tool", "clear", "not_sending"}
 
 
-async def keep_one(socket: Socket, link: Link) -> None:
-    link.line = Line(link, socket)
-    if error := (await link.line.run()).error:
-        link.fire(attachment.FAILURE, lost(error))
-    else:
-        link.fire(attachment.CLEAN_CLOSE)
-
-
-class Sockets(Machine, Connection, chart=connection.ConnectionChart):
+class Keeper(Connection):
     _link: Link
+    handle: str | None = None
+    opened: object = None
+    """The application's own object for the socket."""
+
+    async def keep(self, link: Link) -> None:
+        self._link, link.core.router.connection = link, self
+        try:
+            await self._keep(link)
+        finally:
+            self.opened, link.core.router.connection = None, Connection()
+
+    async def _keep(self, link: Link) -> None:
+        raise NotImplementedError
+
+    def renew(self, link: Link, connect: Connect | None, now: bool) -> None:
+        raise TurnkeeperError("renew needs stay_attached, since attach cannot open another socket")
+
+
+class OneSocket(Keeper):
+    def __init__(self, socket: Socket, opened: object) -> None:
+        self._socket, self.opened = socket, opened
+
+    def handle_came(self, handle: str) -> None:
+        self.handle = handle
+
+    async def _keep(self, link: Link) -> None:
+        link.line = Line(link, self._socket)
+        if error := (await link.line.run()).error:
+            link.fire(attachment.FAILURE, lost(error))
+        else:
+            link.fire(attachment.CLEAN_CLOSE)
+
+
+class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
     _line: Line
     _error: BaseException
     _cause: str
+    _connecting: asyncio.Timeout
 
-    def __init__(self, connect: Connect, max_failures: int) -> None:
+    def __init__(self, connect: Connect, max_failures: int, handle: str | None) -> None:
         super().__init__()
         self._connect, self._max_failures = connect, max_failures
-        self._handle: str | None = None
         self._failures = 0
         self._deadline = 0.0
+        if handle is not None:
+            self.fire(connection.FIRST_HANDLE, handle)
 
-    async def keep(self, link: Link) -> None:
-        self._link, link.after_input = link, self._after_input
-        link.core.router.connection = self
+    def renew(self, link: Link, connect: Connect | None, now: bool) -> None:
+        with link.core.lock:
+            self._connect = connect or self._connect
+            link.in_our_thread(lambda: self.fire(connection.RENEW))
+            link.core.renew(now)
+
+    async def _keep(self, link: Link) -> None:
+        link.after_input = self._after_input
+        if self.handle is not None:
+            link.core.handle_given()
         try:
             while not (self.is_in("over") or link.conversation.closed):
                 await self._use_one()
@@ -57,8 +93,6 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
                     await self._back_off()
         except Exception as error:
             link.fire(attachment.FAILURE, error)
-        finally:
-            link.core.router.connection = Connection()
 
     async def _back_off(self) -> None:
         if self._failures >= self._max_failures:
@@ -70,13 +104,13 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
 
     async def _use_one(self) -> None:
         self._failures += 1  # until it is seen to work
-        opening = self._connect(self._handle)
+        opening = self._connect(self.handle)
         if not hasattr(opening, "__aenter__"):
             checks.ran(opening)
             raise checks.wrong_type("what connect returns", "an async context manager", opening)
         stack = AsyncExitStack()
         try:
-            async with asyncio.timeout(_CONNECT_SECONDS):
+            async with asyncio.timeout(_CONNECT_SECONDS) as self._connecting:
                 opened = await stack.enter_async_context(opening)
         except _MISTAKES:
             raise
@@ -84,8 +118,13 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
             self._failed(error, opened=False)
             return
         try:
-            await self._run(socket_for(self._link.core.provider, opened))
+            if self.is_in("abandoning"):  # too late to stop it
+                self.fire(connection.DROPPED, ConnectionError("the call was renewed"))
+            else:
+                self.opened = opened
+                await self._run(socket_for(self._link.core.provider, opened))
         finally:
+            self.opened = None
             try:
                 async with asyncio.timeout(8 * LAST_WORDS_SECONDS):
                     await stack.aclose()
@@ -133,6 +172,8 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
             core = self._link.core
             quiet = _AT_REST.issubset(core.delivery.states) and not core.outbox.waiting
             self.fire(connection.QUIET if quiet else connection.BUSY)
+        elif self.is_in("renewing") and "moving" in self._link.core.delivery.states:
+            self.fire(connection.QUIET)
 
     # Actions.
 
@@ -141,12 +182,12 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
 
     def start_afresh(self, _: None) -> None:
         logger.warning("the server rejects sessions that are given the history, so this one is not")
-        self._link.conversation.set_connected(True)
+        self._link.core.start_afresh()
 
     def resume(self, _: None) -> None:
         self._link.core.carry_on(resumed=True)
 
-    def reset_failures(self, _: None) -> None:
+    def reset_failures(self, _: object) -> None:
         self._failures = 0
 
     def set_deadline(self, seconds: float) -> None:
@@ -155,6 +196,13 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
 
     def leave_at_deadline(self, _: None) -> None:
         self._line.leave_in(self._deadline - asyncio.get_running_loop().time())
+
+    def leave_now(self, _: None) -> None:
+        self._line.leave_in(0)
+
+    def stop_connecting(self, _: None) -> None:
+        if not self._connecting.expired():
+            self._connecting.reschedule(0)
 
     def leave_shortly(self, _: None) -> None:
         """Not at once: the handle that covers the last turn comes just after it."""
@@ -180,7 +228,7 @@ class Sockets(Machine, Connection, chart=connection.ConnectionChart):
         self._link.fire(attachment.FAILURE, lost(error, f"the provider refuses this call ({self._cause})"))
 
     def keep_handle(self, handle: str) -> None:
-        self._handle = handle
+        self.handle = handle
 
     def forget_handle(self, _: object) -> None:
-        self._handle = None
+        self.handle = None

@@ -8,7 +8,7 @@ from ..conversation.conversation import Conversation, core_of
 from ..conversation.delivery.delivery import ANNOUNCEMENT, BEHIND_ANOTHER
 from ..conversation.delivery.notification import ENDED, Notification, NotificationChanged, result_of
 from ..conversation.history.slots import Slot
-from ..events import Audio, Message, ToolCall, ToolCallCancelled
+from ..events import Audio, Message, ToolCall, ToolCallCancelled, Usage
 from ..text.json_text import arguments_of, as_text
 
 
@@ -54,6 +54,15 @@ class Fate:
 
 
 @dataclass
+class Step:
+    """Something that the application did to steer the call."""
+
+    kind: str
+    time: float
+    text: str
+
+
+@dataclass
 class Call:
     provider: str
     timed: bool
@@ -62,6 +71,8 @@ class Call:
     speech: list[Speech] = field(default_factory=list)
     tools: list[Tool] = field(default_factory=list)
     fates: list[Fate] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
     sent: list[dict[str, Any]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -117,6 +128,19 @@ class Watcher:
 
     def answered(self, call_id: object) -> None:
         self._answered += [call_id] if isinstance(call_id, str) else []
+
+    def steered(self, name: str, arguments: dict[str, Any]) -> None:
+        match name, arguments:
+            case "add_context", {"content": content, "key": key}:
+                text = content if isinstance(content, str) else f"{len(content)} messages"
+                kind, text = "context", f"{key}: " * bool(key) + (text.strip() or "(removed)")
+            case "condense", {"summary": summary, "through": through}:
+                kind, text = "summary", f"through message {through}: {summary}"
+            case "renew", {"now": now}:
+                kind, text = "renewal", "at once" if now else "once all is heard"
+            case _:
+                return
+        self._call.steps.append(Step(kind, self._core.timers.now - self._start, text))
 
     def after_input(self, now: float) -> None:
         now = self._call.length = max(self._call.length, now - self._start)
@@ -179,6 +203,7 @@ class Watcher:
     def finish(self) -> None:
         """The log has ended, whether or not the call had."""
         self._note_answers()
+        self._call.usage = self._core.translator.usage
         for slot in self._core.history.slots:
             self._note_slot(slot)
         for tool in self._tools.values():

@@ -16,41 +16,35 @@ from .log_reader import CutOffError, Entries, Place, at
 from .recorded import Recorded
 from .trace import Trace
 
-_CALLS: dict[str, tuple[str, ...]] = {
+_PUBLIC: dict[str, tuple[str, ...]] = {
     "receive": ("event",),
     "notify": ("text", "priority", "tool_call_id", "expires_in", "key", "max_attempts"),
     "cancel": ("notification",),
     "answer_tool": ("call_id", "result", "reply"),
     "send_text": ("text",),
+    "add_context": ("content", "key"),
+    "condense": ("summary", "through"),
     "transcribed": ("turn_id", "text"),
     "played": ("mark",),
-    "interrupt": (),
     "set_held": ("held",),
     "set_playing": ("playing",),
     "set_user_speaking": ("speaking",),
-    "set_working": ("working",),
+    "set_idle_after": ("seconds",),
     "set_connected": ("connected", "unsent", "restore"),
-    "rejected": (),
+    "close": ("when_heard",),
+    **dict.fromkeys(["interrupt", "tick", "data_to_send"], ()),
+}
+_OF_THE_CORE: dict[str, tuple[str, ...]] = {
+    "set_working": ("working",),
     "carry_on": ("resumed",),
+    "renew": ("now",),
     "given": ("mark",),
     "from_snapshot": ("snapshot",),
-    "tick": (),
-    "close": ("when_heard",),
-    "data_to_send": (),
-    "begin_send": (),
-    "end_send": (),
-    "send_failed": (),
+    **dict.fromkeys(
+        ["begin_send", "end_send", "send_failed", "rejected", "start_afresh", "handle_given"], ()
+    ),
 }
-_OF_THE_CORE = (
-    "begin_send",
-    "end_send",
-    "send_failed",
-    "set_working",
-    "rejected",
-    "carry_on",
-    "given",
-    "from_snapshot",
-)
+_CALLS = _PUBLIC | _OF_THE_CORE
 
 
 def _conversation_of(header: dict[str, Any], clock: FakeClock) -> Conversation:
@@ -84,6 +78,11 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
     if name == "cancel":
         result = core.delivery.unfinished.get(stored.checked("notification", arguments["notification"], int))
         return result and core.cancel(result)
+    if name == "notify":
+        arguments |= {
+            "interruptible": entry.get("interruptible", True),
+            "audio": logged.audio_of(entry.get("audio")),
+        }
     if name == "given" and arguments["mark"] is not None:
         checks.integer("mark", arguments["mark"], minimum=0, maximum=2**53)
     if isinstance(core.provider, logged.Logged):
@@ -127,6 +126,7 @@ def replay_call_log(
                 call.sent += filter(None, result if isinstance(result, list) else [result])
             elif result and name == "answer_tool":
                 watcher.answered(arguments["call_id"])
+            watcher.steered(name, arguments)
             if is_format1:
                 format1.after_input(core)
             watcher.after_input(clock.now)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from ..events import Message
 from .call import Call, Fate
 
 # Controls, line separators, direction overrides and lone surrogates: all could forge or hide a line.
@@ -29,6 +30,16 @@ def fate_of(fate: Fate) -> str:
     return f"{fate.state} after {attempts} attempt{'s' * (attempts != 1)}"
 
 
+def usage_of(call: Call) -> str:
+    return ", ".join(
+        f"{value:,.10g} {name.replace('_', ' ')}" for name, value in vars(call.usage).items() if value
+    )
+
+
+def latency_of(call: Call, message: Message) -> str:
+    return f"{message.latency:.2f} s" if call.timed and message.latency is not None else ""
+
+
 def as_text(call: Call) -> str:
     def at(time: float) -> str:
         return f"{time:6.1f} s  " if call.timed else ""
@@ -49,6 +60,16 @@ def as_text(call: Call) -> str:
     for fate in call.fates:
         lines.append(f"{at(fate.began)}{printable(fate.text)}")
         lines.append(f"{'':10}{fate_of(fate)}; {waits_of(fate)}")
+    if call.steps:
+        lines += [
+            "",
+            "Steering",
+            *(f"{at(each.time)}{each.kind}: {printable(each.text)}" for each in call.steps),
+        ]
+    if latencies := list(filter(None, (latency_of(call, each) for each in call.messages))):
+        lines += ["", f"Each reply's latency: {', '.join(latencies)}"]
+    if usage := usage_of(call):
+        lines += ["", f"Usage: {usage}"]
     if call.timed:
         lines += ["", f"Client frames sent: {len(call.sent)} (--json lists them)"]
     return "\n".join(lines)
@@ -60,8 +81,9 @@ def as_json(call: Call) -> dict[str, Any]:
         | ({"unheard": each.unheard} if each.unheard else {})
         for each in call.messages
     ]
+    usage = {"usage": vars(call.usage)} if usage_of(call) else {}
     if not call.timed:
-        return {"messages": messages}
+        return {"messages": messages} | usage
     notifications = [
         {
             "text": fate.text,
@@ -74,4 +96,8 @@ def as_json(call: Call) -> dict[str, Any]:
         }
         for fate in call.fates
     ]
-    return {"messages": messages, "notifications": notifications, "sent": call.sent}
+    steering = {
+        "steering": list(map(vars, call.steps)),
+        "latencies": [each.latency for each in call.messages],
+    }
+    return {"messages": messages, "notifications": notifications, "sent": call.sent} | steering | usage

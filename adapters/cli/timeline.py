@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from importlib import resources
 
 from .call import Call, Speech
-from .terminal import fate_of, printable, waits_of
+from .terminal import fate_of, latency_of, printable, usage_of, waits_of
 
 _FITTED_PIXELS = 1100
 _MAX_PIXELS = 1_000_000
@@ -23,6 +23,7 @@ _LEGEND = {
     "tool": "tool call",
     "wait": "notification waiting",
     "flight": "notification sent",
+    "step": "context, summary or renewal",
 }
 
 
@@ -73,6 +74,7 @@ def _lanes(call: Call) -> dict[str, list[_Entry]]:
         bars += [_Bar("flight", flight.began, flight.ended, "sent") for flight in fate.flights]
         caption = f"{fate.state}: {fate.text}"
         notifications.append(_Entry(caption, bars or [_Bar("flight", fate.began, fate.began)]))
+    steps = [_Entry(f"{each.kind}: {each.text}", [_Bar("step", each.time, each.time)]) for each in call.steps]
     return {
         "User": [_speech(each) for each in call.speech if each.message.role == "user"],
         "Assistant": [
@@ -86,6 +88,7 @@ def _lanes(call: Call) -> dict[str, list[_Entry]]:
             for each in call.tools
         ],
         "Notifications": notifications,
+        **({"Steering": steps} if steps else {}),
     }
 
 
@@ -147,6 +150,7 @@ def page(call: Call) -> str:
     extent = (
         f"{call.length:.1f} seconds" if call.timed else "The log has no times, so the axis counts its lines"
     )
+    extent += f"; {_escape(usage)}" if (usage := usage_of(call)) else ""
     lanes = "".join(
         f'<section class="lane"><h3>{name}</h3>'
         f'<div class="track">{"".join(scale.rows(entries))}</div></section>'
@@ -154,10 +158,12 @@ def page(call: Call) -> str:
     )
     legend = "".join(f'<span><i class="{kind}"></i>{meaning}</span>' for kind, meaning in _LEGEND.items())
     fates = [[scale.time(f.began), f.text, fate_of(f), waits_of(f)] for f in call.fates]
+    steps = [[scale.time(each.time), each.kind, each.text] for each in call.steps]
     said = [
         [
             scale.time(each.began),
             each.message.role,
+            latency_of(call, each.message),
             each.message.text,
             f"unheard: {each.message.unheard}"
             if each.message.unheard
@@ -190,7 +196,8 @@ def page(call: Call) -> str:
 </div>
 <p class="legend">{legend}</p>
 {_table("Notifications", ["At", "Text", "Fate", "Waits"], fates)}
+{_table("Steering", ["At", "What", ""], steps)}
 {_table("Tool calls", ["At", "Tool", "Arguments", "Result"], tools)}
-{_table("Conversation", ["At", "Role", "Text", ""], said)}
+{_table("Conversation", ["At", "Role", "Latency", "Text", ""], said)}
 </html>
 """

@@ -7,11 +7,12 @@ from contextvars import ContextVar
 from itertools import count
 from typing import Any, Protocol
 
+from ..machines.runtime.declaring import Event
 from ..machines.runtime.machine import Machine
 from ..options import Options
 from ..provider import Traits
 from .buffer import EventBuffer, EventsWithIds
-from .timers import Timers
+from .timers import Timer, Timers
 
 
 class Stage(Protocol):
@@ -59,3 +60,22 @@ class Part(Machine):
 
     def tell(self, report: str, *fields: object) -> None:
         self._context.reports.append((report, fields))
+
+
+class Timed(Part):
+    """A part with one timer, which gives it the event `timeout` after `seconds`."""
+
+    timeout: Event
+    seconds: float
+
+    def __init__(self, context: Context, seconds: float | None = None) -> None:
+        super().__init__(context)
+        self._timer = Timer(self, self.timeout)
+        if seconds is not None:
+            self.seconds = seconds
+
+    def start_timer(self, _: object) -> None:
+        self._context.timers.start(self._timer, self.seconds)
+
+    def stop_timer(self, _: object) -> None:
+        self._timer.stop()

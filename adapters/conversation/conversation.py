@@ -8,17 +8,28 @@ from typing import Any, Self
 from .. import checks, limits, options, providers
 from ..audio import AudioFormat
 from ..errors import ArgumentValueError, EventError, TurnkeeperError
-from ..events import Audio, Idle, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
+from ..events import (
+    Audio,
+    Idle,
+    Message,
+    MessageCommitted,
+    Status,
+    StopAudio,
+    ToolCall,
+    ToolCallCancelled,
+    Usage,
+)
 from ..machines import floor, session
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
 from ..provider import Provider
 from ..providers.fields import name_of
-from ..shapes import PlaybackSource, Priority, TranscriptFrame
+from ..shapes import Captions, PlaybackSource, Priority, TranscriptFrame
 from .context import STAGE
 from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
 from .history import chat
 from .recorder import TextFile
+from .status import status_of
 
 Event = (
     TranscriptFrame
@@ -29,6 +40,7 @@ Event = (
     | Audio
     | StopAudio
     | Idle
+    | Status
 )
 
 _BY_PROVIDER = float("nan")  # known by its identity
@@ -71,6 +83,9 @@ class Conversation:
         frame_ids: bool = False,
         max_batch: int = 1,
         idle_after: float | None = None,
+        barge_in_after: float = 0,
+        status_events: bool = False,
+        captions: Captions = "generated",
     ) -> None:
         checks.function("clock", clock)
         if record is not None and not (hasattr(record, "write") and hasattr(record, "flush")):
@@ -92,6 +107,9 @@ class Conversation:
             frame_ids,
             max_batch,
             idle_after,
+            barge_in_after,
+            status_events,
+            captions,
         )
         stage = STAGE.get()
         clock = stage.clock if stage and clock is time.monotonic else clock
@@ -123,6 +141,8 @@ class Conversation:
         expires_in: float | None = None,
         key: str | None = None,
         max_attempts: int | None = None,
+        interruptible: bool = True,
+        audio: bytes | None = None,
     ) -> Notification:
         """Tell the model of a background result once the floor is free.
 
@@ -133,6 +153,8 @@ class Conversation:
             expires_in: Seconds after which it is dropped, if it is still queued.
             key: Any unfinished notification with this key is cancelled.
             max_attempts: For this one alone.
+            interruptible: If false, the conversation is `muted` from its sending until it is heard.
+            audio: Your own recording of `text`, in the output format, to play in place of asking the model.
 
         Returns:
             Its handle. After `close` it has failed at once.
@@ -143,10 +165,53 @@ class Conversation:
         checks.words("text", text)
         checks.notification(priority, tool_call_id, expires_in, key, max_attempts)
         expires_in = None if expires_in == math.inf else expires_in
-        notice = Notice(text, priority, tool_call_id, expires_in, key, max_attempts)
-        with self._core.input("notify", **notice._asdict()):
+        checks.flag("interruptible", interruptible)
+        audio = None if audio is None else self._recording(audio)
+        notice = Notice(text, priority, tool_call_id, expires_in, key, max_attempts, interruptible, audio)
+        with self._core.input("notify", **notice.as_json()):
             self._core.check_room()
+            if not interruptible:
+                self._core.router.need("protection")
             return self._core.delivery.notify(notice).public
+
+    def _recording(self, given: object) -> bytes:
+        audio = checks.audio("audio", given)
+        if not self._core.gives_audio:
+            raise ArgumentValueError('audio needs a Conversation with playback="reported" or "realtime"')
+        if not audio or (audio[:4], audio[8:12]) == (b"RIFF", b"WAVE"):
+            raise ArgumentValueError(
+                "audio must be raw samples, not empty or a WAV file; the wave module reads those"
+            )
+        return audio
+
+    def add_context(self, content: str | list[dict[str, Any]], *, key: str | None = None) -> None:
+        """Tell this session and every later one something. It draws no reply, and is no part of `history`.
+
+        Args:
+            content: Text, or messages as `chat_messages` gives them.
+            key: It replaces an earlier context with this key for new sessions. Blank text removes that.
+        """
+        entries = chat.from_chat(content)
+        if key is not None:
+            checks.identifier("key", key)
+        logged = content if isinstance(content, str) else chat.as_chat(entries)
+        with self._core.input("add_context", content=logged, key=key):
+            self._core.check_room()
+            if not self.closed:
+                self._core.delivery.briefing.add(entries, key)
+
+    def condense(self, summary: str, *, through: int) -> None:
+        """Give new sessions `summary` in place of the committed message with this id, and all before it."""
+        checks.words("summary", summary)
+        checks.integer("through", through)
+        if len(summary) > limits.CONTEXT_CHARACTERS:
+            raise limits.exceeded(limits.CONTEXT_CHARACTERS, "characters in a summary")
+        with self._core.input("condense", summary=summary, through=through):
+            self._core.history.condense(summary, through)
+
+    def set_idle_after(self, seconds: float | None) -> None:
+        """Change `idle_after`, and start the wait again. None turns it off."""
+        self._core.set_idle_after(seconds)
 
     def answer_tool(self, call_id: str, result: object, *, reply: bool = True) -> bool:
         """Send a tool's result. Do not request a reply yourself.
@@ -302,13 +367,14 @@ class Conversation:
     def chat_messages(self) -> list[dict[str, Any]]:
         """The call so far in the format of Chat Completions, for a summariser, an eval or another model.
 
-        It has what was said and heard, answered tool calls, and delivered notifications as `system`
-        messages, as far back as `max_history` reaches.
+        It has any context; then what was said and heard, answered tool calls, and delivered notifications
+        as `system` messages, as far back as `max_history` reaches.
         """
         core = self._core
         with core.lock:
             core.timers.now = core.clock()
-            return chat.as_chat(chat.entries(core.history.with_notes(core.router.listener.played_of)))
+            said = chat.entries(core.history.with_notes(core.router.listener.played_of))
+            return chat.as_chat([*core.delivery.briefing.entries(), *said])
 
     def data_to_send(self) -> list[dict[str, Any]]:
         """Drain the client frames: JSON-ready dicts, or any bytes that a provider of your own writes.
@@ -336,6 +402,22 @@ class Conversation:
         """The unfinished ones, in the order in which they will be told."""
         with self._core.lock:
             return [result.public for result in self._core.delivery.in_line()]
+
+    @property
+    def status(self) -> Status:
+        """Who is speaking or thinking, for an indicator."""
+        with self._core.lock:
+            return status_of(self._core.context, self._core.delivery, self._core.router.generation)
+
+    @property
+    def usage(self) -> Usage:
+        """What the provider has reported, over all replies, sessions and snapshots."""
+        return self._core.translator.usage
+
+    @property
+    def muted(self) -> bool:
+        """Whether protected speech is under way. `send_audio` then sends silence; other senders should."""
+        return self._core.muted
 
     @property
     def turn_id(self) -> int | None:

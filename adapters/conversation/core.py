@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from math import inf
 
 from .. import limits
+from ..audio import DEFAULT_FORMAT
+from ..audio import silence as silent_audio
 from ..errors import EventError, LimitError
-from ..machines import session, silence
+from ..machines import session
 from ..options import Options
 from ..provider import Frame, Provider, Signal
 from .context import Context
@@ -17,6 +20,8 @@ from .translator import route_of
 
 
 class Core:
+    _working = False
+
     def __init__(
         self, provider: type[Provider], options: Options, clock: Callable[[], float], record: TextFile | None
     ) -> None:
@@ -90,15 +95,35 @@ class Core:
 
     def set_working(self, working: bool) -> None:
         """Whether a background job is running, which keeps the call from being idle."""
+        self._working = working
         if self.router.silence and working != self.router.silence.is_in("working"):
             with self.input("set_working", working=working):
-                self.router.silence.fire(silence.JOBS_BEGAN if working else silence.JOBS_ENDED)
+                self.router.silence.set_working(working)
+
+    def set_idle_after(self, seconds: float | None) -> None:
+        options = replace(self.options, idle_after=seconds)
+        with self.input("set_idle_after", seconds=seconds):
+            self.options = self.context.options = options
+            self.router.need("silence").wait_for(seconds or inf)
+        self.set_working(self._working)
+
+    @property
+    def muted(self) -> bool:
+        return self.router.protection is not None and not self.router.protection.is_in("open")
+
+    def unless_muted(self, microphone: bytes) -> bytes:
+        if not self.muted:
+            return microphone
+        format = self.translator.input_format or self.options.audio_format or DEFAULT_FORMAT
+        return silent_audio(len(microphone), format)
 
     def played(self, mark: int) -> None:
         """Like `input`, but most reports change only a number, and there is one for each chunk."""
         with self.lock:
             self.timers.now = self.clock()
             self.router.listener.played(mark)
+            if self.router.captions:
+                self.context.tell("CaptionsDue")
             if self.context.reports:
                 self._finish_input("played", {"mark": mark})
             elif self.recorder is not None:
@@ -158,6 +183,21 @@ class Core:
         with self.input("carry_on", resumed=resumed):
             if not self.session.is_in("closed"):
                 self.router.follow("CarryOn", resumed)
+
+    def start_afresh(self) -> None:
+        """In place of `carry_on`, if the session is to have no history."""
+        with self.input("start_afresh"):
+            if not self.session.is_in("closed"):
+                self.router.follow("StartAfresh")
+
+    def handle_given(self) -> None:
+        """The application has a handle that covers the call so far."""
+        with self.input("handle_given"):
+            self.router.handover.handle_came()
+
+    def renew(self, now: bool) -> None:
+        with self.input("renew", now=now):
+            self.router.need("renewal").begin(now or not self.session.is_in("connected"))
 
     def from_snapshot(self, snapshot: object) -> None:
         from .snapshots import format, load  # only now, to keep `import turnkeeper` quick

@@ -8,6 +8,7 @@ from ..machines import tool_call
 from ..provider import Seed
 from ..shapes import Entry
 from .context import next_number
+from .delivery.briefing import Brief
 from .delivery.delivery import Delivery
 from .delivery.outbox import Kind, Outgoing, Typed
 from .delivery.tools import Call
@@ -29,13 +30,18 @@ class Known:
     last_note: int = -1
     untold: Note | None = None  # an announcement that had not begun
     open_calls: dict[Call, ToolNote] = field(default_factory=dict)
+    contexts: frozenset[Brief] = frozenset()
+
+
+_NOTHING = Known()
 
 
 class Handover:
     def __init__(self, history: History, delivery: Delivery, listener: Listener) -> None:
         self._context, self._history, self._listener = history.context, history, listener
         self._outbox, self._tools, self._announcer = delivery.outbox, delivery.tools, delivery.announcer
-        self._at_start = self._at_handle = Known()
+        self._briefing, self._unfinished = delivery.briefing, delivery.unfinished
+        self._at_start = self._at_handle = _NOTHING
         self._given_up_to: int | None = None  # the last message id when this session was given something
         self.withheld: dict[ReplySlot, int] = {}
         """Replies that are still playing, with the characters that the session has of each."""
@@ -51,6 +57,8 @@ class Handover:
         in_part |= {slot.id: count for slot, count in self.withheld.items()} | dict.fromkeys(
             self._outbox.typed(), 0
         )
+        unsent = self._briefing.unsent()
+        in_part |= {each.message_id: 0 for each in unsent if each.message_id}
         calls = [*self._tools.open.values(), *(call for call in self._tools.answered if outbox.holds(call))]
         self._at_handle = Known(
             history.last_id,
@@ -58,13 +66,18 @@ class Handover:
             next_number(),
             None if history.notes.attempt.texts or self._announcer.has_begun else history.notes.attempt,
             {call: call.note for call in calls if not call.is_in("new_session")},
+            frozenset(self._briefing.contexts).difference(unsent),
         )
 
     def restore(self) -> None:
         """What is yet to be told or sent is left out, so that it comes only once."""
-        self._at_handle = Known()
+        self._at_handle = _NOTHING
         self._outbox.keep(lambda outgoing: isinstance(outgoing.owner, Typed))
         self.resume(closing=False)
+
+    def brief(self) -> None:
+        """For a new session that is given no history."""
+        self._outbox.put_first(self._briefing.for_session(frozenset()))
 
     def resume(self, *, closing: bool = True) -> None:
         """A resumed session swallows its next input while it has a call open, so those are closed first."""
@@ -86,11 +99,15 @@ class Handover:
             for slot in self._history.slots
             if isinstance(slot, ReplySlot) and slot.is_in("playing") and self._lacks(slot.id)
         }
-        entries = list(chat.entries(self._unknown(untold)))
+        summary, messages = self._history.condensed()
+        if closing:  # a resumed session has what the summary stands for
+            summary, messages = [], self._history.with_notes(lambda slot: None)
+        entries = list(chat.entries(self._unknown(messages, untold)))
         # Some models take history only at the start, and typed text must come after what it follows.
         entries += self._heard_so_far() if self._context.traits.seeds_once or self._outbox.typed() else []
         self.withheld = {} if self._context.traits.seeds_once else self.withheld
-        given = self._seed(entries)
+        given = self._briefing.for_session(known.contexts)
+        given += self._seed(summary + chat.latest(entries), opening=True)
         outbox.put_first(answers + given)
         self._at_start, self._given_up_to = known, self._history.last_id if given else None
 
@@ -101,21 +118,30 @@ class Handover:
     def _lacks(self, message_id: int) -> bool:
         return message_id > self._at_handle.last_id or message_id in self._at_handle.in_part
 
-    def _unknown(self, untold: set[Note]) -> Iterator[tuple[Message, Placed]]:
+    def _unknown(
+        self, messages: Iterator[tuple[Message, Placed]], untold: set[Note]
+    ) -> Iterator[tuple[Message, Placed]]:
+        to_be_told = {each.notice.tool_call_id for each in self._unfinished.values()}
+
+        def is_untold(note: Note) -> bool:
+            return note in untold or (
+                isinstance(note, ToolNote) and note.told_instead and note.call_id in to_be_told
+            )
+
         known, later = self._at_handle, {*self._outbox.typed(), *(slot.id for slot in self.withheld)}
-        for message, notes in self._history.with_notes(lambda slot: None):
+        for message, notes in messages:
             wanted = self._lacks(message.id) and message.id not in later
             start = known.in_part.get(message.id, 0) if wanted else len(message.text)
             new = (each for each in notes if each[1].number > known.last_note or each[1] is known.untold)
             yield (
                 replace(message, text=message.text[start:]),
-                tuple((max(at - start, 0), note) for at, note in new if note not in untold),
+                tuple((max(at - start, 0), note) for at, note in new if not is_untold(note)),
             )
 
-    def _seed(self, entries: list[Entry]) -> list[Outgoing]:
+    def _seed(self, entries: list[Entry], *, opening: bool = False) -> list[Outgoing]:
         if not (entries and self._context.traits.remembers):
             return []
-        return [Outgoing(Seed(chat.latest(entries), f"{self._context.id_prefix}h"), owner=self)]
+        return [Outgoing(Seed(entries, self._outbox.seed_id, opening), owner=self)]
 
     def _heard_so_far(self) -> list[Entry]:
         entries = []
@@ -126,11 +152,18 @@ class Handover:
             self.withheld[slot] = max(given, len(text))
         return entries
 
+    def withhold(self, recording: ReplySlot) -> None:
+        self.withheld[recording] = 0
+
     def give_heard(self, final: Slot | None = None) -> None:
         """Of the replies that were withheld: one that is now `final`, or else all, as far as they are."""
         if not self.withheld or (final and final not in self.withheld):
             return
         rest = {slot: given for slot, given in self.withheld.items() if final and slot is not final}
         self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
-        self._outbox.waiting += self._seed(self._heard_so_far())
+        heard = chat.latest(self._heard_so_far())
+        if isinstance(final, ReplySlot) and final.is_recording:
+            self._briefing.waiting += [Brief(heard, message_id=final.id)] * bool(heard)
+        else:
+            self._outbox.waiting += self._seed(heard)
         self.withheld = rest if final else self.withheld

@@ -26,6 +26,7 @@ class Prompts:
     def __init__(self, history: History, delivery: Delivery, prompter: Prompter) -> None:
         self._history, self._prompter = history, prompter
         self._tools, self._announcer = delivery.tools, delivery.announcer
+        self._briefing = delivery.briefing
         self._questions: deque[Message] = deque(maxlen=limits.RESTORED_ENTRIES)  # since the last reply
         history.on_commit.append(self._committed)
 
@@ -45,7 +46,7 @@ class Prompts:
 
         past_max_history = max(len(self._questions) - len(self._history.committed), 0)
         yield from ((message, ()) for message in list(self._questions)[:past_max_history])
-        for message, notes in self._history.with_notes(lambda slot: None):
+        for message, notes in self._history.condensed()[1]:
             yield message, tuple((at, shown(note)) for at, note in notes if note not in left_out)
 
     def messages(self) -> list[dict[str, Any]]:
@@ -64,6 +65,10 @@ class Prompts:
         else:
             while past and past[-1].role in ("user", "tool"):
                 cause.insert(0, past.pop())
+            if not cause and self._history.summary:  # it may stand for the very question
+                cause = [Entry("user", each.text) for each in self._questions]
         if self._prompter.is_in("going_on") or not cause:
             cause.append(Entry("system", _GO_ON))
-        return chat.as_chat([*chat.latest(past), *cause])
+        return chat.as_chat(
+            [*self._briefing.entries(), *self._history.condensed()[0], *chat.latest(past), *cause]
+        )

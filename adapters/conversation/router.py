@@ -19,18 +19,33 @@ from .translator import Translator
 
 if TYPE_CHECKING:
     from .delivery.prompter import Prompter
+    from .delivery.protection import Protection
+    from .delivery.renewal import Renewal
     from .delivery.requester import Requester
     from .delivery.response import Response
     from .delivery.silence import Silence
     from .history.exchange import Exchange
     from .history.items import Items
     from .history.replays import Replays
+    from .playback.barge_in import BargeIn
+    from .playback.captions import Captions
+    from .status import Reporter
 
 PARTS = (
-    *("history", "placement", "detector", "replays"),
+    *("history", "placement", "detector", "replays", "stopwatch"),
     *("delivery", "session", "speakers", "floor", "announcer", "tools", "outbox", "generation"),
-    *("response", "requester", "prompter", "silence"),
-    *("playback", "listener", "handover", "translator", "connection", "timers"),
+    *("response", "requester", "prompter", "silence", "briefing", "protection", "renewal"),
+    *(
+        "playback",
+        "listener",
+        "barge_in",
+        "captions",
+        "reporter",
+        "handover",
+        "translator",
+        "connection",
+        "timers",
+    ),
 )
 _PLAYERS = {
     "reported": "players.ReportedPlayer",
@@ -73,7 +88,8 @@ class Routes(dict[str, steps.Route]):
 def _routes(traits: Traits, playback: str | None, present: tuple[bool, ...], traced: bool) -> Routes:
     facts = {name: value for name, value in traits._asdict().items() if isinstance(value, bool)}
     facts |= {"follows_playback": playback is not None, "gives_audio": playback in ("reported", "realtime")}
-    return Routes(facts, dict(zip(PARTS, present, strict=True)), traced)
+    parts = dict(zip(PARTS, present, strict=True))
+    return Routes(facts | {"waits_to_cut": parts["barge_in"]}, parts, traced)
 
 
 class Router:
@@ -90,7 +106,7 @@ class Router:
         self.placement: Exchange | Items = _class(
             "history.items.Items" if traits.ids else "history.exchange.Exchange"
         )(history)
-        self.detector = Detector(context, self.placement)
+        self.detector, self.stopwatch = Detector(context, self.placement), history.stopwatch
         self.replays: Replays | None = (
             _class("history.replays.Replays")(history, self.placement) if traits.ids else None
         )
@@ -98,17 +114,30 @@ class Router:
         self.delivery = delivery = Delivery(context, self.translator.write)
         self.session, self.speakers, self.floor = delivery.session, delivery.speakers, delivery.floor
         self.announcer, self.tools, self.outbox = delivery.announcer, delivery.tools, delivery.outbox
-        self.generation = Generation(context)
-        self.response: Response | None = self._part("response.Response", traits.requests)
-        self.requester: Requester | None = self._part("requester.Requester", traits.requests, self.outbox)
-        self.prompter: Prompter | None = self._part("prompter.Prompter", not traits.answers_speech)
+        self.generation, self.briefing = Generation(context), delivery.briefing
+        self.response: Response | None = self._part("delivery.response.Response", traits.requests)
+        self.requester: Requester | None = self._part(
+            "delivery.requester.Requester", traits.requests, self.outbox
+        )
+        self.prompter: Prompter | None = self._part("delivery.prompter.Prompter", not traits.answers_speech)
         delivery.charts += (self.prompter,) if self.prompter else ()
-        self.silence: Silence | None = self._part("silence.Silence", options.idle_after is not None)
+        self.silence: Silence | None = self._part(
+            "delivery.silence.Silence", options.idle_after, options.idle_after
+        )
+        self.protection: Protection | None = None
+        self.renewal: Renewal | None = None
 
-        self.playback = Playback(context)
+        self.playback = Playback(context, options.stall_timeout)
         self.listener = Listener()
         if options.playback:
             self.listener = _class(f"playback.{_PLAYERS[options.playback]}")(context, self.playback)
+        self.barge_in: BargeIn | None = self._part("playback.barge_in.BargeIn", options.barge_in_after)
+        self.captions: Captions | None = self._part(
+            "playback.captions.Captions", options.captions == "heard", self.listener
+        )
+        self.reporter: Reporter | None = self._part(
+            "status.Reporter", options.status_events, delivery, self.generation
+        )
         self.handover = Handover(history, delivery, self.listener)
         if not traits.remembers:
             self.translator.prompt = _class("prompts.Prompts")(history, delivery, self.prompter).messages
@@ -119,8 +148,16 @@ class Router:
         """Counts the inputs that may have changed more than a text or a count of bytes."""
         self.choose_routes()
 
-    def _part(self, path: str, wanted: bool, *arguments: object) -> Any:
-        return _class(f"delivery.{path}")(self.context, *arguments) if wanted else None
+    def _part(self, path: str, wanted: object, *arguments: object) -> Any:
+        return _class(path)(self.context, *arguments) if wanted else None
+
+    def need(self, name: str) -> Any:
+        """A part of delivery, made when its feature is first used so that other calls do not pay for it."""
+        if getattr(self, name) is None:
+            setattr(self, name, part := self._part(f"delivery.{name}.{name.title()}", True))
+            self.delivery.charts += (part,) if name == "renewal" else ()
+            self.choose_routes()
+        return getattr(self, name)
 
     def choose_routes(self) -> None:
         present = tuple(getattr(self, name) is not None for name in PARTS)

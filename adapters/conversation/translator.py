@@ -8,8 +8,9 @@ from types import MethodType
 from typing import Any
 
 from .. import chunks
+from ..audio import AudioFormat
 from ..errors import EventError, TurnkeeperError
-from ..provider import Command, Frame, Provider, ReplyAudio, RequestReply, Signal, json_form
+from ..provider import Command, Frame, Provider, ReplyAudio, RequestReply, Signal, Usage, json_form
 from ..providers.base import Service
 from .context import ID_START, Context
 from .routes import ROUTES, steps
@@ -26,6 +27,8 @@ _CHOICES = ("mode", "how", "stage", "why")
 def _way(kind: type, choice: str | None) -> tuple[str, Callable[[Signal], tuple[Any, ...]]]:
     name = kind.__name__ + f".{choice}" * bool(choice)
     fields = steps.fields_of(ROUTES[name][0])
+    if fields == ["signal"]:
+        return name, lambda signal: (signal,)
     getter = attrgetter(*fields, "__class__", "__class__")  # with fewer than two names it gives no tuple
     return name, lambda signal: getter(signal)[:-2]
 
@@ -44,6 +47,8 @@ def route_of(signal: Signal) -> tuple[str, tuple[Any, ...]]:
 class Translator:
     prompt: Callable[[], list[dict[str, Any]]] | None = None
     """Only for a provider that remembers nothing."""
+    input_format: AudioFormat | None = None
+    usage = Usage()
     on_written: Callable[[Command, int], object] | None = None
 
     def __init__(self, context: Context, provider: Provider) -> None:
@@ -59,6 +64,12 @@ class Translator:
         if self.is_service or not self._context.logs_signals:
             for shortcut, name in _SHORTCUTS.items():
                 setattr(self.provider, shortcut, MethodType(routes[name], router))
+
+    def input_known(self, format: AudioFormat) -> None:
+        self.input_format = format
+
+    def count(self, usage: Usage) -> None:
+        self.usage += usage
 
     def stop_reading(self) -> None:
         self.read = lambda event: ()

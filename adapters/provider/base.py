@@ -40,6 +40,8 @@ class Traits(NamedTuple):
     """It keeps the call so far. Otherwise each request has the whole prompt, and its id names the reply."""
     seeds_once: bool = False
     """It takes history only at the start of a session."""
+    seeds_interrupt: bool = False
+    """A `Seed` stops a reply, so context waits until nobody is speaking."""
     seal_timeout: float = 10
     """The default of that option."""
 

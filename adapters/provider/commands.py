@@ -63,10 +63,14 @@ class ClearAudio:
 
 @dataclass(frozen=True)
 class Seed:
-    """What the session does not know yet. It wants no reply. Begin the ids of its items with `id`."""
+    """What the session does not know yet. It wants no reply. Begin the ids of its items with `id`.
+
+    It is the `opening` if it is the call so far, for a session that has just begun.
+    """
 
     entries: list[Entry]
     id: str
+    opening: bool = False
 
 
 @dataclass(frozen=True)

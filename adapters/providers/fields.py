@@ -109,14 +109,20 @@ def chunk(parent: Wire, name: str) -> Chunk:
 
 def seconds(parent: Wire, name: str, per_second: int = 1) -> float | None:
     """A time that only refines an estimate, so one that makes no sense is as good as none."""
-    value = parent.get(name)
-    return value / per_second if isinstance(value, int | float) and 0 <= value < 1e12 else None
+    value: Any = parent.get(name)
+    return value / per_second if type(value) in (int, float) and 0 <= value < 1e12 else None
 
 
 def within(parent: object, *path: str) -> object:
     for name in path:
         parent = parent.get(name) if isinstance(parent, dict) else None
     return parent
+
+
+def count(parent: object, *path: str) -> int:
+    """Of tokens. One that makes no sense is none, since usage must not cost an event."""
+    value = within(parent, *path)
+    return value if type(value) is int and 0 <= value < 1e12 else 0
 
 
 def identifier(parent: Wire, name: str) -> str:

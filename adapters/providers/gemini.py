@@ -14,6 +14,7 @@ from . import fields
 from .base import Service, Wire
 
 _TEXT = {"text": None}
+_DETAIL = {"modality": None, "tokenCount": None}
 _LOGGED = {
     "setupComplete": {},
     "serverContent": {
@@ -35,7 +36,13 @@ _LOGGED = {
     "toolCallCancellation": {"ids": [None]},
     "goAway": {"timeLeft": None},
     "sessionResumptionUpdate": {"newHandle": fields.SECRET, "resumable": None},
-    "usageMetadata": {},
+    "usageMetadata": {
+        **{
+            f"{name}TokenCount": None
+            for name in ("prompt", "response", "candidates", "thoughts", "cachedContent")
+        },
+        **{f"{name}TokensDetails": [_DETAIL] for name in ("prompt", "response", "candidates")},
+    },
 }
 _SNAKE_CASE = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", name) for name in _LOGGED}
 _STARTED = ("ACTIVITY_START", "VAD_SIGNAL_TYPE_SOS")
@@ -82,9 +89,8 @@ def _read_content(content: Wire) -> Iterator[Signal]:
         if fields.optional(part, "thought", bool):
             yield terms.Thinking()
         elif text:
-            yield terms.ReplyText(
-                text, mode="written"
-            )  # unspoken in an audio session: livekit/agents-js#2294
+            # It is unspoken in an audio session: livekit/agents-js#2294.
+            yield terms.ReplyText(text, mode="written")
         elif audio is not None:
             yield terms.ReplyAudio(fields.chunk(audio, "data"), format=format_named(audio.get("mimeType")))
     if text := _speech_in(fields.optional(content, "outputTranscription", dict) or {}):
@@ -107,7 +113,22 @@ def _read_turn_end(content: Wire) -> Iterator[Signal]:
         yield terms.ReplyEnded("completed" if reason in _ORDINARY_REASONS else "stopped")
 
 
+def _read_usage(usage: Wire) -> terms.Usage:
+    def audio(name: str) -> int:
+        details = found if isinstance(found := usage.get(f"{name}TokensDetails"), list) else []
+        return sum(
+            fields.count(each, "tokenCount") for each in details if fields.within(each, "modality") == "AUDIO"
+        )
+
+    side = "response" if fields.count(usage, "responseTokenCount") else "candidates"  # Vertex's word
+    output = fields.count(usage, f"{side}TokenCount") + fields.count(usage, "thoughtsTokenCount")
+    cached = fields.count(usage, "cachedContentTokenCount")
+    return terms.Usage(fields.count(usage, "promptTokenCount"), output, audio("prompt"), audio(side), cached)
+
+
 def _read_session(event: Wire) -> Iterator[Signal]:
+    if isinstance(usage := event.get("usageMetadata"), dict):
+        yield _read_usage(usage)
     if isinstance(going := event.get("goAway"), dict):
         left = re.fullmatch(r"([0-9]{1,9}(\.[0-9]+)?)s", str(going.get("timeLeft")))
         yield terms.SessionEnding(float(left[1]) if left else _USUAL_NOTICE)
@@ -158,7 +179,7 @@ def _read_in_order(event: Wire) -> Iterator[Signal]:
 
 class Gemini(Service):
     name = "gemini"
-    traits = Traits(reports_cuts=True, spans_tools=True, loses_ends=True)
+    traits = Traits(reports_cuts=True, spans_tools=True, loses_ends=True, seeds_interrupt=True)
     _mime_type: object = None  # of the latest audio
     _format: AudioFormat | None = None
 

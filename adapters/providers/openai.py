@@ -49,7 +49,11 @@ _ITEM = dict.fromkeys(["id", "type", "role", "status", "call_id", "name", "argum
     "content": [dict.fromkeys(["type", "text", "transcript"])]
 }
 _DETECTION = {"interrupt_response": None}
+_USAGE = dict.fromkeys(["input_tokens", "output_tokens", "billable_audio_seconds"]) | {
+    f"{side}_token_details": dict.fromkeys(["audio_tokens", "cached_tokens"]) for side in ("input", "output")
+}
 _LOGGED = {
+    "usage": _USAGE,
     **dict.fromkeys(["type", "item_id", "previous_item_id", "response_id", "content_index"]),
     **dict.fromkeys(["delta", "text", "transcript", "status"]),
     **dict.fromkeys(["audio_end_ms", "start_time", "audio_offset_ms", "audio_duration_ms"]),
@@ -65,13 +69,13 @@ _LOGGED = {
     },
     "item": _ITEM,
     "response": dict.fromkeys(["id", "status", "conversation_id"])
-    | {"metadata": {METADATA_KEY: None}, "output": [_ITEM]},
+    | {"metadata": {METADATA_KEY: None}, "output": [_ITEM], "usage": _USAGE},
     "error": dict.fromkeys(["type", "code", "event_id"]),
 }
 _LOGGED_ASIDE = {
     **dict.fromkeys(["type", "item_id", "response_id"]),
     "item": dict.fromkeys(["id"]),
-    "response": dict.fromkeys(["id", "conversation_id"]),
+    "response": {"id": None, "conversation_id": None, "usage": _USAGE},
 }
 
 
@@ -95,9 +99,8 @@ def _read_output_item(item: Wire, reply: str | None, *, cut: bool) -> Iterator[S
         call_id, name = fields.identifier(item, "call_id"), fields.identifier(item, "name")
         yield terms.ToolCalled(name, fields.text(item, "arguments"), call_id, reply)
     elif kind == "mcp_call" and whole:
-        yield terms.ServerToolStarted(
-            fields.identifier(item, "id"), reply
-        )  # it runs on after `response.done`
+        # It runs on after `response.done`.
+        yield terms.ServerToolStarted(fields.identifier(item, "id"), reply)
     else:
         yield terms.OtherOutput(reply)
 
@@ -125,6 +128,21 @@ def audio_format(session: object, side: str) -> AudioFormat | None:
     named = fields.within(session, "audio", side, "format")
     format = format_named(fields.within(named, "type"), fields.within(named, "rate"))
     return format or format_named(fields.within(session, f"{side}_audio_format"))
+
+
+def _read_usage(usage: object) -> list[Signal]:
+    if not (usage and isinstance(usage, dict)):
+        return []
+    return [
+        terms.Usage(
+            fields.count(usage, "input_tokens"),
+            fields.count(usage, "output_tokens"),
+            fields.count(usage, "input_token_details", "audio_tokens"),
+            fields.count(usage, "output_token_details", "audio_tokens"),
+            fields.count(usage, "input_token_details", "cached_tokens"),
+            fields.seconds(usage, "billable_audio_seconds") or 0,
+        )
+    ]
 
 
 def _read_fatal(error: object) -> list[Signal]:
@@ -332,7 +350,7 @@ class OpenAI(OpenAIFrames):
             signals = [terms.ReplyEnded(outcome, reply)]
         if outcome == "failed":
             signals += _read_fatal(fields.within(response, "status_details", "error"))
-        return signals
+        return signals + _read_usage(response.get("usage") or event.get("usage"))  # xAI has it at the top
 
     def _playback(self, event: Wire) -> Signals:
         return [terms.ServerPlayback(event["type"].rpartition(".")[2])]
@@ -354,10 +372,12 @@ class OpenAI(OpenAIFrames):
         if kind not in self.readers:  # an unknown event's `delta` may be audio
             return {"type": kind}
         pruned: Wire = fields.prune(event, _LOGGED)
+        if kind in _AUDIO_DELTAS:
+            pruned["delta"] = event.get("delta")
         if (pruned.get("response_id") or (pruned.get("response") or {}).get("id")) in self._aside:
             pruned = fields.prune(event, _LOGGED_ASIDE)
-        elif kind in _AUDIO_DELTAS:
-            pruned["delta"] = event.get("delta")
+        elif kind != "response.done":
+            pruned.pop("usage", None)  # a transcription's, which is billed apart
         if (item := pruned.get("item")) and item.get("role") not in ("user", "assistant"):
             item.pop("content", None)
         return pruned

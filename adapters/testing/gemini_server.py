@@ -55,7 +55,7 @@ class GeminiServer:
         self._listening = True
         world.emit(wire.speech_starts() * signals, partial(world.begins, said, signalled=signals))
         talks_on = signals and self._reply and self._reply.spoken and world.has("talks on", 0.5)
-        if not talks_on:
+        if world.interrupts and not talks_on:
             self._interrupt(always=self._unanswered and not signals)
         traceless = not (signals or world.external_stt)  # then only its text tells of the speech
         pieces = [] if not traceless and world.has("missing transcripts", 0.3) else world.transcript(said)

@@ -47,6 +47,8 @@ class OpenAIServer:
     def _speech_starts(self, said: Said) -> None:
         world = self._world
         world.emit(self._wire.speech_starts(), partial(world.begins, said, signalled=True))
+        if not world.interrupts:
+            return
         self._speaker.clear()
         if self._response and not (
             self._response.last_delta and world.playback != "provider" and world.has("talks on", 0.5)

@@ -33,6 +33,9 @@ class Plan(NamedTuple):
 
 
 class World:
+    interrupts = True  # whether speech stops a reply
+    declared: set[str] | None = None  # the only tools that may be called, if that is known
+
     def __init__(
         self, scenario: Scenario, tools: Mapping[str, Wire], receive: Callable[[Wire], None]
     ) -> None:
@@ -134,9 +137,10 @@ class World:
         return call_id in self.known_calls
 
     def plan(self, *, most_calls: int) -> Plan:
-        calls = most_calls and len(self.answers) < _MOST_CALLS and self.has("tool calls", 0.4)
+        tools = sorted(self.tools if self.declared is None else self.declared.intersection(self.tools))
+        calls = most_calls and tools and len(self.answers) < _MOST_CALLS and self.has("tool calls", 0.4)
         count = self.chance.randint(1, most_calls) if calls else 0
-        names = self.chance.choices(sorted(self.tools), k=count)
+        names = self.chance.choices(tools, k=count)
         silent = names and self.chance.random() < 0.5
         return Plan(
             [] if silent else self.pieces(12 if self.playback else 4),

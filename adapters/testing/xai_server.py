@@ -12,7 +12,7 @@ class XAIServer(OpenAIServer):
 
     def _speech_starts(self, said: Said) -> None:
         """A reply that is cut ends before the speech is reported."""
-        if self._response:
+        if self._response and self._world.interrupts:
             self._end("cancelled")
         self._world.emit(self._wire.speech_starts(), partial(self._world.begins, said, signalled=True))
 

@@ -7,6 +7,8 @@ from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.notification import Result
 from ..conversation.delivery.prompter import Prompter
+from ..conversation.delivery.protection import Protection
+from ..conversation.delivery.renewal import Renewal
 from ..conversation.delivery.requester import Requester
 from ..conversation.delivery.response import Response
 from ..conversation.delivery.silence import Silence
@@ -16,6 +18,8 @@ from ..conversation.history.exchange import Exchange
 from ..conversation.history.items import Items
 from ..conversation.history.replays import Replays
 from ..conversation.history.slots import ReplySlot, UserSlot
+from ..conversation.playback.barge_in import BargeIn
+from ..conversation.playback.captions import Captions
 from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
 from ..conversation.playback.playback import Playback
@@ -42,8 +46,10 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
         Prompter,
         Generation,
         Silence,
+        Protection,
+        Renewal,
     ),
-    "playback": (Hearing, Clip, Playback),
+    "playback": (Hearing, Clip, Playback, BargeIn, Captions),
     "attach": (Link, Sockets),
 }
 DRIVERS = tuple(driver for drivers in PARTS.values() for driver in drivers)

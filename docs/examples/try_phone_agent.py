@@ -95,7 +95,7 @@ def booking(fake):
 
 
 if __name__ == "__main__":
-    fake = FakeProvider("openai")
+    fake = FakeProvider("openai", strict=True)
     for number, start, end, role, text, interrupted in call(fake, booking(fake)):
         print(f"{number:3} {start:5.1f} to {end:4.1f} s  {role:9}  {text}{' [cut off]' * interrupted}")
     print(f"\nThe call took {len(fake.model.sessions)} sessions, and the agent hung up after its goodbye.")

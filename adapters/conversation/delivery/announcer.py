@@ -32,6 +32,12 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
         """As one message, so that a batch leaves, or is refused, as a whole."""
         return "\n\n".join(result.text for result in self.batch)
 
+    def is_protected(self) -> bool:
+        return not all(result.notice.interruptible for result in self.batch)
+
+    def is_on_air(self) -> bool:
+        return not (self.is_in("none") or self.is_in("unrequested"))
+
     def is_pressed(self) -> bool:
         """Whether something urgent waits, and nothing as urgent is being told."""
         front = self.fresh_front()
@@ -71,8 +77,8 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
         if self.batch:
             self.drop_if_unwanted()
         self.fire(announcement.FLOOR_FREE)
-        if not self.batch and self.backlog.waiting and self.fresh_front():
-            self.fire(announcement.DISPATCH)
+        if not self.batch and self.backlog.waiting and (front := self.fresh_front()):
+            self.fire(announcement.DISPATCH if front.notice.audio is None else announcement.PLAY, front)
 
     def frames_taken(self) -> None:
         if not self._outbox.holds(self._owner):
@@ -112,12 +118,19 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
 
     # Actions.
 
-    def send_text(self, _: None) -> None:
+    def send_text(self, _: object) -> None:
         self.item, self._owner, self._requests = self._outbox.new_id(), object(), ()
         while len(self.batch) < self._context.options.max_batch and (front := self.fresh_front()):
+            if self.batch and (front.notice.goes_alone or self.batch[0].notice.goes_alone):
+                break
             self.batch.append(front)
             front.fire(notification.DISPATCH)
         self._outbox.put(Say("system", self.text, self.item), owner=self._owner)
+
+    def play_recording(self, result: Result) -> None:
+        self.batch = [result]
+        result.fire(notification.DISPATCH)
+        self.tell("RecordingDue", result.text, result.notice.audio)
 
     def await_hearing(self, message: object) -> None:
         self.awaited = message
@@ -139,7 +152,8 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
         self.tell("AnnouncementOver")
 
     def deliver(self, _: None) -> None:
-        self.tell("Told", [result.text for result in self.batch])
+        if texts := [result.text for result in self.batch if result.notice.audio is None]:
+            self.tell("Told", texts)
         for result in self._take_batch():
             result.fire(notification.TOLD)
 

@@ -10,6 +10,7 @@ from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
 from .announcer import Announcer
+from .briefing import Briefing
 from .floor import Floor, Session, Speakers
 from .notification import Notice, Result
 from .outbox import Outbox
@@ -18,7 +19,7 @@ from .tools import Call, ToolCalls
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
 _REASONS = {
     **dict.fromkeys(["held", "hanging_up"], "hold"),
-    **dict.fromkeys(["sending", "disconnected"], "connection"),
+    **dict.fromkeys(["sending", "disconnected", "finishing", "awaiting_text", "moving"], "connection"),
     **dict.fromkeys(["provider_hears", "application_hears", "both_hear"], "user"),
     **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
     **dict.fromkeys(["due", "overdue", "blank", "worded"], "owed reply"),
@@ -26,14 +27,20 @@ _REASONS = {
     "playing": "playback",
     "wanted": "owed reply",
 }
+_UNREST = {"speaking", "thinking", "due", "overdue", "answering", "blank", "worded", "wanted", "in_flight"}
+_UNREST |= {"playing", "sending"}
 
 
 class Delivery:
     def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
         self._context = context
-        self.session, self.speakers, self.floor = Session(context), Speakers(context), Floor(context)
+        self.session, self.speakers, self.floor = (
+            Session(context),
+            Speakers(context),
+            Floor(context, context.options.reply_timeout),
+        )
         self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
-        self.announcer = Announcer(context, self.outbox)
+        self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.charts: tuple[Machine, ...] = (self.session, self.speakers, self.floor)
         """Those that say who may speak. The router adds any that a provider or a feature needs."""
@@ -131,6 +138,12 @@ class Delivery:
             and self.session.is_in("connected")
             and self.floor.is_in("clear")
         )
+
+    def is_at_rest(self) -> bool:
+        """Whether the session has nothing more to say. A reply that only awaits a tool does not count."""
+        states = set(self.states)
+        busy = _UNREST - {"answering", "in_flight"} if "awaiting_tool" in states else _UNREST
+        return "quiet" in states and busy.isdisjoint(states) and not self.outbox.waiting
 
     def take_frames(self, most: float) -> list[Frame]:
         frames = self.outbox.take(most)

@@ -1,7 +1,7 @@
 """The three charts that say who may speak. Their actions only keep timers."""
 
 from ...machines import floor, session, speakers
-from ..context import Context, Part
+from ..context import Context, Part, Timed
 from ..timers import Timer
 
 
@@ -41,13 +41,5 @@ class Speakers(Part, chart=speakers.SpeakersChart):
         self._due_timer.stop()
 
 
-class Floor(Part, chart=floor.FloorChart):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._timer = Timer(self, floor.FLIGHT_TIMEOUT)
-
-    def start_timer(self, _: None) -> None:
-        self._context.timers.start(self._timer, self._context.options.reply_timeout)
-
-    def stop_timer(self, _: None) -> None:
-        self._timer.stop()
+class Floor(Timed, chart=floor.FloorChart):
+    timeout = floor.FLIGHT_TIMEOUT

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Literal, NamedTuple, Protocol, cast
+from typing import Any, Literal, NamedTuple, Protocol, cast
 
 from ...backlog import Backlog
 from ...errors import TurnkeeperError
@@ -21,6 +21,7 @@ logger = logging.getLogger("turnkeeper")
 
 NotificationState = Literal["queued", "sent", "delivered", "expired", "failed", "cancelled"]
 ENDED = ("delivered", "expired", "failed", "cancelled")
+_LEFT_OUT = {"interruptible": True, "audio": None}
 _BLOCKS_AUDIO = (
     "outcome() is awaited in the task that reads the attachment, so no audio can be played; "
     "await it in another task, or watch for NotificationChanged"
@@ -36,6 +37,16 @@ class Notice(NamedTuple):
     expires_in: float | None = None
     key: str | None = None
     max_attempts: int | None = None
+    interruptible: bool = True
+    audio: bytes | None = None
+
+    @property
+    def goes_alone(self) -> bool:
+        return not self.interruptible or self.audio is not None
+
+    def as_json(self) -> dict[str, Any]:
+        written = self._asdict() | {"audio": self.audio and len(self.audio)}
+        return {name: value for name, value in written.items() if _LEFT_OUT.get(name, ...) is not value}
 
 
 class Keeper(Protocol):
@@ -181,6 +192,7 @@ class Result(Machine, chart=notification.NotificationChart):
         logger.info("notification %d %s", self.number, state)
         self.context.events.items.append(NotificationChanged(self.public, state))
         if state in ENDED:
+            self.notice = self.notice._replace(audio=None)  # its id may be remembered for long
             self.keeper.ended(self)
             for wake in self.waiters:
                 wake()

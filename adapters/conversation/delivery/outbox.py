@@ -1,13 +1,13 @@
 """Commands until they are sent, and what a lost connection does to them. They become frames as they leave."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ... import limits
-from ...provider import AnswerCall, Cancel, ClearAudio, Command, Frame, RequestReply, Say, Truncate
+from ...provider import AnswerCall, Cancel, ClearAudio, Command, Frame, RequestReply, Say, Seed, Truncate
 from ..context import Context
 
 
@@ -39,18 +39,23 @@ class Outbox:
         self._context, self._write = context, write
         self.waiting: deque[Outgoing] = deque()
         self.last_batch: list[Outgoing] = []  # one for each frame
-        self._numbers: Counter[str] = Counter()
+        self.parked: tuple[Outgoing, ...] = ()  # for the next session only
+        self._numbers: dict[str, int] = {}
 
     def new_id(self, series: str = "") -> str:
         """Counted, so that a replay sends the same frames. A new use needs a new series, or logs shift."""
-        self._numbers[series] += 1
+        self._numbers[series] = self._numbers.get(series, 0) + 1
         return f"{self._context.id_prefix}{series}{self._numbers[series]}"
+
+    @property
+    def seed_id(self) -> str:
+        return f"{self._context.id_prefix}h"
 
     def made(self, name: str | None) -> bool:
         return name is not None and name.startswith(self._context.id_prefix)
 
     def check_room(self) -> None:
-        if len(self.waiting) >= limits.UNDRAINED_FRAMES:
+        if len(self.waiting) + len(self.parked) >= limits.UNDRAINED_FRAMES:
             raise limits.exceeded(limits.UNDRAINED_FRAMES, "unsent frames; call data_to_send()")
 
     def put(self, command: Command, kind: Kind = Kind.THIS_SOCKET, owner: object = None) -> None:
@@ -59,8 +64,10 @@ class Outbox:
     def put_content(self, command: Say | AnswerCall, owner: object, *, reply: bool = True) -> None:
         self.put(command, Kind.PROMPT if reply and not self._context.traits.requests else Kind.CONTEXT, owner)
 
-    def say_typed(self, message_id: int, text: str, item: str) -> None:
+    def say_typed(self, message_id: int, text: str, item: str, parked: bool) -> None:
         self.put_content(Say("user", text, item), Typed(message_id))
+        if parked:
+            self.parked += (self.waiting.pop(),)
 
     def request(self, owner: object = None, kind: Kind = Kind.PROMPT) -> str:
         if not self._context.traits.remembers:  # each has the whole prompt, so the latest will do
@@ -112,6 +119,8 @@ class Outbox:
         self.waiting = deque(filter(wanted, self.waiting))
 
     def leave_socket(self) -> None:
+        self.waiting += self.parked
+        self.parked = ()
         self.keep(lambda outgoing: outgoing.kind is not Kind.THIS_SOCKET)
         for outgoing in self.waiting:
             outgoing.frames = None  # the next socket needs all of it
@@ -138,4 +147,6 @@ class Outbox:
         return any(outgoing.kind is Kind.PROMPT for outgoing in self.waiting)
 
     def asks(self) -> bool:
-        return any(outgoing.kind is not Kind.THIS_SOCKET for outgoing in self.waiting)
+        return any(
+            each.kind is not Kind.THIS_SOCKET and not isinstance(each.command, Seed) for each in self.waiting
+        )

@@ -2,15 +2,15 @@
 
 from ... import limits
 from ...machines import response
-from ..context import Context, Part
-from ..timers import Timer
+from ..context import Context, Timed
 
 
-class Response(Part, chart=response.ResponseChart):
+class Response(Timed, chart=response.ResponseChart):
+    timeout = response.OUTPUT_TIMEOUT
+
     def __init__(self, context: Context) -> None:
-        super().__init__(context)
+        super().__init__(context, context.options.reply_timeout)
         self.id: str | None = None
-        self._timer = Timer(self, response.OUTPUT_TIMEOUT)
         # Deltas can trail a cancel.
         self._finished: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
 
@@ -62,9 +62,3 @@ class Response(Part, chart=response.ResponseChart):
 
     def let_go(self, _: None) -> None:
         self.id = None
-
-    def start_timer(self, _: object) -> None:
-        self._context.timers.start(self._timer, self._context.options.reply_timeout)
-
-    def stop_timer(self, _: object) -> None:
-        self._timer.stop()

@@ -3,27 +3,24 @@
 from ... import limits
 from ...events import Idle
 from ...machines import silence
-from ..context import Context, Part
-from ..timers import Timer
+from ..context import Timed
 
 
-class Silence(Part, chart=silence.SilenceChart):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._seconds = context.options.idle_after or 0
-        self._timer = Timer(self, silence.IDLE_TIMEOUT)
-        self.count = 0
+class Silence(Timed, chart=silence.SilenceChart):
+    timeout = silence.IDLE_TIMEOUT
+    count = 0
+
+    def wait_for(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.fire(silence.BUSY)  # so that the wait starts again
+
+    def set_working(self, working: bool) -> None:
+        self.fire(silence.JOBS_BEGAN if working else silence.JOBS_ENDED)
 
     def follow(self, quiet: bool) -> None:
         self.fire(silence.NOTHING_OPEN if quiet else silence.BUSY)
 
     # Actions.
-
-    def start_timer(self, _: None) -> None:
-        self._context.timers.start(self._timer, self._seconds)
-
-    def stop_timer(self, _: None) -> None:
-        self._timer.stop()
 
     def reset_count(self, _: None) -> None:
         self.count = 0

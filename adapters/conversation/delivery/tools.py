@@ -48,6 +48,9 @@ class Call(Part, chart=tool_call.ToolCallChart):
         self._stall_timer = Timer(self, tool_call.STALL_TIMEOUT)
         self._reply_timer = Timer(self, tool_call.REPLY_TIMEOUT)
 
+    def is_repeated_by(self, digest: str) -> bool:
+        return self.is_in("same_socket") or (self.digest == digest and not self.is_in("new_session"))
+
     def keep_note(self, note: object) -> None:
         self.note, self.arguments = note, ""
 
@@ -138,12 +141,10 @@ class ToolCalls:
         made = ToolCall(call_id, name, *_parsed(arguments), self.context.timers.now - self.context.began)
         # So that a call can be known again without keeping its arguments.
         digest = f"{zlib.crc32(f'{name}({arguments_of(made)})'.encode(errors='surrogatepass')):08x}"
-        known, remembers = self.find(call_id), self.context.traits.remembers
-        if (
-            known
-            and (remembers or known.reply == reply)
-            and (known.is_in("same_socket") or (known.digest == digest and not known.is_in("new_session")))
-        ):
+        known = self.find(call_id)
+        if known and reply is not None and known.reply == reply:
+            return None
+        if known and self.context.traits.remembers and known.is_repeated_by(digest):
             return None
         was_open = call_id in self.open
         if known and known.is_in("blocking"):
@@ -205,4 +206,6 @@ class ToolCalls:
     def leave_socket(self) -> None:
         for call in [call for call in self.open.values() if call.name == SERVERS]:
             call.fire(tool_call.DONE_ELSEWHERE)
-        self.tell_all(tool_call.SOCKET_GONE)
+        for call in self.remembered():
+            call.reply = None  # the next session may use that id again
+            call.fire(tool_call.SOCKET_GONE)

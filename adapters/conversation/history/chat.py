@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
 
-from ... import limits
+from ... import checks, limits
+from ...errors import ArgumentValueError
 from ...events import Message
 from ...shapes import Entry
 from ...text.json_text import cut_short
@@ -47,6 +48,49 @@ def latest(whole: Iterable[Entry]) -> list[Entry]:
             break
         kept.append(entry)
     return kept[::-1]
+
+
+def _field(holder: object, name: str) -> Any:
+    if not isinstance(holder, dict):
+        raise checks.wrong_type("each message of content, and each of its calls", "a dict", holder)
+    return holder.get(name)
+
+
+def _text(holder: object, name: str) -> str:
+    checks.text(f"each {name} in content", text := _field(holder, name))
+    return str(text)
+
+
+def from_chat(content: object) -> list[Entry]:
+    """The argument of `add_context`: text, or what `as_chat` gives."""
+    if isinstance(content, str):
+        content = [{"role": "system", "content": content}]
+    if not isinstance(content, list | tuple):
+        raise checks.wrong_type("content", "a str, or a list of messages", content)
+    if len(content) > 2 * limits.CONTEXT_ENTRIES:
+        raise limits.exceeded(limits.CONTEXT_ENTRIES, "messages of context")
+    found, calls = list[Entry](), dict[str, tuple[str, str]]()
+    for message in content:
+        checks.one_of(
+            "each role in content", role := _field(message, "role"), ("system", "user", "assistant", "tool")
+        )
+        if not isinstance(made := message.get("tool_calls") or [], list):
+            raise checks.wrong_type("tool_calls in content", "a list", made)
+        for call in made:
+            calls[_text(call, "id")] = (
+                _text(call.get("function"), "name"),
+                _text(call["function"], "arguments"),
+            )
+        text = "" if made and message.get("content") is None else _text(message, "content")
+        if role != "tool":
+            found += [Entry(role, text)] * bool(text.strip())
+        elif (call_id := _text(message, "tool_call_id")) in calls:
+            found.append(Entry(role, text, call_id, *calls.pop(call_id)))
+        else:
+            raise ArgumentValueError(f"content has a result for {call_id[:50]!r}, but no such call before it")
+    for call_id in calls:
+        raise ArgumentValueError(f"content has the call {call_id[:50]!r}, but no result for it")
+    return found
 
 
 def as_chat(whole: Iterable[Entry]) -> list[dict[str, Any]]:

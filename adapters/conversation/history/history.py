@@ -3,26 +3,33 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
-from ... import limits
+from ... import checks, limits
+from ...errors import ArgumentValueError
 from ...events import Message, MessageCommitted
 from ...machines import reply, utterance
+from ...shapes import Entry
 from ...text.halves import Halves
 from ...text.heard import Played
 from ..context import Context
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
 from .slots import ReplySlot, Slot, UserSlot
+from .stopwatch import Stopwatch
 
 
 class History:
+    summary: tuple[str, int] | None = None
+    """What a new session is given in place of the message with that id, and all before it."""
+
     def __init__(self, context: Context) -> None:
         self.context = context
         self.slots: deque[Slot] = deque()
         self.committed: deque[Message] = deque(maxlen=context.options.max_history)
         self.committed_notes: deque[Placed] = deque(maxlen=context.options.max_history)
         self.commits = self.last_id = 0
-        self.notes, self.halves = Notes(), Halves()
+        self.notes, self.halves, self.stopwatch = Notes(), Halves(), Stopwatch(context.timers)
         self.left_over: Placed = ()  # the notes of messages that were left out
         self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
         self.replies: dict[str | None, ReplySlot] = {}  # the open ones, by item
@@ -45,6 +52,23 @@ class History:
                 message = replace(message, text=slot.heard_text(played))
             yield message, slot.notes
         yield Message("user", ""), tuple((0, note) for note in self.notes.waiting)
+
+    def condense(self, summary: str, through: int) -> None:
+        trimmed = len(self.committed) == self.committed.maxlen and 0 < through <= self.last_id
+        if any(slot.id == through for slot in self.slots) or not (trimmed or self._count_through(through)):
+            raise ArgumentValueError(
+                f"through must be the id of a committed message, not {checks.shown(through)}"
+            )
+        self.summary = summary, through
+
+    def _count_through(self, message_id: int) -> int:
+        return next((count for count, each in enumerate(self.committed, 1) if each.id == message_id), 0)
+
+    def condensed(self) -> tuple[list[Entry], Iterator[tuple[Message, Placed]]]:
+        """The summary, if any, and the messages after it. A reply that is still playing is whole."""
+        text, through = self.summary or ("", 0)
+        rest = islice(self.with_notes(lambda slot: None), self._count_through(through), None)
+        return [Entry("system", text)] * bool(text), rest
 
     def ends_with_question(self) -> bool:
         """Whether the user has had the last word, with no reply or tool call since."""
@@ -72,6 +96,14 @@ class History:
     def all_said(self) -> bool:
         """Whether each utterance has its final text."""
         return all(slot.sealed_at is not None for slot in self.by_turn.values())
+
+    def has_transcripts(self) -> bool:
+        """Without ids, an utterance seals only with its turn, so text will do."""
+        by_text = not (self.context.traits.ids or self.context.options.external_stt)
+        return all(slot.sealed_at is not None or (by_text and slot.text) for slot in self.by_turn.values())
+
+    def unsealed_replies(self) -> list[ReplySlot]:
+        return [slot for slot in self.slots if isinstance(slot, ReplySlot) and slot.sealed_at is None]
 
     def no_more_text(self) -> None:
         for slot in list(self.by_turn.values()):
@@ -114,6 +146,8 @@ class History:
             slot.notes = self.notes.take()
         if self.context.options.playback:
             slot.fire(reply.EXPECT_PLAYBACK)
+        if not self.replies:
+            self.stopwatch.reply_opened(slot)
         self.replies[item] = slot
         return slot
 
@@ -127,6 +161,14 @@ class History:
         self._add(slot := ReplySlot(self.context, self._sealed))
         slot.notes = self.notes.take()
         slot.seal_as(text)
+        return slot
+
+    def add_recording(self, text: str) -> ReplySlot:
+        self._add(slot := ReplySlot(self.context, self._sealed))
+        slot.notes, slot.is_recording = self.notes.take(), True
+        slot.fire(reply.EXPECT_PLAYBACK)
+        slot.seal_as(text)
+        self.context.events.show("assistant", slot.text, slot)
         return slot
 
     def add_stored(self, message: Message, notes: Placed) -> None:
@@ -148,6 +190,7 @@ class History:
             message.unheard,
         )
         slot.began, slot.ended = origin + message.start, origin + (message.end or message.start)
+        slot.latency = message.latency
         slot.seal_as(message.text)
 
     def transcribed(self, turn_id: int, text: str) -> bool:

@@ -33,6 +33,7 @@ class Slot(Machine):
     stopped_at: float | None = None  # when the speech was signalled to have ended
     sealed_at: float | None = None
     committed_at: float | None = None
+    latency: float | None = None
     number: int | None = None  # among the committed messages
 
     def __init__(self, context: Context, on_sealed: Callable[["Slot"], None]) -> None:
@@ -62,7 +63,15 @@ class Slot(Machine):
         end = None if ended is None else ended - origin
         pending = self.sealed_at is None
         return Message(
-            self.role, self.text, self.interrupted, pending, self.id, self.began - origin, end, self.unheard
+            self.role,
+            self.text,
+            self.interrupted,
+            pending,
+            self.id,
+            self.began - origin,
+            end,
+            self.unheard,
+            self.latency,
         )
 
     def seal(self, _: object, *, corrected: bool = False) -> None:
@@ -124,6 +133,8 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
 
 class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
     role = "assistant"
+    called_at: float | None = None
+    is_recording = False
     _rest = ""  # `unheard`, with its space
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
@@ -173,10 +184,19 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
         self._rest = self.text[len(heard) :] + self._rest
         self.reply, self.unheard, self.interrupted = heard, self._rest.strip(), True
 
+    def start_reply(self, delta: str) -> str:
+        self._note_text()
+        return self.add_reply(delta.lstrip())
+
+    def _note_text(self) -> None:
+        if self.latency is None and self.called_at is not None:  # until its audio comes
+            self.latency = self._context.timers.now - self.called_at
+
     def discard_text(self, _: None) -> None:
         self.reply = ""
         self._context.events.erase("assistant", self)
 
     def restate(self, text: str) -> str | None:
+        self._note_text()
         shown, self.reply = self.text, text.lstrip()
         return None if self.text == shown else self.text

@@ -2,16 +2,17 @@
 
 from ...machines import clip
 from ...text.heard import Played
-from ..context import Context, Part
-from ..timers import Timer
+from ..context import Context, Timed
 from .listener import Spoken
 
 _NEARLY_OVER = 0.5  # seconds: a reply ends in silence, and callers answer on its last syllable
 _TRUNCATION_WAIT = 1
 
 
-class Clip(Part, chart=clip.ClipChart):
+class Clip(Timed, chart=clip.ClipChart):
     """Where the server plays it, its size is unknown, and `played` is in milliseconds."""
+
+    timeout, seconds = clip.TRUNCATION_TIMEOUT, _TRUNCATION_WAIT
 
     def __init__(self, context: Context, message: Spoken, unfinished: dict[Spoken, "Clip"]) -> None:
         super().__init__(context)
@@ -19,7 +20,6 @@ class Clip(Part, chart=clip.ClipChart):
         self.message, self.item = message, message.item
         self.size = self.played = 0
         self.per_second = 1000
-        self._timer = Timer(self, clip.TRUNCATION_TIMEOUT)
         unfinished[message] = self
 
     def cut(self) -> None:
@@ -62,6 +62,3 @@ class Clip(Part, chart=clip.ClipChart):
             self.tell("TruncateDue", self.item, self.played * 1000 // self.per_second)
         elif self.item is not None and self._context.options.gives_audio:
             self.tell("TruncateDue", self.item, None)  # there is no time to truncate it at
-
-    def start_timer(self, _: None) -> None:
-        self._context.timers.start(self._timer, _TRUNCATION_WAIT)

@@ -42,6 +42,13 @@ class Player(Hearing):
             self.format_known(format)
         self.fire(hearing.AUDIO, (message, data))
 
+    def play_recording(self, message: Spoken, data: bytes) -> None:
+        size = max(self._per_second // 10 * 2, 2)  # whole samples, and a player may report only whole chunks
+        for start in range(0, len(data), size):
+            self.fire(hearing.AUDIO, (message, data[start : start + size]))
+        self.end_clip(message)
+        self.fire(hearing.REPLY_OVER)
+
     def resume_count(self, mark: int, *, cut: bool) -> None:
         self.total = self.position = mark
         if cut:

@@ -2,31 +2,39 @@
 
 ROUTES = {
     # The user.
-    "UserSpoke": ["replays <- speech", "announcer <- user_spoke", "then UserIsThere"],
+    "UserSpoke": ["replays <- speech", "announcer <- user_spoke if protection is open", "then UserIsThere"],
     "UserIsThere": [
-        "floor <- stay_on",
+        "floor <- stay_on if protection is open",
         "tools.tell_answered('user_spoke') if tools.answered",
         "silence <- user_spoke",
     ],
     # Without requests, the next reply may be to this, so it cannot be taken for the announcement's.
-    "UserGotIn": ["then UserSpoke", "announcer <- unanswered if not requests"],
+    "UserGotIn": ["then UserSpoke", "announcer <- unanswered if not requests and protection is open"],
     "StillTalking": ["then UserSpoke", "speakers <- prompted"],
     "SpeechUnsignalled": [
         "speakers <- prompted if not ids",
         "only if not answers_speech",
         "then UserSpoke",
         "then SpeechBegan",
-        "then SpeechCuts if speakers is quiet",
+        "then SpeechCuts if speakers is quiet and not waits_to_cut",
     ],
     "SpeechCuts": [
+        "only if protection is open",
         "announcer <- speech_cuts if not answers_speech",
         "listener.speech(history.under_way(), reports_cuts)",
         "speakers <- stop if not answers_speech and cancels",
     ],
-    "ProviderSpeechStalled": ["placement.speech_stopped()"],
+    "SpeechLasted": [
+        "then SpeechCuts if not answers_speech",
+        "only if answers_speech and protection is open",
+        "then Interrupt if cancels",
+        "listener.interrupt(history.under_way()) if not cancels",
+    ],
+    "SpeechOver": ["barge_in <- speech_ended", "placement.speech_stopped()"],
+    "ProviderSpeechStalled": ["then SpeechOver"],
     "ApplicationSpeechStalled": ["detector <- application_stopped"],
     "SlotTimedOut(slot)": ["placement.timed_out(slot)"],
-    "TurnDropped": ["placement.turn_dropped() if not ids"],
+    "TurnDropped": ["placement.turn_dropped() if not ids", "stopwatch.reset()"],
     # Where the provider does not answer speech.
     "SpeechBegan": [
         "prompter <- speech",
@@ -54,8 +62,9 @@ ROUTES = {
         "speakers <- output if remembers and not answers_early",
         "speakers <- reply_created if remembers and answers_early",
         "speakers <- reply_created if not remembers",
-        "then Interrupt if announces and speakers is not quiet",  # it crossed their speech on the wire
+        "then CrossedSpeech if announces and speakers is not quiet",
     ],
+    "CrossedSpeech": ["then Interrupt if barge_in is lasting and protection is open"],
     "ReplyBegan": [
         "placement <- reply_began if ids",
         "requester <- reply_began",
@@ -84,6 +93,7 @@ ROUTES = {
         "then ReplyWhole if outcome == 'completed' and not empty and speakers is speaking",
         "then EndMessages",
         "announcer.reply_ended(outcome, empty, listener.last_unheard(), playback is server_playing)",
+        "stopwatch.reset() if speakers is answering and floor is unwanted and not empty",
         "speakers <- reply_empty if empty",
         "speakers <- reply_ended",
         "requester.reply_ended(outcome, empty)",
@@ -126,23 +136,43 @@ ROUTES = {
     "RepliesOver": ["floor <- replies_over"],
     "NobodyIsDue": [
         "only if session is connected",
-        "floor <- line_free if session is not_sending",
+        "then Brief if seeds_interrupt and briefing.waiting and floor is clear",
+        "floor <- line_free if session is not_sending and renewal is same_session",
         "floor <- nobody_due",
     ],
+    "Brief": ["briefing.release() if renewal is same_session"],
     "FloorFree": ["announcer.take_floor()", "prompter <- moved_on if not announcer.batch"],
-    "Urgent": ["only if session is connected", "floor <- urgent", "then Poll"],
+    "Urgent": [
+        "only if session is connected and protection is open and renewal is same_session",
+        "floor <- urgent",
+        "then Poll",
+    ],
     "Pressed": ["speakers <- urgent"],
     "ReplyWanted": ["floor <- want_reply"],
     "ReplyUnwanted": ["floor <- unwant_reply"],
     "RequestDue": ["requester.ask()", "outbox.request() if not requests", "speakers <- prompted"],
     "Prompted(key)": [
+        "stopwatch.start()",
         "requester.prompt(key)",
         "prompter <- moved_on",
         "speakers <- prompted if not requests",
     ],
     "BackOff": ["speakers <- back_off"],
     # Announcements.
-    "Announced": ["floor <- announced", "history.notes.announced()"],
+    "Announced": [
+        "floor <- announced",
+        "history.notes.announced()",
+        "stopwatch.start()",
+        "protection.announced(announcer.is_protected())",
+    ],
+    "RecordingDue(text, data)": [
+        "slot = history.add_recording(text)",
+        "announcer.await_hearing(slot)",
+        "handover.withhold(slot)",
+        "protection.announced(announcer.is_protected())",
+        "prompter <- moved_on",
+        "listener.play_recording(slot, data)",
+    ],
     "Told(texts)": ["history.notes.told(texts)"],
     "AnnouncementOver": ["floor <- announcement_over"],
     "FlightTimedOut": [
@@ -159,7 +189,7 @@ ROUTES = {
         "announcer <- late_answer if not requests and reply and call is not same_socket",
         "generation.end_if_played() if reply",
         "then AnswerAfterCut if spans_tools and listener.is_cut()",
-        "delivery.put_answer(call, result, reply)",
+        "delivery.put_answer(call, result, reply) if renewal is same_session",
         "then Prompted(call.call_id) if reply",
     ],
     "AnswerAfterCut": ["then EndMessages if history.replies", "listener.next_message()"],
@@ -169,7 +199,9 @@ ROUTES = {
     "PlaybackChanged": [
         "floor <- playback_stopped if playback.is_silent()",
         "floor <- playback_started if not playback.is_silent()",
+        "captions.follow(listener.all_heard())",
     ],
+    "CaptionsDue": ["captions.update(history.unsealed_replies())"],
     "Cut": ["listener.interrupt(history.under_way())", "playback <- cut"],
     "AudioCut(harmless)": [
         "announcer <- finished if harmless",
@@ -200,11 +232,14 @@ ROUTES = {
     # The session.
     "Connected": [
         "translator.provider.connected()",
+        "renewal <- connected",
         "floor <- connect",
         "tools.tell_all('connected')",
         "speakers <- prompted if outbox.draws_reply()",
     ],
     "Disconnected": ["announcer <- disconnected", "then LeaveSocket"],
+    "CallsMoveOn": ["tools.move_on()"],
+    "LeftAtToolCall": ["then ResponseEnded('completed', False) if speakers is awaiting_tool"],
     "SessionReplaced": ["then Disconnect(0)", "session <- connect"],
     "LeaveSocket": [
         "session <- question_cut_off if speakers is not settled",
@@ -223,6 +258,7 @@ ROUTES = {
         "announcer <- speech_blank if not answers_speech",
         "history.no_more_text() if not remembers",  # or these would take the next utterance's
         "replays <- socket_gone",
+        "barge_in <- speech_ended",
         "speakers <- socket_gone",
     ],
     "Closed": [

@@ -6,7 +6,8 @@ from typing import Any
 from ... import checks, limits, providers, stored
 from ...errors import ArgumentValueError, TurnkeeperError
 from ...options import options_in
-from ...provider import Provider
+from ...provider import Provider, Usage
+from ..history.chat import from_chat
 
 FORMAT_KEY = "turnkeeper_snapshot"
 VERSION = 1
@@ -18,6 +19,9 @@ _IF_ABSENT: dict[str, Any] = {
     "cut_off": False,
     "shared_ids": [],
     "erased": [],
+    "contexts": [],
+    "summary": None,
+    "usage": {},
 }
 """What the first snapshots of this version did not have."""
 
@@ -40,13 +44,14 @@ def _from(minimum: int) -> Check:
     return lambda name, value: checks.integer(name, value, minimum, _LARGEST)
 
 
-def _object(**fields: Check) -> Check:
+def _object(optional: dict[str, Check] | None = None, /, **fields: Check) -> Check:
     def check(name: str, value: Any) -> None:
         stored.checked(name, value, dict)
-        for field, check_field in fields.items():
-            if field not in value:
+        for field, check_field in (fields | (optional or {})).items():
+            if field in value:
+                check_field(f"{name}.{field}", value[field])
+            elif field in fields:
                 raise ArgumentValueError(f'"{name}" lacks "{field}"')
-            check_field(f"{name}.{field}", value[field])
 
     return check
 
@@ -65,6 +70,7 @@ _FLAG, _COUNT, _ID = _kind(bool), _from(0), checks.identifier
 _CALL_NOTE = _object(id=_ID, name=_ID, arguments=checks.text, output=_or_null(checks.text), open=_FLAG)
 _NOTES = _list(_object(at=_COUNT, told=_list(checks.words), call=_or_null(_CALL_NOTE)))
 _MESSAGE = _object(
+    {"latency": _or_null(stored.seconds)},
     role=_one_of("user", "assistant"),
     text=checks.words,
     interrupted=_FLAG,
@@ -76,6 +82,7 @@ _MESSAGE = _object(
     notes=_NOTES,
 )
 _NOTIFICATION = _object(
+    {"interruptible": _FLAG, "audio": _COUNT},
     text=checks.words,
     priority=_one_of("normal", "high"),
     tool_call_id=_or_null(_ID),
@@ -118,6 +125,12 @@ _SNAPSHOT = _object(
     mark=_COUNT,
     audio_cut=_FLAG,
     idle_count=_COUNT,
+    contexts=_list(
+        _object(key=_or_null(_ID), messages=lambda _, value: from_chat(value), unsent=_FLAG),
+        limits.CONTEXT_ENTRIES,
+    ),
+    summary=_or_null(_object(text=checks.words, through=_from(1))),
+    usage=_object(dict.fromkeys(vars(Usage()), _COUNT) | {"seconds": stored.seconds}),
 )
 
 
@@ -150,7 +163,7 @@ def options_for(snapshot: dict[str, Any], provider: str | type[Provider]) -> dic
     if providers.protocol_of(new.name) != providers.protocol_of(old):
         options |= {"realtime_text": False, "audio_format": None}
         if options.get("playback") == "provider":
-            options["playback"] = None
+            options |= {"playback": None, "captions": "generated"}
         if (
             options.get("seal_timeout")
             == (providers.load(old) if old in providers.SHIPPED else Provider).traits.seal_timeout

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ... import stored
+from ...events import Usage
 from ...machines import floor, notification, session, tool_call
 from ..delivery.notification import Notice
+from ..history.chat import from_chat
 from ..history.notes import Note, Placed, ToldNote, ToolNote
 from ..router import Router
 
@@ -60,14 +62,17 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
     events = router.context.events.items
     for each in written:
         before = len(events)
-        result = router.delivery.enqueue(
-            Notice(*(each[name] for name in Notice._fields)), unique=each["unique"]
-        )
+        notice = Notice(**{name: each[name] for name in Notice._fields[:-1] if name in each})
+        if not notice.interruptible:
+            router.need("protection")
+        result = router.delivery.enqueue(notice, unique=each["unique"])
         router.delivery.backlog.put(result, front=False)
         for event in _WAYS_TO_END.get(each["state"], ()):
             result.fire(event)
             del events[before:]  # the application has had these
         result.attempts = each["attempts"]
+        if "audio" in each and result.state == "queued":  # a snapshot holds no audio
+            result.fire(notification.CLOSE)
 
 
 def _load_call(router: Router, written: Json, live: dict[str, ToolNote]) -> None:
@@ -102,6 +107,10 @@ def load(router: Router, snapshot: Json) -> None:
     router.follow("Disconnect", 0)
     router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
+    for each in snapshot["contexts"]:
+        router.briefing.add(from_chat(each["messages"]), each["key"], given=not each["unsent"])
+    router.history.summary = (summary := snapshot["summary"]) and (summary["text"], summary["through"])
+    router.translator.count(Usage(*(snapshot["usage"].get(name, 0) for name in vars(Usage()))))
     router.tools.unnamed = snapshot["unnamed_calls"]
     if snapshot["provider"] == router.translator.provider.name:
         router.translator.provider.dialect = snapshot["dialect"]

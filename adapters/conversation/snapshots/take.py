@@ -13,6 +13,7 @@ from ...stored import message_as_json
 from ..delivery.notification import ENDED, Result
 from ..delivery.outbox import Kind, Outgoing, Typed
 from ..delivery.tools import SERVERS
+from ..history.chat import as_chat
 from ..history.notes import Note, Placed, ToldNote
 from ..history.slots import ReplySlot
 from ..router import Router
@@ -43,6 +44,9 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
 def _ends_whole(router: Router, slot: ReplySlot) -> bool:
     """Whether all of this message has come, and been heard."""
     finished = router.generation.is_whole() or slot in router.history.under_way()[:-1]
+    finished |= bool(
+        router.renewal and router.renewal.is_under_way() and router.speakers.is_in("awaiting_tool")
+    )
     return finished and not slot.is_in("playing") and router.listener.has_heard(slot)
 
 
@@ -93,7 +97,7 @@ def _notification(result: Result, now: float, *, told: bool) -> Json:
     state = "cancelled" if result.is_in("unwanted") else "queued" if in_flight else result.state
     state = "delivered" if result.state == "sent" and told else state
     expires = state == "queued" and result.expires_at < math.inf
-    return result.notice._asdict() | {
+    return result.notice.as_json() | {
         "unique": result.tool_call_id is not None,
         "attempts": result.attempts - in_flight,
         "expires_in": result.expires_at - now if expires else None,
@@ -132,10 +136,27 @@ def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
     return written
 
 
+def _steering(router: Router, unsent: list[Outgoing]) -> Json:
+    """Only what the application has used."""
+    untold = [*router.briefing.waiting, *(each.owner for each in unsent)]
+    summary, usage = router.history.summary, router.translator.usage
+    written = {
+        "contexts": [
+            {"key": each.key, "messages": as_chat(each.entries), "unsent": each in untold}
+            for each in router.briefing.contexts
+        ],
+        "summary": summary and {"text": summary[0], "through": summary[1]},
+        "usage": {name: value for name, value in vars(usage).items() if value},
+    }
+    return {name: value for name, value in written.items() if value}
+
+
 def take(router: Router) -> Json:
     context, states, outbox = router.context, router.delivery.states, router.delivery.outbox
     elapsed = context.timers.now - context.began
-    unsent = list(dict.fromkeys([*(outbox.last_batch if "sending" in states else ()), *outbox.waiting]))
+    unsent = list(
+        dict.fromkeys([*(outbox.last_batch if "sending" in states else ()), *outbox.waiting, *outbox.parked])
+    )
     in_flight = bool(router.announcer.batch) and not _is_told(router)
     answered = router.generation.is_whole() and "answering" in states
     options = context.options.as_json()
@@ -168,4 +189,5 @@ def take(router: Router) -> Json:
         "mark": router.listener.total,
         "audio_cut": router.playback.is_in("player_playing"),
         "idle_count": router.silence.count if router.silence else 0,
+        **_steering(router, unsent),
     }

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Callable
 
 from ... import checks
 from ...text.pace import seconds_to_say
-from ..said import Said
 from .live_world import LiveWorld
 from .sessions import Sessions
+from .voice import Utterance
 
 PATIENCE = 60  # seconds
 _GLANCE = 0.05
@@ -17,7 +17,7 @@ _PAUSE = 1.5  # longer than any inside a reply
 class Caller:
     """The person on the call. To your agent it is the sound card: `microphone`, `play` and `stop`.
 
-    Its speech goes straight to the provider. A wait of over a minute raises `AssertionError`.
+    Unless the provider is strict, speech goes straight to it. A wait of over a minute raises `AssertionError`.
     """
 
     def __init__(self, world: LiveWorld, sessions: Sessions) -> None:
@@ -27,17 +27,15 @@ class Caller:
     # For the agent.
 
     async def microphone(self, chunk_bytes: int = 3200) -> AsyncIterator[bytes]:
-        """A chunk of silence every tenth of a second, until the caller hangs up."""
+        """A chunk every tenth of a second, until the caller hangs up."""
         while not self._gone.is_set():
-            yield bytes(chunk_bytes)
+            yield self._sessions.voice.chunk(chunk_bytes, self._world.clock.now)
             await asyncio.sleep(0.1)
 
     def play(self, data: bytes) -> float:
         """Play the provider's audio, unchanged, after all before it. Returns the seconds to its end."""
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise checks.wrong_type("data", "bytes", data)
-        world = self._world
-        return world.ear.play(world.ear.speaker_of(bytes(data[:1])), len(data) / world.bytes_per_second)
+        world, data = self._world, checks.audio("data", data)
+        return world.ear.play(world.ear.speaker_of(data), len(data) / world.bytes_per_second)
 
     def stop(self) -> None:
         """Discard the audio that is yet to be heard."""
@@ -89,12 +87,14 @@ class Caller:
         self._world.ear.stop()
 
     async def _speak(self, text: str | None) -> None:
-        world, said = self._world, Said("user")
+        world, sessions = self._world, self._sessions
         await self._until(lambda: self._sessions.socket is not None, "the agent to connect")
         seconds = world.chance.uniform(0.3, 2.5) if text is None else max(seconds_to_say(text, None), 0.5)
-        world.lines[said] = text or ""
-        world.over_link(lambda: self._sessions.hear(said, seconds))
-        await asyncio.sleep(seconds + 2 * world.latency)
+        if sessions.strict:
+            sessions.voice.speaks(Utterance(text or "", world.clock.now, seconds))
+        else:
+            world.over_link(lambda: sessions.hear(text or "", seconds))
+        await asyncio.sleep(seconds + 2 * world.latency + 0.2 * sessions.strict)
 
     async def _until(self, done: Callable[[], bool], what: str, patience: float = PATIENCE) -> None:
         limit = self._world.clock.now + patience

@@ -45,7 +45,7 @@ class ScriptedWorld(LiveWorld):
     model: Model
 
     def plan(self, *, most_calls: int) -> Plan:
-        move = self.model._next_move()
+        move = self.model._next_move(self.declared)
         return Plan(_words(move.text), [self.tool_call(move.tool, move.arguments or {})] if move.tool else [])
 
     def plan_after_tool(self) -> Plan:

@@ -59,8 +59,8 @@ class Model:
         if not is_own:
             self._latest, self._is_speech = text, is_speech or text in self._spoken
 
-    def _next_move(self) -> Move:
+    def _next_move(self, declared: set[str] | None) -> Move:
         for index, move in enumerate(self._moves):
-            if move.to in self._latest:
+            if move.to in self._latest and (declared is None or move.tool in (None, *declared)):
                 return self._moves.pop(index)
         return Move("", "Okay." if self._is_speech else self._latest)

@@ -29,6 +29,8 @@ class FakeProvider:
     Args:
         provider: `"gemini"`, `"openai"` or `"xai"`; or a `Scenario`, whose outcome `run` then checks.
         tools: For a scenario, each name that the model may call, with its arguments.
+        strict: Be no kinder than a real provider: hear only the microphone, transcribe only if asked, call
+            only declared tools, and refuse bad ids and frames.
 
     Attributes:
         url: During `run`, the `ws://` address for a plain socket or Voice Live. `AsyncOpenAI()` and
@@ -37,7 +39,10 @@ class FakeProvider:
 
     url: str
 
-    def __init__(self, provider: str | Scenario, *, tools: Mapping[str, Wire] | None = None) -> None:
+    def __init__(
+        self, provider: str | Scenario, *, tools: Mapping[str, Wire] | None = None, strict: bool = False
+    ) -> None:
+        checks.flag("strict", strict)
         self.model = Model()
         self._world: LiveWorld
         if isinstance(provider, Scenario):
@@ -49,7 +54,7 @@ class FakeProvider:
             raise ArgumentValueError(
                 '"cascade" has no server to fake: use simulate(), or script your own models'
             )
-        self._sessions, self._judge = Sessions(self._world, self.model), Judge(self._world)
+        self._sessions, self._judge = Sessions(self._world, self.model, strict), Judge(self._world)
         self.caller = Caller(self._world, self._sessions)
         self._up_at = 0.0
         self._closing: set[asyncio.Task[None]] = set()

@@ -1,0 +1,27 @@
+"""Times a reply's first message, from what called for it to its first audio."""
+
+from ..timers import Timers
+from .slots import ReplySlot
+
+
+class Stopwatch:
+    __slots__ = ("_called_at", "_timers", "unvoiced")
+
+    def __init__(self, timers: Timers) -> None:
+        self._timers = timers
+        self._called_at: float | None = None
+        self.unvoiced: ReplySlot | None = None
+
+    def start(self) -> None:
+        self._called_at = self._timers.now
+
+    def reset(self) -> None:
+        self._called_at = None
+
+    def reply_opened(self, slot: ReplySlot) -> None:
+        slot.called_at, self._called_at, self.unvoiced = self._called_at, None, slot
+
+    def first_audio(self) -> None:
+        slot, self.unvoiced = self.unvoiced, None
+        if slot and slot.called_at is not None and slot.sealed_at is None:
+            slot.latency = self._timers.now - slot.called_at
