@@ -186,7 +186,9 @@ class OpenAIWire:
     def runs_tool(self, item: Wire) -> list[Wire]:
         """An MCP call, which the server runs itself. `item` gets its id."""
         item |= {"type": "mcp_call", "server_label": "server", "name": "search", "arguments": "{}"}
-        return self._opens(item) + self.event("response.mcp_call.in_progress", item_id=item["id"])
+        return self._opens(item) + self.event(
+            "response.mcp_call.in_progress", item_id=item["id"], output_index=0
+        )
 
     def reply_ends(self, status: str = "completed") -> list[Wire]:
         closing = self.message_ends("completed" if status == "completed" else "incomplete")

@@ -28,6 +28,8 @@ async def send(connection, frame):
 class Agent:
     """It plays what it is given, and answers a tool after the `seconds` in its arguments."""
 
+    spoken = 0
+
     def __init__(self, provider, client="sdk", *, max_failures=6, interrupts=True, **options):
         self.fake, self.client, self.max_failures = FakeProvider(provider, strict=True), client, max_failures
         self.provider, self.options = getattr(provider, "provider", provider), options
@@ -60,6 +62,7 @@ class Agent:
         async def speak():
             async for chunk in self.caller.microphone(2):
                 if any(chunk):  # the fake needs no silence, which would only slow the test
+                    self.spoken += len(chunk)
                     await call.send_audio(chunk)
 
         speaking = asyncio.create_task(speak())
@@ -91,6 +94,11 @@ class Agent:
 
     def run(self, script=None):
         self.fake.run(self.stay, script)
+
+    @property
+    def audio_bytes(self):
+        """Besides the caller's speech."""
+        return self.model.audio_bytes - self.spoken
 
     @property
     def lines(self):

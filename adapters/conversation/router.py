@@ -38,7 +38,7 @@ PARTS = (
     *(
         "playback",
         "listener",
-        "barge_in",
+        "sound",
         "captions",
         "reporter",
         "handover",
@@ -89,7 +89,7 @@ def _routes(traits: Traits, playback: str | None, present: tuple[bool, ...], tra
     facts = {name: value for name, value in traits._asdict().items() if isinstance(value, bool)}
     facts |= {"follows_playback": playback is not None, "gives_audio": playback in ("reported", "realtime")}
     parts = dict(zip(PARTS, present, strict=True))
-    return Routes(facts | {"waits_to_cut": parts["barge_in"]}, parts, traced)
+    return Routes(facts | {"waits_to_cut": parts["sound"]}, parts, traced)
 
 
 class Router:
@@ -131,7 +131,7 @@ class Router:
         self.listener = Listener()
         if options.playback:
             self.listener = _class(f"playback.{_PLAYERS[options.playback]}")(context, self.playback)
-        self.barge_in: BargeIn | None = self._part("playback.barge_in.BargeIn", options.barge_in_after)
+        self.sound: BargeIn | None = self._part("playback.barge_in.BargeIn", options.barge_in_after)
         self.captions: Captions | None = self._part(
             "playback.captions.Captions", options.captions == "heard", self.listener
         )

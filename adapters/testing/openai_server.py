@@ -198,7 +198,7 @@ class OpenAIServer:
     def _server_call(self, item: str) -> Process:
         world = self._world
         yield world.chance.uniform(0.5, 4)
-        ended = self._wire.event("response.mcp_call.completed", item_id=item)
+        ended = self._wire.event("response.mcp_call.completed", item_id=item, output_index=0)
         world.emit(ended, partial(world.server_calls.discard, item))
 
     def _end(self, status: str) -> None:

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans for a call. Give `see` each event, call `answered` after `answer_tool`, then `close`."""
+"""OpenTelemetry spans for a call: `see` each event, call `answered` with `answer_tool`, then `close`."""
 
 import time
 

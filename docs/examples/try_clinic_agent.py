@@ -38,7 +38,7 @@ def call(provider, minutes):
     model.calls("to_billing", to="bill", saying="Putting you through.")
     model.replies("Billing here.", to="taken over")
     model.replies("Your insurance covers it.", to="is covered")
-    model.calls("hang_up", to="all")
+    model.calls("hang_up", to="That is all")
     model.replies("I will end the call.", to="will end")
     model.replies("Goodbye. At night, go to the hospital.", to="goodbye")
 

@@ -117,7 +117,8 @@ def test_it_may_be_renewed_from_another_thread():
         await asyncio.sleep(1)
         await asyncio.to_thread(line.call.renew)
 
-    assert len((line := Sockets("gemini", old, hangs_up)).run().opened) == 2
+    line = Sockets("gemini", old, hangs_up)
+    assert len(line.run().opened) == 2
 
 
 @pytest.mark.parametrize("refused", [False, True])

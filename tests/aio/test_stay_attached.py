@@ -178,7 +178,7 @@ def test_microphone_audio_waits_a_few_seconds_for_the_next_socket(agent, gap, ar
         await asyncio.sleep(10)
 
     agent.run(script)
-    assert agent.model.audio_bytes == arrives
+    assert agent.audio_bytes == arrives
 
 
 def test_the_audio_kept_across_a_gap_is_bounded(agent):
@@ -192,7 +192,7 @@ def test_the_audio_kept_across_a_gap_is_bounded(agent):
             await agent.call.send_audio("text")
 
     agent.run(script)
-    assert agent.model.audio_bytes == 240_000
+    assert agent.audio_bytes == 240_000
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_a_call_with_a_tool_a_notification_and_a_new_session(agent):
 
     agent.run(script)
     assert agent.lines == ["u:Weather?", "a:Foggy.", "a:Parcel found."]
-    assert (agent.caller.heard, agent.model.audio_bytes) == (["Foggy.", "Parcel found."], 100)
+    assert (agent.caller.heard, agent.audio_bytes) == (["Foggy.", "Parcel found."], 100)
     assert (len(agent.handles), agent.conversation.closed) == (2, True)
 
 

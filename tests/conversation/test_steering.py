@@ -155,7 +155,7 @@ def test_a_summary_stands_for_tool_calls_and_notifications_too(provider, max_his
     through = call.history[-1].id
     call.send_text("Later")
     call.announces("Last")
-    call.condense("FIRST", through=through - 1)
+    call.condense("FIRST", through=call.history[-1].id)
     call.condense("SUMMARY", through=through)
     sent = restored(call)
     assert [text for text in ("FIRST", "NEWS", "RESULT", "Question", "Answer") if text in sent] == []

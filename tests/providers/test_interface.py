@@ -17,6 +17,7 @@ from turnkeeper import AudioFormat, Conversation, EventError, ToolCall, provider
 from turnkeeper import provider as terms
 from turnkeeper.cli.replay import replay
 from turnkeeper.conversation.conversation import core_of
+from turnkeeper.conversation.router import PARTS
 from turnkeeper.conversation.routes import ROUTES, steps
 from turnkeeper.conversation.translator import route_of
 from turnkeeper.machines.runtime.declaring import actions_of, rules
@@ -91,9 +92,13 @@ def test_every_route_is_used_and_fires_only_events_that_its_chart_has():
     named |= {route_of(signal)[0] for each in SIGNALS.values() for signal in each}
     assert named == set(ROUTES)
     routers = [
-        core_of(Conversation(name, idle_after=1, playback="realtime")).router for name in providers.SHIPPED
+        core_of(Conversation(name, idle_after=1, playback="realtime", barge_in_after=1)).router
+        for name in providers.SHIPPED
     ]
-    for _, written in ROUTES.values():
+    routers[0].need("protection")
+    routers[0].need("renewal")
+    for head, written in ROUTES.values():
+        assert {*steps.fields_of(head), *(steps.parse(each).result for each in written)}.isdisjoint(PARTS)
         for part, event in re.findall(
             r"(\w+) <- (\w+)", " ".join(steps.parse(each).action for each in written)
         ):

@@ -30,7 +30,7 @@ ROUTES = {
         "then Interrupt if cancels",
         "listener.interrupt(history.under_way()) if not cancels",
     ],
-    "SpeechOver": ["barge_in <- speech_ended", "placement.speech_stopped()"],
+    "SpeechOver": ["sound <- speech_ended", "placement.speech_stopped()"],
     "ProviderSpeechStalled": ["then SpeechOver"],
     "ApplicationSpeechStalled": ["detector <- application_stopped"],
     "SlotTimedOut(slot)": ["placement.timed_out(slot)"],
@@ -64,7 +64,7 @@ ROUTES = {
         "speakers <- reply_created if not remembers",
         "then CrossedSpeech if announces and speakers is not quiet",
     ],
-    "CrossedSpeech": ["then Interrupt if barge_in is lasting and protection is open"],
+    "CrossedSpeech": ["then Interrupt if sound is lasting and protection is open"],
     "ReplyBegan": [
         "placement <- reply_began if ids",
         "requester <- reply_began",
@@ -258,7 +258,7 @@ ROUTES = {
         "announcer <- speech_blank if not answers_speech",
         "history.no_more_text() if not remembers",  # or these would take the next utterance's
         "replays <- socket_gone",
-        "barge_in <- speech_ended",
+        "sound <- speech_ended",
         "speakers <- socket_gone",
     ],
     "Closed": [

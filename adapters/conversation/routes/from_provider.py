@@ -9,7 +9,7 @@ ROUTES = {
         "stopwatch.reset()",
         "then SpeechBegan if not answers_speech",
         "then SpeechCuts if not waits_to_cut",
-        "barge_in <- speech",
+        "sound <- speech",
         "speakers <- provider_speech",
     ],
     "UserStopped.stopped": [
@@ -24,7 +24,7 @@ ROUTES = {
         "then UserSpoke",
         "stopwatch.start() if speakers is not due",
         "stopwatch.start() if speakers.provider_hears()",
-        "barge_in <- speech_ended",
+        "sound <- speech_ended",
         "placement.speech_committed(item)",
         "speakers <- provider_quiet if placement is none",  # a commit by hand is the only end of its speech
         "speakers <- prompted if placement is not none",

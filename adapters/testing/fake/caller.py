@@ -17,7 +17,7 @@ _PAUSE = 1.5  # longer than any inside a reply
 class Caller:
     """The person on the call. To your agent it is the sound card: `microphone`, `play` and `stop`.
 
-    Unless the provider is strict, speech goes straight to it. A wait of over a minute raises `AssertionError`.
+    Its speech goes straight to a provider that is not strict. A wait of over a minute fails the test.
     """
 
     def __init__(self, world: LiveWorld, sessions: Sessions) -> None:
