@@ -2,13 +2,14 @@
 
 import gc
 import os
+import random
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
 from ..machines.runtime.declaring import Chart, Rule, name_of, regions, rules
-from ..machines.runtime.explorer import Counterexample, Exploration, explore
+from ..machines.runtime.explorer import Counterexample, Exploration, explore, walk
 from ..machines.runtime.table import table_of
 from . import properties
 from .cascade import CascadeModel
@@ -19,6 +20,9 @@ from .hearing import HearingModel
 from .history import HistoryModel
 from .model import BaseModel
 from .sessions import GoodbyeModel, ReplaysModel, ResultsModel
+from .whole.moves import WholeModel
+
+_WALK = 100
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,21 @@ class Scope:
 
     name: str
     bounds: str
-    build: Callable[[], BaseModel]
+    build: Callable[..., BaseModel]
+    walks: int = 0
+    """If any, it is walked at random and not explored, and `build` takes the walk's source of chance."""
+
+    def search(self, *, shortest: bool = True) -> Exploration:
+        return walk(self.build, self.walks, _WALK) if self.walks else explore(self.build, shortest=shortest)
+
+    @property
+    def checks(self) -> tuple[properties.Property, ...]:
+        return self.build(*[random.Random(0)] * bool(self.walks)).checks
+
+
+def _whole(provider: str, walks: int) -> Scope:
+    bounds = f"{walks} walks of {_WALK} moves; every input and option"
+    return Scope(f"whole call, {provider}", bounds, partial(WholeModel, provider), walks)
 
 
 def _delivery(provider: str, notifications: int, attempts: int, features: str) -> Scope:
@@ -108,6 +126,7 @@ SCOPES = (
     Scope("sessions, openai", "1 tool call", partial(ResultsModel, "openai")),
     Scope("sessions, gemini", "a goodbye, and snapshots", GoodbyeModel),
     Scope("sessions, openai", "3 messages given again", ReplaysModel),
+    *(_whole(provider, 250) for provider in ("gemini", "openai", "xai", "cascade")),
 )
 
 
@@ -123,7 +142,7 @@ def check(scope: Scope) -> Result:
     tables = {name_of(chart): table_of(chart) for chart in EXPLORED}
     for table in tables.values():
         table.load(table.chart)  # emptied, so that afterwards it holds only what was reached
-    exploration = explore(scope.build)
+    exploration = scope.search()
     return Result(scope, exploration, {name: table.taken() for name, table in tables.items()})
 
 
@@ -159,7 +178,7 @@ def verdicts(results: Sequence[Result]) -> dict[properties.Property, Counterexam
             found += unused(
                 table_of(chart).chart, set().union(*(each.taken[name_of(chart)] for each in results))
             )
-    cut_short = {checked for result in failed for checked in result.scope.build().checks}
+    cut_short = {checked for result in failed for checked in result.scope.checks}
     judged: dict[properties.Property, Counterexample | bool] = {}
     for each in properties.ALL:
         examples = [example for example in found if example.name == each.name]

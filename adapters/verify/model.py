@@ -50,16 +50,16 @@ class ConversationModel(BaseModel):
     """Moves are server events, public methods and the passing of time. Only keys look inside."""
 
     def __init__(self, provider: str, features: frozenset[str], **options: Any) -> None:
-        self.features, self.now, self._numbers = features, 0, 0
+        self.features, self._numbers = features, 0
+        self.now: float = 1
         self.stall_steps = 2 if "slow stalls" in features else 1
         timeouts: dict[str, Any] = {
+            "max_history": 0,
             "seal_timeout": STEP,
             "reply_timeout": STEP,
             "stall_timeout": STEP * self.stall_steps,
         }
-        self.conversation = Conversation(
-            provider, clock=lambda: self.now, max_history=0, **timeouts | options
-        )
+        self.conversation = Conversation(provider, clock=lambda: self.now, **timeouts | options)
         self.core = core_of(self.conversation)
         self.has_ids = provider != "gemini"
         self.wire: Any = wire_for(provider)
@@ -81,7 +81,7 @@ class ConversationModel(BaseModel):
     def wait(self) -> None:
         end = self.now + STEP
         while (due := self.conversation.next_deadline) is not None and due <= end:
-            self.now = max(self.now, int(due))
+            self.now = max(self.now, due)
             self.conversation.tick()
         self.now = end
 

@@ -105,6 +105,39 @@ NOTIFICATIONS_END = Property(
     "Given time, and that the application lets go, every notification ends.",
     ("floor", "announcement", "notification", "queue"),
 )
+PROTECTED = Property(
+    "protected-is-not-cut",
+    "Protected speech mutes the microphone, and is cut only by the application or the provider.",
+    ("protection", "barge_in"),
+)
+UNMUTES = Property(
+    "never-stays-muted", "The microphone is muted only for an attempt, which ends.", ("protection",)
+)
+CONTEXT_ONCE = Property("each-context-once", "Each session gets each context exactly once.", ("session",))
+RENEWED = Property(
+    "nothing-after-renew",
+    "Nothing given after renew reaches the old session, and the move comes.",
+    ("renewal",),
+)
+FRAME_ORDER = Property(
+    "frames-in-order",
+    "Contexts go before later text, and text before the request for its reply.",
+    ("announcement",),
+)
+ATTEMPTS = Property(
+    "own-attempts",
+    "Each member of a batch fails when its own attempts are used, and no sooner.",
+    ("notification",),
+)
+WHOLE_REPLY = Property(
+    "text-and-unheard", "A reply's text and unheard are all that came of it.", ("reply", "clip")
+)
+SNAPSHOT = Property(
+    "snapshot-is-a-drop", "A snapshot holds what a drop would leave.", ("session", "generation")
+)
+SHOWN = Property(
+    "what-is-shown", "Each change of status is one event, and a heard caption only grows.", ("captions",)
+)
 EXPECTED = Property("no-unexpected-event", "No event comes in a state that declares it impossible.", ())
 BOUNDED = Property("bounded", "Bounded input reaches finitely many states.", ())
 REACHABLE = Property("no-unreachable-state", "Every declared state is reached.", ())
@@ -113,5 +146,6 @@ LIVE = Property("no-dead-transition", "Every transition that changes state or ha
 ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
     *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, GOODBYE, NO_DOUBLE, ANSWERED),
+    *(PROTECTED, UNMUTES, CONTEXT_ONCE, RENEWED, FRAME_ORDER, ATTEMPTS, WHOLE_REPLY, SNAPSHOT, SHOWN),
     *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

@@ -1,5 +1,6 @@
 """Visits every state that a finite model can reach, and finds a shortest trace to any violation."""
 
+import random
 from collections import deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -151,3 +152,28 @@ def _stuck(nodes: list[_Node], is_quiet: Callable[[str], bool]) -> Counterexampl
     first = min(dead_ends or waiting_on, key=lambda node: node.depth)
     detail = "nothing is left to finish it" if dead_ends else "time can pass for ever without finishing it"
     return Counterexample(first.unfinished or "", detail, first.trace())
+
+
+def walk(build: Callable[[random.Random], Model], walks: int, length: int) -> Exploration:
+    """Seeded random walks, for a model too large to explore. Quiet moves at the end must finish each."""
+    transitions = 0
+    for seed in range(walks):
+        chance = random.Random(seed)
+        model, made, odds = build(chance), list[str](), dict[str, float]()
+        try:
+            while moves := model.moves():
+                if len(made) >= length:
+                    moves = list(filter(model.is_quiet, moves))
+                    if not (name := model.unfinished()):
+                        break
+                    if not moves or len(made) > length + _LONGEST_WALK:
+                        raise ViolationError(name, "time can pass for ever without finishing it")
+                # Each walk favours a few kinds of move, which reaches deeper than an even choice.
+                weights = [odds.setdefault(move, 0.02 + chance.random() ** 3) for move in moves]
+                made += chance.choices(moves, weights)
+                model.apply(made[-1])
+        except ViolationError as violation:
+            detail = f"walk {seed}: {violation.detail}"
+            return Exploration(0, transitions, Counterexample(violation.name, detail, made))
+        transitions += len(made)
+    return Exploration(0, transitions, None)

@@ -28,7 +28,6 @@ sys.path.insert(0, str(TESTS))
 from code_mutants import CodeMutant, all_code_mutants, plant, running_functions  # noqa: E402
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
-from turnkeeper.machines.runtime.explorer import explore  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
@@ -50,7 +49,7 @@ def passes(item):
 
 def holds(scope):
     try:
-        return explore(scope.build, shortest=False).counterexample is None
+        return scope.search(shortest=False).counterexample is None
     except AssertionError:  # the change made the model's key incomplete, which is no finding
         return True
 

@@ -6,7 +6,14 @@ from mutants import Mutant, running
 from turnkeeper import verify
 from turnkeeper.cli import main
 from turnkeeper.conversation.delivery.announcer import Announcer
+from turnkeeper.conversation.delivery.briefing import Briefing
+from turnkeeper.conversation.delivery.floor import Floor
+from turnkeeper.conversation.delivery.notification import Result
+from turnkeeper.conversation.delivery.outbox import Outbox
+from turnkeeper.conversation.delivery.protection import Protection
 from turnkeeper.conversation.history.history import History
+from turnkeeper.conversation.history.slots import ReplySlot
+from turnkeeper.conversation.status import Reporter
 from turnkeeper.machines.queue import QueueChart
 from turnkeeper.machines.runtime import explorer
 from turnkeeper.machines.runtime.table import table_of
@@ -26,6 +33,7 @@ MANAGER, FLOOR, THREE = (
     scope("delivery, openai"),
     scope("delivery, gemini", "3 alive"),
 )
+WHOLE = scope("whole call, gemini")
 BROKEN = {
     "no-send-while-held": (FLOOR, Mutant("floor", "released --hold", target="released"), 2),
     "no-send-over-the-user": (
@@ -80,7 +88,7 @@ BROKEN = {
         Mutant("replays", "live --socket_gone", target="live"),
         2,
     ),
-    "every-turn-is-answered": (scope("cascade"), Mutant("prompter", "blank --words", target="blank"), 1),
+    "every-turn-is-answered": (scope("cascade"), Mutant("prompter", "blank --words", target="blank"), 3),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),
@@ -100,8 +108,49 @@ BROKEN = {
         Mutant("floor", "clear --announced", dropped="start_timer"),
         1,
     ),
+    "protected-is-not-cut": (WHOLE, Mutant("protection", "muted --all_heard", target="open"), None),
+    "nothing-after-renew": (
+        WHOLE,
+        Mutant("renewal", "same_session --renew /", dropped="tell_CallsMoveOn"),
+        None,
+    ),
     "no-unexpected-event": (MANAGER, Mutant("turn", "flushing --begin_flush", target="live"), 1),
 }
+
+
+# Each replaces a method: with the real one, and its arguments.
+PLANTED = {
+    "never-stays-muted": (Protection, "follow", lambda real, self, on_air, heard: real(self, True, heard)),
+    "each-context-once": (Briefing, "for_session", lambda real, self, known: real(self, known) * 2),
+    "frames-in-order": (Outbox, "put_first", lambda real, self, first: self.waiting.extend(first)),
+    "own-attempts": (
+        Result,
+        "start_waiting",
+        lambda real, self: (setattr(self, "max_attempts", 1), real(self)),
+    ),
+    "text-and-unheard": (
+        ReplySlot,
+        "trim",
+        lambda real, self, played: (real(self, played), setattr(self, "unheard", "")),
+    ),
+    "snapshot-is-a-drop": (ReplySlot, "as_if_cut", lambda real, self, played: self.message()),
+    "what-is-shown": (Reporter, "report", lambda real, self: None),
+    "no-send-while-held": (
+        Floor,
+        "fire",
+        lambda real, self, event, data=None: (
+            self.tell("Cut") if event == "urgent" else real(self, event, data)
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PLANTED)
+def test_a_walk_catches_a_planted_bug(name, monkeypatch):
+    owner, method, planted = PLANTED[name]
+    real = getattr(owner, method)
+    monkeypatch.setattr(owner, method, lambda *arguments: planted(real, *arguments))
+    assert verdict(scope("whole call, openai")) == name
 
 
 def verdict(model):
@@ -181,6 +230,7 @@ def test_a_pass_prints_each_property_and_exits_zero(monkeypatch, capsys):
 def test_every_property_has_a_test_here():
     assert {each.name for each in properties.ALL} == {
         *BROKEN,
+        *PLANTED,
         "one-in-flight",
         "bounded",
         "no-unreachable-state",
@@ -193,7 +243,7 @@ def test_a_broken_chart_violates_the_property_with_a_shortest_trace(name):
     model, mutant, moves = BROKEN[name]
     with running(mutant):
         found = check(model).exploration.counterexample
-    assert (found.name, len(found.trace)) == (name, moves), found
+    assert (found.name, moves and len(found.trace)) == (name, moves), found
 
 
 def test_a_chart_that_lets_state_pile_up_is_not_bounded(monkeypatch):

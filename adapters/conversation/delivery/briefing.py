@@ -40,7 +40,9 @@ class Briefing:
             self._outbox.withdraw(each)
         new = [Brief(entries, key)] * bool(entries)
         self.contexts = kept + new
-        self.waiting = [each for each in self.waiting if each not in replaced] + new * (not given)
+        self.waiting = [each for each in self.waiting if each not in replaced] + new * (
+            self._context.traits.remembers and not given
+        )
 
     def _outgoing(self, briefs: list[Brief]) -> list[Outgoing]:
         if not self._context.traits.remembers:  # each prompt has them

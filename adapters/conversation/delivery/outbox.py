@@ -115,6 +115,9 @@ class Outbox:
         self.last_batch = []
         self.leave_socket()
 
+    def forget_parked(self) -> None:
+        self.parked = ()
+
     def keep(self, wanted: Callable[[Outgoing], bool]) -> None:
         self.waiting = deque(filter(wanted, self.waiting))
 
@@ -134,7 +137,9 @@ class Outbox:
         return held
 
     def typed(self) -> list[int]:
-        return [each.owner.message_id for each in self.waiting if isinstance(each.owner, Typed)]
+        return [
+            each.owner.message_id for each in (*self.waiting, *self.parked) if isinstance(each.owner, Typed)
+        ]
 
     def typed_items(self) -> list[str]:
         return [

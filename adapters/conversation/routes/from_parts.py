@@ -263,6 +263,7 @@ ROUTES = {
     ],
     "Closed": [
         "translator.stop_reading()",
+        "outbox.forget_parked()",
         "announcer <- closed",
         "tools.tell_answered('closed')",
         "then LeaveSocket",

@@ -1,0 +1,1 @@
+"""One model in which every input and option meets every other. It is walked at random."""

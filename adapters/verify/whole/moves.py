@@ -1,0 +1,242 @@
+"""All that an application and a well-behaved provider can do in a call."""
+
+import json
+import math
+import random
+from typing import Any
+
+from ...audio import AudioFormat
+from ...conversation.conversation import Conversation, core_of
+from .. import properties as must
+from ..model import STEP
+from .checks import Checks, as_it_stands
+
+_RATE = 4  # bytes a second
+_CHOICES: dict[str, list[Any]] = {
+    "playback": [None, "reported", "realtime"],
+    "max_batch": [1, 3],
+    "max_attempts": [1, 2, 3],
+    "barge_in_after": [0, 0, STEP / 2, math.inf],
+    "idle_after": [None, STEP],
+    "stall_timeout": [STEP * 3, STEP * 8],
+    **{name: [False, True] for name in ("status_events", "frame_ids")},
+    "external_stt": [False, False, True],
+}
+_NOTIFICATIONS = ("normal", "high", "protected", "expiring", "keyed", "once")
+
+
+class WholeModel(Checks):
+    quiet = ("wait", "release", "connect", "speech_stops", "playing no")
+
+    def __init__(self, provider: str, chance: random.Random) -> None:
+        options = {name: chance.choice(values) for name, values in _CHOICES.items()}
+        options["captions"] = chance.choice(["generated", "heard"]) if options["playback"] else "generated"
+        format = AudioFormat("pcmu", _RATE)
+        super().__init__(
+            provider,
+            audio_format=format,
+            speech_rate=3,
+            background_tools=["slow"],
+            max_history=None,
+            **options,
+        )
+        self.reply: str | None = None  # under way
+        self.calls: list[str] = []
+        self.has_handle = False
+
+    def moves(self) -> list[str]:
+        conversation = self.conversation
+        if conversation.closed:
+            return []
+        moves = ["wait", "release" if self.held else "hold", "interrupt", "type", "playing no", "playing yes"]
+        moves += ["renew", "renew now", "idle", "move", "job"]
+        moves += ["hang_up", "close"] * (self.now > 10 * STEP) + ["add_context"] * (len(self.contexts) < 3)
+        moves += [f"notify {kind}" for kind in _NOTIFICATIONS] * (len(self.states) < 4)
+        moves += ["notify recording", "notify protected recording"] * (
+            self.options.gives_audio and len(self.states) < 4
+        )
+        moves += ["cancel"] * bool(self.states) + ["answer", "answer quietly"] * bool(self.calls)
+        moves += ["play"] * (self.options.playback == "reported" and self.heard < self.mark)
+        moves += ["condense"] * bool(self.core.history.committed)
+        moves += ["transcribed"] * bool(self.options.external_stt and conversation.turn_id)
+        if self.offline:
+            return [*moves, "connect", *["connect resumed"] * (self.has_handle and not self.renewing)]
+        moves += [
+            "drop",
+            "speech_stops" if self.speaking else "speech_starts",
+            *["hear"] * bool(self.speech_began),
+        ]
+        moves += ["give_handle"] * (self.provider == "gemini")
+        if self.reply:
+            return [*moves, "say", "call tool", "call slow", "end completed", "end cancelled", "end failed"]
+        asked = ["start asked", "refuse"][: 1 + (self.provider != "cascade")] * bool(self.request)
+        return moves + asked + ["start"] * (self.provider != "cascade")
+
+    def observe(self) -> None:
+        super().observe()
+        router = self.core.router
+        if router.speakers.is_in("idle") or (self.provider == "cascade" and self.request):
+            self.reply = None  # it stalled, or was cancelled
+        if router.renewal and router.renewal.is_in("moving") and not self.offline:
+            self.drop()
+            super().observe()
+
+    def _text(self, kind: str) -> str:
+        text = f"{kind}{self.new_number()}"
+        self.after_renewal |= {text} if self.renewing else set()
+        return text
+
+    # The application's moves.
+
+    def wait(self) -> None:
+        self.speaking &= self.now + STEP - self.speech_began < self.options.stall_timeout
+        super().wait()
+
+    def hold(self) -> None:
+        self.held = True
+        self.conversation.set_held(True)
+
+    def release(self) -> None:
+        self.held = False
+        self.conversation.set_held(False)
+
+    def playing(self, word: str) -> None:
+        self.conversation.set_playing(word == "yes")
+
+    def interrupt(self) -> None:
+        self.conversation.interrupt()
+
+    def type(self) -> None:
+        self.conversation.send_text(self._text("typed"))
+
+    def idle(self) -> None:
+        self.conversation.set_idle_after(None if self.core.options.idle_after else STEP)
+
+    def job(self) -> None:
+        self.core.set_working(self.new_number() % 2 == 0)
+
+    def hang_up(self) -> None:
+        self.conversation.close(when_heard=True)
+
+    def close(self) -> None:
+        self.conversation.close()
+
+    def add_context(self) -> None:
+        self.contexts.append(self._text("context"))
+        self.conversation.add_context(self.contexts[-1])
+
+    def condense(self) -> None:
+        self.conversation.condense("summary", through=self.core.history.committed[-1].id)
+
+    def transcribed(self) -> None:
+        self.conversation.transcribed(self.conversation.turn_id or 0, "exact")
+
+    def notify(self, *kinds: str) -> None:
+        text = self._text("recorded" if "recording" in kinds else "news")
+        self.protected |= {text} if "protected" in kinds else set()
+        self.allowed |= {text: 1} if "once" in kinds else {}
+        self.conversation.notify(
+            text,
+            priority="high" if "high" in kinds else "normal",
+            expires_in=STEP if "expiring" in kinds else None,
+            key="key" if "keyed" in kinds else None,
+            max_attempts=self.allowed.get(text),
+            interruptible="protected" not in kinds,
+            audio=bytes(2 * _RATE * STEP) if "recording" in kinds else None,
+        )
+
+    def cancel(self) -> None:
+        self.unwanted.add(first := next(iter(self.states)))
+        first.cancel()
+
+    def answer(self, quietly: str = "") -> None:
+        self.conversation.answer_tool(self.calls.pop(0), self._text("result"), reply=not quietly)
+
+    def play(self) -> None:
+        self.heard = min(self.heard + _RATE * STEP, self.mark)
+        self.conversation.played(self.heard)
+
+    def renew(self, now: str = "") -> None:
+        self.renewing, self.has_handle = True, False
+        self.core.renew(bool(now))
+
+    def _lose_socket(self) -> None:
+        self.offline, self.speaking, self.reply, self.request, self.speech_began = True, False, None, None, 0
+
+    def drop(self) -> None:
+        self._lose_socket()
+        self.conversation.set_connected(False)
+
+    def connect(self, resumed: str = "") -> None:
+        self.given = self.at_handle.copy() if resumed else type(self.given)()
+        self.offline = self.renewing = False
+        self.has_handle &= bool(resumed)
+        self.after_renewal.clear()
+        self.core.carry_on(bool(resumed))
+
+    def move(self) -> None:
+        old, snapshot = self.conversation, json.loads(json.dumps(self.conversation.snapshot()))
+        if snapshot["state"] != "open":  # what a goodbye waits for does not move
+            return
+        self.conversation = Conversation.from_snapshot(snapshot, clock=lambda: self.now)
+        self.core, self.states, self.lines = core_of(self.conversation), {}, {}
+        self.status, self.has_handle, self.renewing = (
+            type(self.status)("listening", "quiet", True),
+            False,
+            False,
+        )
+        self.mark = self.heard = snapshot["mark"]
+        self._lose_socket()
+        old.set_connected(False)
+        moved, dropped = as_it_stands(self.conversation), as_it_stands(old)
+        must.SNAPSHOT.require(moved == dropped, f"{moved} is not {dropped}")
+
+    # The provider's moves.
+
+    def give_handle(self) -> None:
+        """Not straight after a session's first frames, which a handle may not cover."""
+        if self.final and not self.renewing and self.reply:
+            self.has_handle, self.at_handle = True, self.given.copy()
+            self.feed([{"sessionResumptionUpdate": {"newHandle": "handle"}}])
+
+    def speech_starts(self) -> None:
+        self.speaking, self.speech_began = self.provider != "gpt-live", self.now
+        self.feed(self.wire.speech_starts())
+
+    def speech_stops(self) -> None:
+        self.speaking = False
+        self.feed(self.wire.speech_stops())
+
+    def hear(self) -> None:
+        self.feed(self.wire.transcribes(self._text(" u")))
+
+    def start(self, asked: str = "") -> None:
+        self.reply = f"r{self.new_number()}"
+        self.words[self.reply] = []
+        self.feed(self.wire.reply_starts(self.request if asked else None))
+        self.request = None if asked else self.request
+
+    def refuse(self) -> None:
+        self.may_unmute = True
+        self.feed(self.wire.refuses(self.request))
+        self.request = None
+
+    def say(self) -> None:
+        words = self.words[self.reply or ""]
+        words.append(f"{self.reply}w{len(words)}")
+        self.feed(self.wire.says(f" {words[-1]}") + self.wire.audio(bytes(_RATE * STEP)))
+
+    def call(self, name: str) -> None:
+        self.calls.append(f"call_{self.new_number()}")
+        self.may_unmute = True
+        self.feed(self.wire.calls(self.calls[-1], name))
+        if self.provider == "gemini":  # its words may go on in another message
+            self.reply = f"r{self.new_number()}"
+            self.words = {self.reply: []}
+
+    def end(self, how: str) -> None:
+        self.reply, wire = None, self.wire
+        if how == "failed":
+            self.feed(wire.is_stopped() if self.provider == "gemini" else wire.reply_ends("failed"))
+        else:
+            self.feed(wire.reply_ends() if how == "completed" else wire.reply_is_cut())
