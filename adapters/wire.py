@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
@@ -284,5 +284,52 @@ class CascadeWire:
         return self.reply_ends("failed")
 
 
+class LiveWire:
+    """GPT-Live. `now` is the session's time, and a word lasts `seconds`."""
+
+    provider = "gpt-live"
+
+    def __init__(self, now: Callable[[], float] = float) -> None:
+        self.now, self.numbers, self.delegation = now, count(1), ""
+
+    def event(self, kind: str, **fields: Any) -> list[Wire]:
+        return [{"type": kind, "event_id": f"event_{next(self.numbers)}", **fields}]
+
+    def _word(self, side: str, delta: str, seconds: float) -> list[Wire]:
+        times = {"start_ms": round(self.now() * 1000), "end_ms": round((self.now() + seconds) * 1000)}
+        return self.event(f"session.{side}_transcript.delta", delta=delta, **times)
+
+    def hears(self, delta: str, seconds: float = 0.2) -> list[Wire]:
+        return self._word("input", delta, seconds)
+
+    def says(self, delta: str, seconds: float = 0.2) -> list[Wire]:
+        return self._word("output", delta, seconds)
+
+    def audio(self, data: bytes = _SILENCE) -> list[Wire]:
+        return [{"type": "session.output_audio.delta", "delta": base64.b64encode(data).decode()}]
+
+    def delegates(self, target: str = "responses") -> list[Wire]:
+        self.delegation = f"item_{next(self.numbers)}"
+        delegation = {"id": self.delegation, "type": "delegation", "target": target}
+        return self.event("session.delegation.created", offset_ms=0, delegation=delegation)
+
+    def backend(self, stage: str, **fields: Any) -> list[Wire]:
+        nested = {"type": f"response.{stage}", **fields}
+        return self.event("response.event", delegation_id=self.delegation, event=nested)
+
+    def calls(self, call_id: str, name: str = "lookup", arguments: Wire | None = None) -> list[Wire]:
+        item = {"type": "function_call", "call_id": call_id, "name": name, "status": "completed"}
+        return self.backend("output_item.done", item=item | {"arguments": json.dumps(arguments or {})})
+
+    def refuses(self, frame: Wire, code: str = "invalid_value") -> list[Wire]:
+        error = {"type": "invalid_request_error", "code": code, "message": code}
+        return self.event("error", error=error | {"client_event_id": frame.get("event_id")})
+
+    def session(self, stage: str, given: Wire | None = None, **fields: Any) -> list[Wire]:
+        session = {"id": "live_1", "expires_at": 2**31, "model": "gpt-live-1", "status": "active"}
+        return self.event(f"session.{stage}", session=session | (given or {}), **fields)
+
+
 def wire_for(provider: str) -> Any:
-    return {"gemini": GeminiWire, "openai": OpenAIWire, "xai": XAIWire, "cascade": CascadeWire}[provider]()
+    wires: list[Any] = [GeminiWire, OpenAIWire, XAIWire, CascadeWire, LiveWire]
+    return {wire.provider: wire for wire in wires}[provider]()

@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 from .. import providers
 from ..clock import FakeClock
-from ..conversation.conversation import Conversation
+from ..conversation.conversation import Conversation, core_of
+from ..conversation.history.segmenter import Segmenter
 from ..errors import TurnkeeperError
 from ..provider import Provider
 from ..providers.base import Service, Wire
@@ -17,7 +18,7 @@ from .trace import Trace
 # Bare events have no times, so a slot waits for a number of lines instead.
 _SEAL_AFTER_LINES = 4_000
 _LOOK_AHEAD = 100  # events, to tell xAI from OpenAI
-_GPT_LIVE = ("session.started", "session.input_transcript.", "session.output_transcript.")
+_OF_BOTH_OPENAI_PROTOCOLS = ("error", "session.updated")
 _CLIENT, _UNKNOWN = (
     "client frames, of which only tools' answers are read",
     "no server event that turnkeeper knows",
@@ -26,14 +27,13 @@ _CLIENT, _UNKNOWN = (
 
 def _sender(event: Wire) -> type[Service] | None:
     """The provider whose server sends this."""
-    return next(
-        (each for each in providers.services() if each.recognises(event) and each.answers_in(event) is None),
-        None,
-    )
+    if any(each.answers_in(event) is not None for each in providers.services()):
+        return None
+    return next((each for each in providers.services() if each.recognises(event)), None)
 
 
 def _recognise(events: list[Wire]) -> type[Provider]:
-    sender = _sender(events[0])
+    sender = _sender(next((each for each in events if each.get("type") != "error"), events[0]))
     assert sender is not None
     dialects = (each for each in providers.services() if issubclass(each, sender))
     return next((each for each in dialects if any(map(each.gives_itself_away, events))), sender)
@@ -42,8 +42,6 @@ def _recognise(events: list[Wire]) -> type[Provider]:
 def _refuse_other_kinds(event: Wire) -> None:
     if "call" in event and "t" in event:
         raise TurnkeeperError("this is part of a call log, whose first line is missing")
-    if str(event.get("type")).startswith(_GPT_LIVE):
-        raise TurnkeeperError("this is OpenAI's GPT-Live protocol, which turnkeeper does not read")
 
 
 def _why_skipped(event: Wire) -> str:
@@ -89,6 +87,8 @@ class _Sorter:
 
 
 def _check_sender(event: Wire, provider: type[Provider], complaint: str) -> None:
+    if not provider.traits.marks_turns and event.get("type") in _OF_BOTH_OPENAI_PROTOCOLS:
+        return
     sender = _sender(event)
     if sender is not None and providers.protocol_of(sender.name) != providers.protocol_of(provider.name):
         raise TurnkeeperError(f"this event is from {sender.name}, but {complaint}")
@@ -109,6 +109,8 @@ def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
     conversation = Conversation(provider.name, clock=clock, max_history=0, **timeouts)  # type: ignore[arg-type]
     watcher, next_tick = Watcher(conversation, call, 0), _SEAL_AFTER_LINES
     trace.watch(conversation)
+    if isinstance(placement := core_of(conversation).router.placement, Segmenter):
+        placement.silence = math.inf
     for place, event in chain(first, events):
         clock.now = place.number
         with at(place), trace.input(place, "receive", {"event": event}):

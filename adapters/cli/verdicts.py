@@ -14,10 +14,8 @@ def report(results: Iterable[Result]) -> bool:
     for result in results:
         seen.append(result)
         found, scope = result.exploration, result.scope
-        print(
-            f"{f'{found.states:,}' if found.states else '-':>8} {found.transitions:12,}  {scope.name} ({scope.bounds})",
-            flush=True,
-        )
+        size = "-" if scope.walks else f"{found.states:,}"
+        print(f"{size:>8} {found.transitions:12,}  {scope.name} ({scope.bounds})", flush=True)
     states = sum(result.exploration.states for result in seen)
     transitions = sum(result.exploration.transitions for result in seen)
     print(f"{states:8,} {transitions:12,}  in all, in {time.monotonic() - began:.0f} s\n")

@@ -376,6 +376,13 @@ class Conversation:
             said = chat.entries(core.history.with_notes(core.router.listener.played_of))
             return chat.as_chat([*core.delivery.briefing.entries(), *said])
 
+    def history_for_setup(self) -> list[dict[str, Any]]:
+        """For `connect`, where a session takes history only in its first frame: the items to put there."""
+        core = self._core
+        with core.lock:
+            core.timers.now = core.clock()
+            return core.provider.history_in_setup(core.router.handover.opening())
+
     def data_to_send(self) -> list[dict[str, Any]]:
         """Drain the client frames: JSON-ready dicts, or any bytes that a provider of your own writes.
 

@@ -32,6 +32,9 @@ class Known:
     open_calls: dict[Call, ToolNote] = field(default_factory=dict)
     contexts: frozenset[Brief] = frozenset()
 
+    def lacks(self, message_id: int) -> bool:
+        return message_id > self.last_id or message_id in self.in_part
+
 
 _NOTHING = Known()
 
@@ -75,6 +78,12 @@ class Handover:
         self._outbox.keep(lambda outgoing: isinstance(outgoing.owner, Typed))
         self.resume(closing=False)
 
+    def opening(self) -> list[Entry]:
+        """What `restore` would seed, with replies as far as they have been heard. It changes nothing."""
+        summary, messages = self._history.condensed(self._listener.played_of)
+        untold: set[Note] = {call.note for call in self._tools.answered}
+        return summary + chat.latest(chat.entries(self._unknown(_NOTHING, messages, untold, [])))
+
     def brief(self) -> None:
         """For a new session that is given no history."""
         self._outbox.put_first(self._briefing.for_session(frozenset()))
@@ -97,12 +106,14 @@ class Handover:
         self.withheld = {
             slot: known.in_part.get(slot.id, 0)
             for slot in self._history.slots
-            if isinstance(slot, ReplySlot) and slot.is_in("playing") and self._lacks(slot.id)
+            if isinstance(slot, ReplySlot) and slot.is_in("playing") and known.lacks(slot.id)
         }
         summary, messages = self._history.condensed()
         if closing:  # a resumed session has what the summary stands for
             summary, messages = [], self._history.with_notes(lambda slot: None)
-        entries = list(chat.entries(self._unknown(messages, untold)))
+        entries = list(
+            chat.entries(self._unknown(known, messages, untold, [slot.id for slot in self.withheld]))
+        )
         # Some models take history only at the start, and typed text must come after what it follows.
         entries += self._heard_so_far() if self._context.traits.seeds_once or self._outbox.typed() else []
         self.withheld = {} if self._context.traits.seeds_once else self.withheld
@@ -115,11 +126,8 @@ class Handover:
         answer = call.answer(result, self._outbox.new_id("r"), reply=reply)
         return Outgoing(answer, Kind.PROMPT, call) if reply else Outgoing(answer, owner=self)
 
-    def _lacks(self, message_id: int) -> bool:
-        return message_id > self._at_handle.last_id or message_id in self._at_handle.in_part
-
     def _unknown(
-        self, messages: Iterator[tuple[Message, Placed]], untold: set[Note]
+        self, known: Known, messages: Iterator[tuple[Message, Placed]], untold: set[Note], withheld: list[int]
     ) -> Iterator[tuple[Message, Placed]]:
         to_be_told = {each.notice.tool_call_id for each in self._unfinished.values()}
 
@@ -128,9 +136,9 @@ class Handover:
                 isinstance(note, ToolNote) and note.told_instead and note.call_id in to_be_told
             )
 
-        known, later = self._at_handle, {*self._outbox.typed(), *(slot.id for slot in self.withheld)}
+        later = {*self._outbox.typed(), *withheld}
         for message, notes in messages:
-            wanted = self._lacks(message.id) and message.id not in later
+            wanted = known.lacks(message.id) and message.id not in later
             start = known.in_part.get(message.id, 0) if wanted else len(message.text)
             new = (each for each in notes if each[1].number > known.last_note or each[1] is known.untold)
             yield (

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .history.exchange import Exchange
     from .history.items import Items
     from .history.replays import Replays
+    from .history.segmenter import Segmenter
     from .playback.barge_in import BargeIn
     from .playback.captions import Captions
     from .status import Reporter
@@ -103,9 +104,14 @@ class Router:
         self.translator, self.connection = Translator(context, provider), Connection()
 
         self.history = history = History(context)
-        self.placement: Exchange | Items = _class(
-            "history.items.Items" if traits.ids else "history.exchange.Exchange"
-        )(history)
+        placement = (
+            "items.Items"
+            if traits.ids
+            else "exchange.Exchange"
+            if traits.marks_turns
+            else "segmenter.Segmenter"
+        )
+        self.placement: Exchange | Items | Segmenter = _class(f"history.{placement}")(history)
         self.detector, self.stopwatch = Detector(context, self.placement), history.stopwatch
         self.replays: Replays | None = (
             _class("history.replays.Replays")(history, self.placement) if traits.ids else None

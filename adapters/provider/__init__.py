@@ -8,6 +8,7 @@ from .json_form import from_json, to_json
 from .signals import (
     Configured,
     Fatal,
+    HungUp,
     Interrupted,
     ItemPlaced,
     MessageAdded,
@@ -41,6 +42,7 @@ __all__ = [
     "Entry",
     "Fatal",
     "Frame",
+    "HungUp",
     "Interrupted",
     "ItemPlaced",
     "MessageAdded",

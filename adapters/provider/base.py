@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, NamedTuple
 
 from ..audio import AudioFormat
+from ..shapes import Entry
 from .commands import Command
 from .signals import ReplyAudio, ReplyText, Signal, UserText
 
@@ -38,6 +39,8 @@ class Traits(NamedTuple):
     """It says where replies end. Otherwise that is inferred from the times of the words."""
     remembers: bool = True
     """It keeps the call so far. Otherwise each request has the whole prompt, and its id names the reply."""
+    batches_results: bool = False
+    """Without `requests`: once all the calls of a `reply` are answered, it needs one `RequestReply`."""
     seeds_once: bool = False
     """It takes history only at the start of a session."""
     seeds_interrupt: bool = False
@@ -68,6 +71,10 @@ class Provider(ABC):
     @abstractmethod
     def write(self, command: Command) -> Iterable[Frame]:
         """The frames of one command: none, one or several."""
+
+    def history_in_setup(self, entries: list[Entry]) -> list[dict[str, Any]]:
+        """For `Conversation.history_for_setup`, if the service takes history only in its first frame."""
+        return []
 
     def connected(self) -> None:
         """A new socket has taken the place of the last."""

@@ -194,6 +194,11 @@ class SessionEnding:
     seconds: float
 
 
+@dataclass(frozen=True)
+class HungUp:
+    """The server has ended the call for good, however its socket then closes."""
+
+
 @dataclass(frozen=True, repr=False)
 class Resumable:
     """A secret that resumes the session as it now stands. `stay_attached` gives it to `connect`."""
@@ -213,5 +218,5 @@ Signal = (
     | (ReplyStarted | ReplyText | ReplyAudio | Thinking | OtherOutput)
     | (MessageEnded | ReplyEnded | Interrupted | ServerPlayback)
     | (ToolCalled | ServerToolStarted | ToolEnded | MessageAdded | ItemPlaced | Refused)
-    | (SessionStarted | Configured | SessionEnding | Resumable | Fatal | Usage)
+    | (SessionStarted | Configured | SessionEnding | HungUp | Resumable | Fatal | Usage)
 )

@@ -9,7 +9,8 @@ from ..options import Options
 from ..provider import Provider, Traits
 from .base import Service
 
-NAMES = SERVICES = ("gemini", "openai", "xai")
+NAMES = ("gemini", "openai", "xai")
+SERVICES = (*NAMES, "gpt-live")
 SHIPPED = (*SERVICES, "cascade")
 
 
@@ -28,7 +29,8 @@ def load(given: str | type[Provider]) -> type[Provider]:
 
 @cache
 def services() -> list[type[Service]]:
-    return [each for each in map(load, SERVICES) if issubclass(each, Service)]
+    """GPT-Live comes first, since OpenAI's other protocol would take its events too."""
+    return [each for each in map(load, ("gpt-live", *NAMES)) if issubclass(each, Service)]
 
 
 def _check_class(given: type[Provider]) -> None:
@@ -44,10 +46,11 @@ def _check_class(given: type[Provider]) -> None:
         (traits.answers_speech or traits.requests, "answers_speech=False needs requests=True"),
         (traits.remembers or not traits.answers_speech, "remembers=False needs answers_speech=False"),
         (traits.remembers or traits.cancels, "remembers=False needs cancels=True"),
+        (not (traits.batches_results and traits.requests), "batches_results=True rules out requests"),
         (traits.ids or not traits.truncates, "truncates=True needs ids=True"),
         (
-            traits.marks_turns or not (traits.ids or traits.requests),
-            "marks_turns=False rules out ids and requests",
+            traits.marks_turns or not (traits.ids or traits.requests or traits.cancels or traits.loses_ends),
+            "marks_turns=False rules out ids, requests, cancels and loses_ends",
         ),
     ):
         if not holds:

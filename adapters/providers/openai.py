@@ -145,7 +145,7 @@ def _read_usage(usage: object) -> list[Signal]:
     ]
 
 
-def _read_fatal(error: object) -> list[Signal]:
+def read_fatal(error: object) -> list[Signal]:
     names = (fields.within(error, "code"), fields.within(error, "type"))
     return [terms.Fatal(name) for name in _FATAL if name in names]
 
@@ -349,7 +349,7 @@ class OpenAI(OpenAIFrames):
         else:  # a later one has begun, and must not be given this one's output
             signals = [terms.ReplyEnded(outcome, reply)]
         if outcome == "failed":
-            signals += _read_fatal(fields.within(response, "status_details", "error"))
+            signals += read_fatal(fields.within(response, "status_details", "error"))
         return signals + _read_usage(response.get("usage") or event.get("usage"))  # xAI has it at the top
 
     def _playback(self, event: Wire) -> Signals:
@@ -363,9 +363,9 @@ class OpenAI(OpenAIFrames):
         if code == "invalid_tool_call_id":  # livekit/agents#3344
             return [terms.Refused("unknown_call", request)]
         if request is None:
-            return _read_fatal(error)
+            return read_fatal(error)
         refused = terms.Refused("busy" if code == _BUSY else "invalid", request)
-        return [refused] if code == "model_not_found" else [refused, *_read_fatal(error)]  # of one frame
+        return [refused] if code == "model_not_found" else [refused, *read_fatal(error)]  # of one frame
 
     def for_log(self, event: Wire) -> Wire:
         kind = event["type"]

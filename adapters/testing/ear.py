@@ -7,9 +7,10 @@ from .said import Said
 
 
 class Ear:
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
-        self.free_at = 0.0
+    def __init__(self, clock: Callable[[], float], endless: bool) -> None:
+        """If the audio is `endless`, what is nobody's speech is silence."""
+        self._clock, self._endless = clock, endless
+        self.free_at = self._queued_until = 0.0
         self._bytes, self._voices = cycle(range(1, 256)), dict[int, Said]()
         self._byte_of: dict[Said, int] = {}
 
@@ -28,15 +29,17 @@ class Ear:
 
     def play(self, said: Said | None, seconds: float) -> float:
         """Returns how long from now this will have been heard."""
-        start = max(self._clock(), self.free_at)
-        self.free_at = start + seconds
+        start = max(self._clock(), self._queued_until)
+        self._queued_until = start + seconds
+        if said or not self._endless:
+            self.free_at = self._queued_until
         if said is not None:
             said.played.append((start, self.free_at))
-        return self.free_at - self._clock()
+        return self._queued_until - self._clock()
 
     def stop(self) -> list[Said]:
         """Returns those that lost audio by it."""
-        now = self.free_at = self._clock()
+        now = self.free_at = self._queued_until = self._clock()
         cut = [said for said in self._voices.values() if said.played and said.played[-1][1] > now - 1e-3]
         for said in cut:
             said.played = [(start, min(end, now)) for start, end in said.played if start < now]

@@ -149,7 +149,8 @@ class SimulatedCall:
                 self._move()
             else:
                 conversation.set_connected(False)
-            world.after(world.chance.choice([0.2, 2, 15]), partial(self._reconnect, restore=act != "drop"))
+            resumes = act == "drop" and world.scenario.provider != "gpt-live"
+            world.after(world.chance.choice([0.2, 2, 15]), partial(self._reconnect, restore=not resumes))
         elif act == "unprompted reply" and self._online:
             self._server.volunteer()
 

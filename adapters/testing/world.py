@@ -33,6 +33,7 @@ class Plan(NamedTuple):
 
 
 class World:
+    is_scripted = False
     interrupts = True  # whether speech stops a reply
     declared: set[str] | None = None  # the only tools that may be called, if that is known
 
@@ -45,10 +46,10 @@ class World:
         self.agenda: list[tuple[float, int, Callable[[], object]]] = []
         self._order = count()
         self.latency = 0.4 if self.has("slow link") else 0.03
-        self.external_stt = self.has("external stt")
+        self.external_stt = self.has("external stt") and scenario.provider != "gpt-live"
         self.socket = 0  # counts the drops: what was on its way over an earlier socket is lost
         self.said: list[Said] = []
-        self.ear = Ear(self.clock)
+        self.ear = Ear(self.clock, endless=scenario.provider == "gpt-live")
         self.playback: str | None = None
         self.bytes_per_second = 48_000
         self.speech_rate: float | None = None

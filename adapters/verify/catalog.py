@@ -17,6 +17,7 @@ from ..conversation.history.detector import Detector
 from ..conversation.history.exchange import Exchange
 from ..conversation.history.items import Items
 from ..conversation.history.replays import Replays
+from ..conversation.history.segmenter import Segmenter
 from ..conversation.history.slots import ReplySlot, UserSlot
 from ..conversation.playback.barge_in import BargeIn
 from ..conversation.playback.captions import Captions
@@ -33,7 +34,7 @@ from ..machines.runtime.machine import Machine
 PARTS: dict[str, tuple[type[Machine], ...]] = {
     "TranscriptManager": (Turn, Reservation),
     "BackgroundNotificationQueue": (Gate,),
-    "history": (Detector, Exchange, Items, Replays, UserSlot, ReplySlot),
+    "history": (Detector, Exchange, Items, Segmenter, Replays, UserSlot, ReplySlot),
     "delivery": (
         Session,
         Speakers,
@@ -67,6 +68,8 @@ CALLS = (
     ("exchange", "reply"),
     ("items", "utterance"),
     ("items", "reply"),
+    ("segmenter", "utterance"),
+    ("segmenter", "reply"),
     ("announcement", "notification"),
     ("hearing", "clip"),
     ("hearing", "playback"),

@@ -77,6 +77,9 @@ class Outbox:
         self.put(RequestReply(request := self.new_id()), kind, owner)
         return request
 
+    def resume_tools(self) -> None:
+        self.request(kind=Kind.CONTEXT)
+
     def cancel(self, reply: str | None) -> None:
         self.put(Cancel(reply))
 

@@ -118,6 +118,7 @@ class ToolCalls:
         self.answered: limits.Recent[Call, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         """Those whose answers have yet to be replied to."""
         self.unnamed = 0
+        self._batches: frozenset[str | None] = frozenset()  # the replies whose results await a request
 
     def find(self, call_id: str) -> Call | None:
         return self.open.get(call_id) or self.finished.get(call_id)
@@ -157,9 +158,18 @@ class ToolCalls:
         self.context.events.items.append(made)
         return call
 
-    def server_call_started(self, item: str) -> None:
+    def server_call_started(self, item: str, reply: str | None) -> None:
         if not self.find(SERVERS + item):
-            self.open_call(SERVERS + item, SERVERS)
+            self.open_call(SERVERS + item, SERVERS).reply = reply
+
+    def batch(self, call: Call) -> None:
+        self._batches |= {call.reply} if call.is_in("same_socket") else set()
+
+    def take_batches(self) -> bool:
+        """Whether any reply has ended, and has all its calls answered."""
+        complete = self._batches - {call.reply for call in self.open.values() if call.is_in("same_socket")}
+        self._batches -= complete
+        return bool(complete)
 
     def server_call_ended(self, item: str) -> bool:
         """Returns whether it was running."""
@@ -204,6 +214,7 @@ class ToolCalls:
             call.fire(event)
 
     def leave_socket(self) -> None:
+        self._batches = frozenset()
         for call in [call for call in self.open.values() if call.name == SERVERS]:
             call.fire(tool_call.DONE_ELSEWHERE)
         for call in self.remembered():

@@ -15,7 +15,8 @@ SIGNAL_LAG = 1
 class Placement(Protocol):
     """Decides which message text belongs to: by order, or by id."""
 
-    latest: UserSlot | None
+    @property
+    def latest(self) -> UserSlot | None: ...
 
     def speech_started(self, item: str | None) -> None: ...
     def speech_suspected(self) -> None: ...

@@ -64,10 +64,12 @@ class History:
     def _count_through(self, message_id: int) -> int:
         return next((count for count, each in enumerate(self.committed, 1) if each.id == message_id), 0)
 
-    def condensed(self) -> tuple[list[Entry], Iterator[tuple[Message, Placed]]]:
-        """The summary, if any, and the messages after it. A reply that is still playing is whole."""
+    def condensed(
+        self, played_of: Callable[[ReplySlot], Played | None] = lambda slot: None
+    ) -> tuple[list[Entry], Iterator[tuple[Message, Placed]]]:
+        """The summary, if any, and the messages after it."""
         text, through = self.summary or ("", 0)
-        rest = islice(self.with_notes(lambda slot: None), self._count_through(through), None)
+        rest = islice(self.with_notes(played_of), self._count_through(through), None)
         return [Entry("system", text)] * bool(text), rest
 
     def ends_with_question(self) -> bool:

@@ -107,7 +107,8 @@ class Hearing(Part, Listener, chart=hearing.HearingChart):
 
     def end_clip(self, message: Spoken) -> None:
         ended = self._clip(message)
-        ended.fire(clip.BROKE_OFF if message.interrupted else clip.ENDED)
+        broke_off = message.interrupted and self._context.traits.marks_turns  # or its text never ran ahead
+        ended.fire(clip.BROKE_OFF if broke_off else clip.ENDED)
         if self._is_drained(ended):
             ended.fire(clip.DRAINED)
 

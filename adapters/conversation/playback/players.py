@@ -19,10 +19,11 @@ from .playback import Playback
 
 @dataclass(slots=True)
 class _Run:
-    """Unheard audio of one message, up to the mark `end`."""
+    """Unheard audio up to the mark `end`. Outside a reply it has no clip, and counts for nothing."""
 
-    clip: Clip
+    clip: Clip | None
     end: int
+    per_second: int
 
 
 class Player(Hearing):
@@ -42,6 +43,23 @@ class Player(Hearing):
             self.format_known(format)
         self.fire(hearing.AUDIO, (message, data))
 
+    def fill(self, data: bytes, format: AudioFormat | None) -> None:
+        if format and format is not self._named:
+            self.format_known(format)
+        if not any(message.is_recording for message in self.clips):  # or all that follows would lag by it
+            self._queue(None, 0, data)
+
+    def _queue(self, grown: Clip | None, message_id: int, data: bytes) -> None:
+        self._context.events.play(Audio(data, self.total + len(data), message_id, self.format))
+        self.total += len(data)
+        if self._runs and self._runs[-1].clip is grown:
+            self._runs[-1].end = self.total
+        else:
+            self._runs.append(_Run(grown, self.total, self._per_second))
+
+    def _has_speech(self) -> bool:
+        return any(run.clip for run in self._runs)
+
     def play_recording(self, message: Spoken, data: bytes) -> None:
         size = max(self._per_second // 10 * 2, 2)  # whole samples, and a player may report only whole chunks
         for start in range(0, len(data), size):
@@ -59,22 +77,23 @@ class Player(Hearing):
 
     def give(self, mark: int | None) -> None:
         self.given = inf if mark is None else max(mark, self.position)
-        if self._runs:
+        if self._has_speech():
             self._start_timer()
 
     def _advance(self, mark: int) -> None:
         while self.position < mark:
             run = self._runs[0]
             reached = min(mark, run.end)
-            run.clip.played += reached - self.position
+            if run.clip:
+                run.clip.played += reached - self.position
             self.position = reached
             if reached == run.end:
                 self._runs.popleft()
-                if self._is_drained(run.clip):
+                if run.clip and self._is_drained(run.clip):
                     run.clip.fire(clip.DRAINED)
 
     def _go_on(self) -> None:
-        if self._runs:
+        if self._has_speech():
             self._start_timer()
         else:
             self._timer.stop()
@@ -97,17 +116,10 @@ class Player(Hearing):
 
     def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
         message, data = audio
-        size, runs = len(data), self._runs
-        self._context.events.play(Audio(data, self.total + size, message.id, self.format))
-        self.total += size
-        grown = self._clip(message)
-        grown.size, grown.per_second = grown.size + size, self._per_second
-        if runs and runs[-1].clip is grown:
-            runs[-1].end = self.total
-        else:
-            runs.append(_Run(grown, self.total))
-            if len(runs) == 1:
-                self._start_timer()
+        self._queue(grown := self._clip(message), message.id, data)
+        grown.size, grown.per_second = grown.size + len(data), self._per_second
+        if self._timer.due == inf:
+            self._start_timer()
 
 
 class ReportedPlayer(Player):
@@ -123,7 +135,7 @@ class ReportedPlayer(Player):
 
     def catch_up(self, _: None) -> None:
         self.played(int(min(self.total, self.given)))
-        if self._runs:  # nobody has read the rest
+        if self._has_speech():  # nobody has read the rest
             self.tell("Cut")
 
 
@@ -133,8 +145,14 @@ class RealtimePlayer(Player):
     def give(self, mark: int | None) -> None:
         self._play_until_now()
         super().give(mark)
-        if not self._runs:
+        if not self._has_speech():
             self._go_on()
+
+    def fill(self, data: bytes, format: AudioFormat | None) -> None:
+        if self.position < self.given or not self._runs:
+            self._play_until_now()
+            self._go_on()
+        super().fill(data, format)
 
     def _next_stop(self) -> int:
         """The end of the first run, or of as much of it as the application has."""
@@ -142,7 +160,7 @@ class RealtimePlayer(Player):
         return end if end <= self.given else int(self.given)
 
     def _first_run_ends(self) -> float:
-        return self._as_of + (self._next_stop() - self.position) / self._runs[0].clip.per_second
+        return self._as_of + (self._next_stop() - self.position) / self._runs[0].per_second
 
     def _play_until_now(self) -> None:
         now = self._timers.now
@@ -158,11 +176,11 @@ class RealtimePlayer(Player):
         if self._runs:
             run = self._runs[0]
             size = min(
-                int((self._timers.now - self._as_of) * run.clip.per_second),
+                int((self._timers.now - self._as_of) * run.per_second),
                 self._next_stop() - self.position - 1,
             )
             if size > 0:
-                self._as_of += size / run.clip.per_second
+                self._as_of += size / run.per_second
                 self._advance(self.position + size)
 
     def _start_timer(self) -> None:
@@ -180,9 +198,9 @@ class RealtimePlayer(Player):
         played, elapsed = super().played_of(message), max(self._timers.now - self._as_of, 0)
         position = self.position
         for run in self._runs:
-            seconds = min(max(min(run.end, self.given) - position, 0) / run.clip.per_second, elapsed)
+            seconds = min(max(min(run.end, self.given) - position, 0) / run.per_second, elapsed)
             position, elapsed = run.end, elapsed - seconds
-            if run.clip.message is message:
+            if run.clip and run.clip.message is message:
                 played = played._replace(seconds=played.seconds + seconds)
         return played
 

@@ -43,6 +43,7 @@ ROUTES = {
         "speakers <- application_quiet",
     ],
     "Interrupt": [
+        "placement <- reply_over if not marks_turns and generation.is_whole() and listener.all_heard()",
         "speakers <- stop if cancels",
         "then Cut",
         "history.flag_replies()",
@@ -83,6 +84,7 @@ ROUTES = {
         "session <- connect",
     ],
     "Close": [
+        "placement <- reply_over if not marks_turns and generation.is_whole()",
         "generation.end_if_played()",
         "listener.interrupt(history.under_way())",
         "listener.stop_waiting()",

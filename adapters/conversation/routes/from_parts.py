@@ -52,6 +52,27 @@ ROUTES = {
     "GoOn": ["requester <- prompt if not announcer.doubted"],
     "RequestLeft(request)": ["prompter <- moved_on", "response <- requested((request, request))"],
     "NoOutput": ["outbox.cancel(response.id)", "response.ended(response.id, 'failed')"],
+    # Where the provider marks no turns.
+    "Words(role, text, start, end)": [
+        "word = placement.look_at(role, text, start, end)",
+        "placement.place(word) if word",
+        "generation.all_come(()) if placement.ends_sentence()",  # so that it is whole if the call ends here
+        "generation.goes_on() if not placement.ends_sentence()",
+    ],
+    "WordsBegan": ["then UserGotIn", "speakers <- provider_speech"],
+    "UserWord": ["speakers <- user_text", "stopwatch.start()"],
+    "WordsEnded(answered)": ["speakers <- provider_quiet", "speakers <- excused if answered"],
+    "ReplyWord": [
+        "speakers <- output",
+        "speakers <- excused",
+        "tools.tell_answered('reply_began') if tools.answered",
+    ],
+    "ReplyInferredOver(interrupted)": [
+        "history.flag_replies() if interrupted",
+        "announcer <- cut if interrupted",
+        "then ResponseEnded('completed', False)",
+    ],
+    "ResultsIn": ["outbox.resume_tools() if tools.take_batches()"],
     # The reply.
     "ResponseBegan(request)": [
         "replays <- our_reply if request",
@@ -80,7 +101,7 @@ ROUTES = {
         "floor <- unwant_reply",
         "announcer <- reply_began",
         # Our own voice detection may lag, and only playback gives us a way to cut.
-        "announcer <- reply_over_user if gives_audio and speakers.provider_hears()",
+        "announcer <- reply_over_user if marks_turns and gives_audio and speakers.provider_hears()",
         "announcer <- reply_in_turn",
         "announcer <- cut if listener.is_cut()",  # before its first word, so none of it will be heard
         "tools.tell_answered('reply_began') if tools.answered",
@@ -180,6 +201,8 @@ ROUTES = {
     ],
     # Tools.
     "ToolsChanged": [
+        "placement <- tools_block if not marks_turns and tools.blocking",
+        "placement <- tools_done if not marks_turns and not tools.blocking",
         "speakers <- tools_block if tools.blocking",
         "only if not tools.blocking",
         "speakers <- tools_done",
@@ -188,8 +211,10 @@ ROUTES = {
     "ToolAnswered(call, result, reply)": [
         "announcer <- late_answer if not requests and reply and call is not same_socket",
         "generation.end_if_played() if reply",
-        "then AnswerAfterCut if spans_tools and listener.is_cut()",
+        "then AnswerAfterCut if marks_turns and spans_tools and listener.is_cut()",
         "delivery.put_answer(call, result, reply) if renewal is same_session",
+        "tools.batch(call) if batches_results and reply",
+        "then ResultsIn if batches_results",
         "then Prompted(call.call_id) if reply",
     ],
     "AnswerAfterCut": ["then EndMessages if history.replies", "listener.next_message()"],

@@ -34,14 +34,20 @@ ROUTES = {
         "then SpeechOver",
         "speakers <- speech_discarded",
     ],
-    "UserText.delta(text, item)": [
+    "UserText.delta(text, item, start, end)": [
+        "then Words('user', text, start, end) if not marks_turns",
+        "only if marks_turns",
         "generation.end_if_played(False) if loses_ends and generation is generated",
         "prolongs = placement.user_text(item, text)",
         "speakers <- more_question if prolongs",
         "speakers <- user_text if not prolongs",
     ],
-    "UserText.draft(text, item)": ["placement.user_draft(item, text)", "speakers <- user_text if text"],
-    "UserText.final(text, item)": ["placement.user_transcript(item, text)"],
+    "UserText.draft(text, item)": [
+        "needs marks_turns",
+        "placement.user_draft(item, text)",
+        "speakers <- user_text if text",
+    ],
+    "UserText.final(text, item)": ["needs marks_turns", "placement.user_transcript(item, text)"],
     "UserText.preview(text)": [
         "only if text.strip()",
         "then StillTalking",
@@ -54,7 +60,8 @@ ROUTES = {
         "speakers <- reply_created if not requests",
     ],
     "ReplyText.delta(text, item, reply, start, end)": [
-        "only if response.takes_output(reply)",
+        "then Words('assistant', text, start, end) if not marks_turns",
+        "only if marks_turns and response.takes_output(reply)",
         "only if placement.reply_text(item, text)",
         "placement.timed(item, text, start, end) if start is not None",
         "speakers <- output",
@@ -66,13 +73,14 @@ ROUTES = {
         "speakers <- output",
     ],
     "ReplyText.written(text)": [
-        "needs not ids",
+        "needs marks_turns and not ids",
         "event = placement.written_text(text)",
         "speakers <- output if event == 'shown'",
         "speakers <- busy if event == 'unspoken'",
     ],
     "ReplyText.timing(text, item, start, end)": [
-        "placement.timed(item, text, start, end) if start is not None"
+        "needs marks_turns",
+        "placement.timed(item, text, start, end) if start is not None",
     ],
     "ReplyAudio(data, item, reply, format)": [
         "data = listener.decoded(data) if gives_audio",
@@ -80,14 +88,17 @@ ROUTES = {
         "slot = placement.voiced(item) if not ids",
         "slot = placement.voiced(item) if ids and gives_audio and data",
         "listener.audio(slot, data, format) if gives_audio and slot and data",
+        "listener.fill(data, format) if not marks_turns and gives_audio and data and not slot",
         "stopwatch.first_audio() if stopwatch.unvoiced and data",
+        "only if marks_turns",
         "trails = slot.trails_call(data) if spans_tools and not ids and slot is awaiting_tool",
         "speakers <- busy if trails",
         "speakers <- output if not trails",
         "generation.count(data) if loses_ends",
     ],
-    "Thinking": ["generation.goes_on()", "speakers <- thought"],
+    "Thinking": ["needs marks_turns", "generation.goes_on()", "speakers <- thought"],
     "OtherOutput(reply)": [
+        "needs marks_turns",
         "only if response.takes_output(reply)",
         "generation.goes_on()",
         "speakers <- output",
@@ -144,6 +155,7 @@ ROUTES = {
         "call.keep_note(history.note_call(call.call_id, name, call.arguments))",
         "protection <- tool_call",
         "renewal <- tool_call",
+        "only if marks_turns",
         "speakers <- output if not spans_tools",
         "only if spans_tools",
         # A blocking call is not yet the telling: the model may end the turn, and speak once answered.
@@ -156,13 +168,14 @@ ROUTES = {
     ],
     "ServerToolStarted(call_id, reply)": [
         "only if response.takes_output(reply)",
-        "tools.server_call_started(call_id)",
+        "tools.server_call_started(call_id, reply)",
     ],
     "ToolEnded.cancelled(call_id)": ["delivery.tool_cancelled(call_id)"],
     "ToolEnded.answered(call_id)": ["requester.echoed(call_id)", "tools.echoed(call_id)"],
     "ToolEnded.ran(call_id)": [
         "was_running = tools.server_call_ended(call_id)",
         "speakers <- prompted if was_running",
+        "then ResultsIn if batches_results",
     ],
     "MessageAdded(item, role, text)": [
         "needs ids",
@@ -189,6 +202,7 @@ ROUTES = {
         "listener.allow_barge_in(barge_in) if barge_in is not None",
     ],
     "SessionEnding(seconds)": ["connection.session_ending(seconds)"],
+    "HungUp": ["then Close"],
     "Resumable(handle)": ["needs remembers", "connection.handle_came(handle)", "handover.handle_came()"],
     "Fatal(cause)": ["connection.fatal(cause)"],
     "Usage(signal)": ["translator.count(signal)"],

@@ -43,6 +43,7 @@ class LiveWorld(World):
 
 class ScriptedWorld(LiveWorld):
     model: Model
+    is_scripted = True
 
     def plan(self, *, most_calls: int) -> Plan:
         move = self.model._next_move(self.declared)

@@ -27,7 +27,7 @@ class FakeProvider:
     """One call, with a scripted caller and model, or with those of a random `Scenario`.
 
     Args:
-        provider: `"gemini"`, `"openai"` or `"xai"`; or a `Scenario`, whose outcome `run` then checks.
+        provider: `"gemini"`, `"openai"`, `"xai"` or `"gpt-live"`; or a `Scenario`, which `run` judges.
         tools: For a scenario, each name that the model may call, with its arguments.
         strict: Be no kinder than a real provider: hear only the microphone, transcribe only if asked, call
             only declared tools, and refuse bad ids and frames.
@@ -164,6 +164,9 @@ class FakeProvider:
         if provider == "gemini":
             self.send({"goAway": {"timeLeft": f"{notice:f}s"}})
             self._world.unless_dropped(notice, lambda: self.drop(1008))
+        elif provider == "gpt-live":
+            self._sessions.end_live("expired")
+            self.drop(1000)
         else:
             error = {"type": "invalid_request_error", "code": "session_expired"}
             error = {"type": "max_duration"} if provider == "xai" else error

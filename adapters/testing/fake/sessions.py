@@ -10,13 +10,15 @@ from typing import NamedTuple
 from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.exceptions import ConnectionClosed
 
-from ...audio import DEFAULT_FORMAT, bytes_per_second
+from ...audio import DEFAULT_FORMAT, bytes_per_second, format_named
 from ...chunks import size_of
 from ...providers.base import Wire
 from ...providers.fields import within
 from ...providers.gemini import Gemini, camel_case
+from ...providers.gpt_live import GPTLive
 from ...providers.openai import OpenAI, audio_format
 from ...text.json_text import as_text
+from ...wire import LiveWire
 from ..said import Said
 from ..servers import Server, Servers
 from .live_world import LiveWorld
@@ -49,6 +51,9 @@ def _texts(frame: Wire) -> Iterator[tuple[str, bool]]:
     for answer in frame.get("toolResponse", {}).get("functionResponses", ()):
         result = answer["response"]
         yield as_text(result["output"] if list(result) == ["output"] else result), False
+    for each in frame.get("session", {}).get("input") or ():
+        yield each["content"][0]["text"], each["role"] == "assistant"
+    yield frame.get("content", ""), frame.get("type") == "session.thinking.append"
     yield item.get("output") or frame.get("realtimeInput", {}).get("text", "").strip(), False
 
 
@@ -56,6 +61,7 @@ class Sessions:
     def __init__(self, world: LiveWorld, model: Model, strict: bool) -> None:
         self.strict, self.voice, self._setup = strict, Voice(), Setup()
         self._hearing: tuple[Utterance | None, float] = (None, 0)  # the latest, and until when
+        self._began = 0.0
         self._audio_sent = 0  # bytes of this reply
         self._world, self._model, self._servers = world, model, Servers(world)
         self._provider = world.scenario.provider
@@ -83,6 +89,9 @@ class Sessions:
             self._model.frames.append(setup := camel_case(json.loads(await socket.recv()), _GEMINI_FRAMES))
             resumption = setup["setup"].get("sessionResumption")
             asked.read_gemini(setup["setup"])
+        elif self._provider == "gpt-live":
+            self._model.frames.append(setup := json.loads(await socket.recv()))
+            asked.read_openai(within(setup, "session", "delegation", "responses") or {})  # type: ignore[arg-type]
         handle = resumption and resumption.get("handle")
         if handle and handle not in self.handles:
             await socket.close(_POLICY_VIOLATION, "session not found")
@@ -100,10 +109,23 @@ class Sessions:
         self._follow_setup()
         if self._provider == "gemini":
             self.send({"setupComplete": {}})
+        elif self._provider == "gpt-live":
+            self._start_live(setup)
         else:
             model = "grok-voice" if self._provider == "xai" else "fake"
             self._configure("created", {"type": "realtime", "model": model})
         return True
+
+    def _start_live(self, start: Wire) -> None:
+        named = within(start, "session", "audio", "format")
+        format = format_named(within(named, "type"), within(named, "rate")) or DEFAULT_FORMAT
+        self._world.bytes_per_second, self._began = bytes_per_second(format), self._world.clock.now
+        self._give(start)
+        self.send(LiveWire().session("started", start["session"])[0])
+
+    def end_live(self, reason: str) -> None:
+        usage = {"seconds": int(self._world.clock.now - self._began)}
+        self.send(LiveWire().session("closed", reason=reason, usage=usage)[0])
 
     def _follow_setup(self) -> None:
         self._world.interrupts = self._setup.interrupts
@@ -129,11 +151,14 @@ class Sessions:
             for fault in self._setup.gemini_faults(frame, self._world.known_calls):
                 return fault
         elif self.strict:
-            for code, message in self._setup.openai_faults(frame):
-                [error] = self._servers.wire.refuses(frame, code)
+            is_live = self._provider == "gpt-live"
+            for code, message in (self._setup.live_faults if is_live else self._setup.openai_faults)(frame):
+                [error] = (LiveWire() if is_live else self._servers.wire).refuses(frame, code)
                 self.send(error | {"error": error["error"] | {"message": message}})
                 return None
-        if frame.get("type") == "session.update":
+        if frame.get("type") == "session.close":
+            self.end_live("close_requested")
+        elif frame.get("type") == "session.update":
             self._configure("updated", frame["session"])
         elif not live or "text" in live:
             self._world.active_at = self._world.clock.now
@@ -157,10 +182,13 @@ class Sessions:
 
     def _arrive(self, frame: Wire) -> None:
         assert self.server is not None
+        self._give(frame)
+        self.server.take(frame, [])
+
+    def _give(self, frame: Wire) -> None:
         for text, is_own in _texts(frame):
             if text:
                 self._model._take(text, is_own=is_own)
-        self.server.take(frame, [])
 
     def hear(self, line: str, seconds: float) -> None:
         assert self.server is not None
@@ -189,7 +217,8 @@ class Sessions:
         return event | {"response": event.get("response", {}) | {"usage": usage}}
 
     def send(self, event: Wire) -> None:
-        self._world.active_at = self._world.clock.now
+        if not GPTLive.audio_in(event):  # which never stops
+            self._world.active_at = self._world.clock.now
         if self.socket and (self._setup.wants(event) or not self.strict):
             broadcast([self.socket], json.dumps(self._with_usage(event)))  # a send that need not be awaited
         if self._gives_handles and within(event, "serverContent", "turnComplete"):

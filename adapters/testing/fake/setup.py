@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ...providers.base import Wire
 from ...providers.fields import within
 from ...providers.gemini import Gemini
+from ...providers.gpt_live import GPTLive
 from ...providers.openai import OpenAI
 
 _LONGEST_ID = 32
@@ -61,6 +62,16 @@ class Setup:
             kinds = [within(part, "type") for part in item.get("content") or [None]]
             if not set(kinds) <= set(_PARTS.get(item.get("role"), ())):
                 yield "invalid_value", f"a message of the role {item.get('role')!r} cannot hold {kinds}"
+
+    @staticmethod
+    def live_faults(frame: Wire) -> Iterator[tuple[str, str]]:
+        if GPTLive.answers_in(frame) is None and frame.get("type") not in (
+            "response.create",
+            "session.update",
+        ):
+            yield "invalid_value", f"unknown type {frame.get('type')!r}"
+        if "content" in frame and ("delegation_id" not in frame or len(frame["content"].split()) > 500):
+            yield "invalid_value", "an append needs a delegation_id, and at most 500 tokens"
 
     @staticmethod
     def gemini_faults(frame: Wire, known_calls: set[str]) -> Iterator[str]:

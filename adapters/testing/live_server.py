@@ -1,0 +1,138 @@
+"""A GPT-Live server. Speech overlaps, but only in ways that the words' times can tell apart."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from ..conversation.delivery.notification import Notification
+from ..providers.base import Wire
+from ..wire import LiveWire, whole
+from .said import Said
+from .world import Plan, Process, World
+
+_GAP = 2.9  # seconds between two messages of one side, with nothing of the other's between
+_WORD = 0.3  # of the caller
+_LONG = 5  # words, which take over from the other side
+_GLANCE = 0.1
+
+
+class LiveServer:
+    signals_speech = True  # every word is a signal
+
+    def __init__(self, world: World) -> None:
+        self._world, began = world, world.clock.now
+        self._wire = LiveWire(lambda: world.clock.now - began)
+        self._speeches: deque[Said] = deque()
+        self._replies: deque[tuple[Callable[[], Plan], list[Notification]]] = deque()
+        self._to_say: deque[str] = deque()  # of the reply under way
+        self._is_hearing = self._is_saying = self._is_running = self._yields = False
+        self._heard_at = self._said_at = -_GAP
+        self._open_calls: set[str] = set()
+        self._after_tool: list[Notification] | None = None
+
+    def _soon(self) -> None:
+        if not self._is_running:
+            self._is_running = True
+            self._world.run(self._direct())
+
+    def _direct(self) -> Process:
+        world = self._world
+        while self._speeches or self._replies or self._is_hearing or self._is_saying:
+            now = world.clock.now
+            if self._speeches and not self._is_hearing and now >= self._heard_at + _GAP:
+                if not self._is_saying or len(self._to_say) >= _LONG:  # not over a reply's last words
+                    world.run(self._utterance(self._speeches.popleft()))
+            elif self._replies and not (self._is_hearing or self._is_saying) and now >= self._said_at + _GAP:
+                world.run(self._answer(*self._replies.popleft()))
+            if not self._is_saying and self._said_at + 1.4 < now:
+                world.emit(self._wire.audio(bytes(round(world.bytes_per_second * _GLANCE))))
+            yield _GLANCE
+        self._is_running = False
+
+    def _words(self, pieces: list[str]) -> list[str]:
+        words = whole("".join(pieces)).split()
+        return words if self._world.is_scripted else [word.rstrip("?") for word in words]
+
+    def hear(self, said: Said, seconds: float) -> None:
+        self._speeches.append(said)
+        self._soon()
+
+    def _utterance(self, said: Said) -> Process:
+        world, words = self._world, self._words(self._world.transcript(said))
+        over_reply, self._is_hearing = self._is_saying, True
+        if over_reply and not world.is_scripted:
+            words = words[:1] if world.has("talks on", 0.5) else words + ["please"] * _LONG
+        self._yields = over_reply and len(words) > 2
+        for count, word in enumerate(words, 1):
+            world.emit(self._wire.hears(f" {word}"), partial(world.adds, said, f" {word}"))
+            self._heard_at = world.clock.now
+            yield _WORD * (count < len(words) or world.chance.random() < 0.5)  # the reply may overlap
+        self._is_hearing = False
+        if (not over_reply or self._yields) and not world.has("empty turns", 0.1):
+            self._ask(self._plan, [])
+
+    def _plan(self) -> Plan:
+        return self._world.plan(most_calls=2)
+
+    def _ask(self, plan: Callable[[], Plan], tells: list[Notification]) -> None:
+        self._replies.append((plan, tells))
+        self._soon()
+
+    def volunteer(self) -> None:
+        self._ask(self._plan, [])
+
+    def take(self, frame: Wire, notifications: list[Notification]) -> None:
+        world, kind, item = self._world, frame["type"], frame.get("item", {})
+        if kind == "session.commentary.append":
+            if not (self._replies and self._replies[-1][1] is notifications):
+                self._ask(self._plan, notifications)
+            for said in world.replying:  # no client can tell whether a reply that crosses it is to it
+                world.may_tell(said, notifications * (not said.over))
+        elif item.get("type") == "function_call_output":
+            world.answered(item["call_id"])
+            self._open_calls.discard(item["call_id"])
+        elif kind == "response.create" and "event_id" not in frame:  # for typed text
+            self._ask(self._plan, [])
+        elif kind == "response.create":
+            if self._after_tool is None or self._open_calls:
+                raise AssertionError(
+                    f"response.create came before {self._open_calls or 'any call'} was answered"
+                )
+            world.emit(self._wire.backend("created") + self._wire.backend("completed"))
+            self._ask(world.plan_after_tool, self._after_tool)
+            self._after_tool = None
+
+    def _answer(self, make_plan: Callable[[], Plan], tells: list[Notification]) -> Process:
+        world, wire, plan = self._world, self._wire, make_plan()
+        self._is_saying, self._yields = True, False
+        if words := self._words(plan.pieces):
+            yield from self._speak(
+                words if world.is_scripted else [*words, *["then"] * _LONG, "done."], tells
+            )
+        if plan.calls and self._after_tool is None:
+            yield _GAP * (bool(words) and not world.is_scripted)  # or the call would hold that reply open
+            self._open_calls, self._after_tool = {call[0] for call in plan.calls}, [] if words else tells
+            world.emit(wire.delegates() + wire.backend("created"))
+            world.emit([event for call in plan.calls for event in wire.calls(*call)])
+            yield 0.1
+            world.emit(wire.backend("completed", response={"usage": {"input_tokens": 9, "output_tokens": 3}}))
+        self._is_saying = False
+
+    def _speak(self, words: list[str], tells: list[Notification]) -> Process:
+        world, wire, said, spoken = self._world, self._wire, Said("assistant", interrupted=True), ""
+        self._to_say = deque(words)
+        world.replying.append(said)
+        world.may_tell(said, [*tells, *(each for _, waiting in self._replies for each in waiting)])
+        while self._to_say:
+            lead = [bytes(2 * round(0.15 * world.bytes_per_second))] * (not spoken)
+            spoken += (word := f" {self._to_say.popleft()}")
+            chunks = lead + world.voice(said, spoken)
+            seconds = max(sum(map(len, chunks[len(lead) :])) / world.bytes_per_second, 0.2)
+            world.emit(wire.says(word, seconds), partial(world.adds, said, word))
+            if not self._to_say or self._yields:  # it may get one word in over the caller
+                world.emit([], partial(world.reply_ends, said, ended_whole=not self._to_say))
+                world.emit([], partial(setattr, said, "generated", not self._to_say))
+                self._to_say.clear()
+            world.emit([event for chunk in chunks for event in wire.audio(chunk)])
+            self._said_at = world.clock.now + seconds
+            yield seconds
