@@ -28,22 +28,28 @@ class LiveServer:
         self._is_hearing = self._is_saying = self._is_running = self._yields = False
         self._heard_at = self._said_at = -_GAP
         self._open_calls: set[str] = set()
-        self._after_tool: list[Notification] | None = None
+        self._awaits_results = False
+        self._untold: list[Notification] = []  # whose own reply had no words, so the next may tell them
 
     def _soon(self) -> None:
         if not self._is_running:
             self._is_running = True
             self._world.run(self._direct())
 
+    def _has_reply(self) -> bool:
+        """An open call would join a reply to the next."""
+        return bool(self._replies) and not self._open_calls
+
     def _direct(self) -> Process:
         world = self._world
-        while self._speeches or self._replies or self._is_hearing or self._is_saying:
+        while self._speeches or self._has_reply() or self._is_hearing or self._is_saying:
             now = world.clock.now
             if self._speeches and not self._is_hearing and now >= self._heard_at + _GAP:
                 if not self._is_saying or len(self._to_say) >= _LONG:  # not over a reply's last words
                     world.run(self._utterance(self._speeches.popleft()))
-            elif self._replies and not (self._is_hearing or self._is_saying) and now >= self._said_at + _GAP:
-                world.run(self._answer(*self._replies.popleft()))
+            elif self._has_reply() and now >= self._said_at + _GAP:
+                if not (self._is_hearing or self._is_saying):
+                    world.run(self._answer(*self._replies.popleft()))
             if not self._is_saying and self._said_at + 1.4 < now:
                 world.emit(self._wire.audio(bytes(round(world.bytes_per_second * _GLANCE))))
             yield _GLANCE
@@ -91,36 +97,35 @@ class LiveServer:
         elif item.get("type") == "function_call_output":
             world.answered(item["call_id"])
             self._open_calls.discard(item["call_id"])
+            self._soon()
         elif kind == "response.create" and "event_id" not in frame:  # for typed text
             self._ask(self._plan, [])
         elif kind == "response.create":
-            if self._after_tool is None or self._open_calls:
+            if not self._awaits_results or self._open_calls:
                 raise AssertionError(
                     f"response.create came before {self._open_calls or 'any call'} was answered"
                 )
             world.emit(self._wire.backend("created") + self._wire.backend("completed"))
-            self._ask(world.plan_after_tool, self._after_tool)
-            self._after_tool = None
+            self._ask(world.plan_after_tool, [])
+            self._awaits_results = False
 
     def _answer(self, make_plan: Callable[[], Plan], tells: list[Notification]) -> Process:
         world, wire, plan = self._world, self._wire, make_plan()
-        self._is_saying, self._yields = True, False
+        self._is_saying, self._yields, self._untold = True, False, self._untold + tells
         if words := self._words(plan.pieces):
-            yield from self._speak(
-                words if world.is_scripted else [*words, *["then"] * _LONG, "done."], tells
-            )
-        if plan.calls and self._after_tool is None:
+            yield from self._speak(words if world.is_scripted else [*words, *["then"] * _LONG, "done."])
+        if plan.calls and not self._awaits_results:
             yield _GAP * (bool(words) and not world.is_scripted)  # or the call would hold that reply open
-            self._open_calls, self._after_tool = {call[0] for call in plan.calls}, [] if words else tells
+            self._open_calls, self._awaits_results = {call[0] for call in plan.calls}, True
             world.emit(wire.delegates() + wire.backend("created"))
             world.emit([event for call in plan.calls for event in wire.calls(*call)])
             yield 0.1
             world.emit(wire.backend("completed", response={"usage": {"input_tokens": 9, "output_tokens": 3}}))
         self._is_saying = False
 
-    def _speak(self, words: list[str], tells: list[Notification]) -> Process:
+    def _speak(self, words: list[str]) -> Process:
         world, wire, said, spoken = self._world, self._wire, Said("assistant", interrupted=True), ""
-        self._to_say = deque(words)
+        self._to_say, tells, self._untold = deque(words), self._untold, []
         world.replying.append(said)
         world.may_tell(said, [*tells, *(each for _, waiting in self._replies for each in waiting)])
         while self._to_say:

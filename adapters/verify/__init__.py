@@ -20,7 +20,7 @@ from .hearing import HearingModel
 from .history import HistoryModel
 from .model import BaseModel
 from .sessions import GoodbyeModel, ReplaysModel, ResultsModel
-from .whole.moves import WholeModel
+from .whole.moves import DuplexModel, WholeModel
 
 _WALK = 100
 
@@ -45,7 +45,8 @@ class Scope:
 
 def _whole(provider: str, walks: int) -> Scope:
     bounds = f"{walks} walks of {_WALK} moves; every input and option"
-    return Scope(f"whole call, {provider}", bounds, partial(WholeModel, provider), walks)
+    model = DuplexModel if provider == "gpt-live" else WholeModel
+    return Scope(f"whole call, {provider}", bounds, partial(model, provider), walks)
 
 
 def _delivery(provider: str, notifications: int, attempts: int, features: str) -> Scope:
@@ -126,7 +127,7 @@ SCOPES = (
     Scope("sessions, openai", "1 tool call", partial(ResultsModel, "openai")),
     Scope("sessions, gemini", "a goodbye, and snapshots", GoodbyeModel),
     Scope("sessions, openai", "3 messages given again", ReplaysModel),
-    *(_whole(provider, 250) for provider in ("gemini", "openai", "xai", "cascade")),
+    *(_whole(provider, 250) for provider in ("gemini", "openai", "xai", "cascade", "gpt-live")),
 )
 
 

@@ -164,6 +164,7 @@ def walk(build: Callable[[random.Random], Model], walks: int, length: int) -> Ex
             while moves := model.moves():
                 if len(made) >= length:
                     moves = list(filter(model.is_quiet, moves))
+                    odds = dict.fromkeys(moves, 1)
                     if not (name := model.unfinished()):
                         break
                     if not moves or len(made) > length + _LONGEST_WALK:

@@ -120,13 +120,14 @@ class Delivery:
 
     @property
     def states(self) -> tuple[str, ...]:
-        return tuple(state for chart in self.charts for state in chart.configuration)
+        return sum((chart.configuration for chart in self.charts), ())
 
     def reasons(self, result: Result) -> tuple[str, ...]:
         batch = self.announcer.batch
         if result in batch and not self.announcer.is_in("unrequested"):
             return (ANNOUNCEMENT,)
-        reasons = [reason for state, reason in _REASONS.items() if state in self.states]
+        states = self.states
+        reasons = [reason for state, reason in _REASONS.items() if state in states]
         if result not in batch and (batch or result is not self.backlog.front):
             reasons.append(BEHIND_ANOTHER)
         return tuple(dict.fromkeys(reasons))

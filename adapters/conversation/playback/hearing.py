@@ -107,8 +107,7 @@ class Hearing(Part, Listener, chart=hearing.HearingChart):
 
     def end_clip(self, message: Spoken) -> None:
         ended = self._clip(message)
-        broke_off = message.interrupted and self._context.traits.marks_turns  # or its text never ran ahead
-        ended.fire(clip.BROKE_OFF if broke_off else clip.ENDED)
+        ended.fire(clip.BROKE_OFF if message.interrupted else clip.ENDED)
         if self._is_drained(ended):
             ended.fire(clip.DRAINED)
 

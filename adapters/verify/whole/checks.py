@@ -30,8 +30,9 @@ def as_it_stands(conversation: Conversation) -> object:
     due = [
         each for each in snapshot["notifications"] if (each["expires_in"] or 1) > 0 and "audio" not in each
     ]
-    rest = ("calls", "typed", "held", "turn_id", "contexts", "summary", "usage")
-    return messages, due, *map(snapshot.get, rest)
+    calls = [each | {"session_gone": True} for each in snapshot["calls"]]  # as the next session makes it
+    rest = ("typed", "held", "turn_id", "contexts", "summary", "usage")
+    return messages, due, calls, *map(snapshot.get, rest)
 
 
 class Checks(ConversationModel):
@@ -89,7 +90,7 @@ class Checks(ConversationModel):
             self._check_event(event)
         cancelled = [each.get("reply") for each in frames]
         for frame in frames:
-            if frame.get("id", "") not in cancelled:
+            if frame.get("id", "") not in cancelled and not (self.offline and conversation.closed):
                 self._check_frame(frame)
         if StopAudio in map(type, events) or any(each.get("type", "").endswith("cancel") for each in frames):
             self._check_cut(urgent or self.move_made == "notify high")
@@ -170,7 +171,7 @@ class Checks(ConversationModel):
 
     def _check_frame(self, frame: Wire) -> None:
         texts = re.findall(r"(?:context|news|typed|result)\d+", json.dumps(frame))
-        must.BUSY.require(self.conversation.closed or not self.offline, "a frame left while disconnected")
+        must.BUSY.require(not self.offline, "a frame left while disconnected")
         if self.provider == "cascade" and "messages" in frame:
             self.given.clear()
             must.FRAME_ORDER.require(frame["messages"][-1]["role"] != "assistant", "it calls for no reply")

@@ -22,6 +22,7 @@ _CHOICES: dict[str, list[Any]] = {
     **{name: [False, True] for name in ("status_events", "frame_ids")},
     "external_stt": [False, False, True],
 }
+_OFTEN = 6  # or the application, which has more moves, would leave the provider no room
 _NOTIFICATIONS = ("normal", "high", "protected", "expiring", "keyed", "once")
 
 
@@ -60,12 +61,11 @@ class WholeModel(Checks):
         moves += ["condense"] * bool(self.core.history.committed)
         moves += ["transcribed"] * bool(self.options.external_stt and conversation.turn_id)
         if self.offline:
-            return [*moves, "connect", *["connect resumed"] * (self.has_handle and not self.renewing)]
-        moves += [
-            "drop",
-            "speech_stops" if self.speaking else "speech_starts",
-            *["hear"] * bool(self.speech_began),
-        ]
+            return moves + ["connect", *["connect resumed"] * (self.has_handle and not self.renewing)] * _OFTEN
+        return [*moves, "drop", *["wait", *self._provider_moves()] * _OFTEN]
+
+    def _provider_moves(self) -> list[str]:
+        moves = ["speech_stops" if self.speaking else "speech_starts", *["hear"] * bool(self.speech_began)]
         moves += ["give_handle"] * (self.provider == "gemini")
         if self.reply:
             return [*moves, "say", "call tool", "call slow", "end completed", "end cancelled", "end failed"]
@@ -200,7 +200,7 @@ class WholeModel(Checks):
             self.feed([{"sessionResumptionUpdate": {"newHandle": "handle"}}])
 
     def speech_starts(self) -> None:
-        self.speaking, self.speech_began = self.provider != "gpt-live", self.now
+        self.speaking, self.speech_began = True, self.now
         self.feed(self.wire.speech_starts())
 
     def speech_stops(self) -> None:
@@ -240,3 +240,37 @@ class WholeModel(Checks):
             self.feed(wire.is_stopped() if self.provider == "gemini" else wire.reply_ends("failed"))
         else:
             self.feed(wire.reply_ends() if how == "completed" else wire.reply_is_cut())
+
+
+class DuplexModel(WholeModel):
+    """Words from either side at any time, and a backend that calls the tools."""
+
+    quiet = (*WholeModel.quiet, "backend_ends")
+    is_delegating = False
+
+    def _provider_moves(self) -> list[str]:
+        self.wire.now = lambda: self.now
+        words = [f"{side} {kind}" for side in ("hears", "says") for kind in ("short", "long", "last")]
+        return [*words, "silence", "delegate tool", "delegate slow", *["backend_ends"] * self.is_delegating]
+
+    def _word(self, side: str, kind: str) -> tuple[str, float]:
+        return self._text(side) + "." * (kind == "last"), STEP * (0.6 if kind == "long" else 0.1)
+
+    def hears(self, kind: str) -> None:
+        self.feed(self.wire.hears(*self._word(" u", kind)))
+
+    def says(self, kind: str) -> None:
+        self.feed(self.wire.says(*self._word(" a", kind)))
+        self.silence()
+
+    def silence(self) -> None:
+        self.feed(self.wire.audio(bytes(_RATE)))
+
+    def delegate(self, name: str) -> None:
+        self.feed([] if self.is_delegating else self.wire.delegates())
+        self.is_delegating = True
+        self.call(name)
+
+    def backend_ends(self) -> None:
+        self.is_delegating = False
+        self.feed(self.wire.backend("completed"))
