@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=
 BASE := $(VENV)/.base-$(FILES)
 DEV := $(VENV)/.dev
 
-.PHONY: demo phone coverage test test-lowest lint setup verify diagrams fuzz mutate bench load clean
+.PHONY: demo phone coverage test test-lowest lint setup verify diagrams fuzz mutate listen bench load clean
 
 demo: $(BASE)
 	@$(BIN)/turnkeeper demo
@@ -53,6 +53,17 @@ fuzz: setup
 SAMPLE ?= 100
 mutate: setup
 	$(BIN)/python tests/campaigns/mutate.py --sample $(SAMPLE) --seed $(SEED)
+
+# Its models are large, so it has an environment of its own. SERVER is a Chat Completions URL and model.
+CUTS ?= 100
+listen: .venv-listen/.models
+	.venv-listen/bin/python -m pip install --quiet .
+	.venv-listen/bin/python tests/campaigns/listen.py --cuts $(CUTS) --seed $(SEED) $(if $(SERVER),--server $(SERVER))
+
+.venv-listen/.models: docs/examples/local_requirements.txt
+	$(PYTHON) -m venv .venv-listen
+	.venv-listen/bin/python -m pip install --quiet -r $< soxr rapidfuzz
+	@touch $@
 
 bench: setup
 	$(if $(PEER),$(BIN)/python -m pip install --quiet pydantic-ai-slim==2.82.0)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, stay, tell
+from .runtime.declaring import Chart, Event, all_of, never, stay, tell
 
 SPEECH = Event("speech")
 WORDS = Event("words")  # an utterance has its final text, and that is not blank
@@ -36,7 +36,7 @@ class PrompterChart(Chart):
             worded = State()
 
             speech = no_turn.to(blank) | stay(blank, worded)
-            words = worded.from_(no_turn, blank) | stay(worded)
+            words = blank.to(worded) | stay(worded) | never(no_turn)
             all_in = (
                 blank.to(no_turn, on=tell("BlankTurn"))
                 | worded.to(no_turn, on=tell("WordedTurn"))

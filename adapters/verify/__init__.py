@@ -43,10 +43,10 @@ class Scope:
         return self.build(*[random.Random(0)] * bool(self.walks)).checks
 
 
-def _whole(provider: str, walks: int) -> Scope:
-    bounds = f"{walks} walks of {_WALK} moves; every input and option"
+def _whole(provider: str, walks: int, only: str = "") -> Scope:
+    bounds = f"{walks} walks of {_WALK} moves; {only or 'every input and option'}"
     model = DuplexModel if provider == "gpt-live" else WholeModel
-    return Scope(f"whole call, {provider}", bounds, partial(model, provider), walks)
+    return Scope(f"whole call, {provider}", bounds, partial(model, provider, tuple(only.split(", "))), walks)
 
 
 def _delivery(provider: str, notifications: int, attempts: int, features: str) -> Scope:
@@ -71,35 +71,42 @@ def _cascade(attempts: int, features: str) -> Scope:
     return Scope("cascade", f"2 uncommitted, max_attempts={attempts}; {features}", build)
 
 
-_WHOLE_FLOOR = "normal, high, hold, link, tools, provider speech"
-_SOURCES = "normal, provider speech, application speech, provider playback, application playback, repeats"
-
 SCOPES = (
+    _whole("gemini", 120),
+    _whole("openai", 120),
+    _whole("xai", 40),
+    _whole("cascade", 100),
+    _whole("gpt-live", 80),
+    _whole("gemini", 60, "renew, leave, drop, connect, wait, speech, start, call, answer, give_handle, end"),
+    _whole("xai", 40, "renew, leave, connect, wait, speech, start, say, end completed"),
+    _whole("cascade", 20, "suspect, hear, wait, speech, start, say, end"),
     Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
     Scope("queue", "3 queued", partial(QueueModel, False)),
     Scope("queue", "3 queued; message_truncation", partial(QueueModel, True)),
     _history("gemini", 2, "provider speech, close"),
-    _history("gemini", 2, "provider speech, tools, slow stalls"),
+    _history("gemini", 1, "provider speech, tools, slow stalls"),
     _history("gemini", 3, "provider speech, application speech"),
     _history("gemini", 1, "text parts, tools"),
     _history("gemini", 2, "external STT, provider speech, application speech"),
     _history("openai", 2, "provider speech, tools, close"),
     _history("openai", 2, "provider speech, repeats"),
     _history("openai", 1, "external STT, provider speech, application speech, early deltas"),
-    _history("openai", 2, "provider speech, early deltas"),
     _history("openai", 1, "provider speech, application speech, early deltas"),
     _history("openai", 2, "external STT"),
-    _delivery("gemini", 1, 1, _WHOLE_FLOOR + ", thoughts"),
+    _delivery("gemini", 1, 1, "normal, tools, provider speech, thoughts"),
+    _delivery("gemini", 1, 1, "normal, high, hold, link"),
     _delivery("openai", 1, 1, "normal, high, hold, tools"),
-    _delivery("openai", 1, 1, "high, tools, provider speech"),
+    _delivery("openai", 1, 1, "high, provider speech"),
     _delivery("gemini", 3, 2, "normal, high, provider speech, close"),
     _delivery("openai", 3, 2, "normal, high, link"),
     _delivery("openai", 2, 2, "normal, expiring, hold, close"),
-    _delivery("openai", 1, 1, _SOURCES),
+    _delivery("openai", 1, 1, "normal, provider speech, application speech, repeats"),
+    _delivery("openai", 1, 1, "normal, provider playback, application playback, repeats"),
     _delivery("openai", 1, 1, "high, provider playback, repeats"),
     _delivery("openai", 1, 1, "normal, server tools, refused text"),
-    _delivery("openai", 1, 2, "normal, provider speech, link, slow sends"),
-    _delivery("gemini", 1, 2, "normal, provider speech, application speech, slow sends"),
+    _delivery("openai", 1, 1, "normal, provider speech, link, slow sends"),
+    _delivery("gemini", 1, 1, "normal, application speech, slow sends"),
+    _delivery("gemini", 1, 1, "normal, tools, link, slow sends"),
     _delivery("openai", 0, 2, "typing, echoes, refused tool replies"),
     _delivery("openai", 1, 1, "normal, typing, application speech, slow stalls"),
     _delivery("gemini", 1, 1, "normal, tools, quick tools, typing, thoughts, link, close, slow stalls"),
@@ -109,7 +116,8 @@ SCOPES = (
     _delivery("gemini", 1, 1, "normal, tools, link, sessions"),
     _delivery("openai", 1, 1, "normal, typing, link, sessions"),
     _delivery("openai", 1, 1, "normal, hanging up, provider speech"),
-    _delivery("xai", 1, 1, "high, hanging up, provider speech, slow stalls"),
+    _delivery("xai", 1, 1, "high, hanging up, provider speech"),
+    _delivery("xai", 1, 1, "high, provider speech, slow stalls"),
     _hearing("openai", "reported", 1, 2, "normal, interrupt"),
     _hearing("openai", "reported", 1, 1, "speech, toggle"),
     _hearing("openai", "realtime", 2, 1, "high, drop"),
@@ -127,7 +135,6 @@ SCOPES = (
     Scope("sessions, openai", "1 tool call", partial(ResultsModel, "openai")),
     Scope("sessions, gemini", "a goodbye, and snapshots", GoodbyeModel),
     Scope("sessions, openai", "3 messages given again", ReplaysModel),
-    *(_whole(provider, 250) for provider in ("gemini", "openai", "xai", "cascade", "gpt-live")),
 )
 
 
@@ -136,25 +143,26 @@ class Result:
     scope: Scope
     exploration: Exploration
     taken: dict[str, set[Rule]]
-    """By chart, the transitions that ran."""
+    """By chart, the transitions that have run since `empty_tables`."""
 
 
 def check(scope: Scope) -> Result:
-    tables = {name_of(chart): table_of(chart) for chart in EXPLORED}
-    for table in tables.values():
-        table.load(table.chart)  # emptied, so that afterwards it holds only what was reached
-    exploration = scope.search()
-    return Result(scope, exploration, {name: table.taken() for name, table in tables.items()})
+    return Result(scope, scope.search(), {name_of(chart): table_of(chart).taken() for chart in EXPLORED})
 
 
-def _collect_seldom() -> None:
-    """Exploring makes objects so fast that the collector would take a fifth of the time."""
-    gc.freeze()
+def empty_tables() -> None:
+    for table in map(table_of, EXPLORED):
+        table.load(table.chart)
+
+
+def _start_worker() -> None:
+    empty_tables()
+    gc.freeze()  # exploring makes objects so fast that the collector would take a fifth of the time
     gc.set_threshold(50_000, 50)
 
 
 def check_all() -> Iterator[Result]:
-    with ProcessPoolExecutor(min(len(SCOPES), os.cpu_count() or 1), initializer=_collect_seldom) as pool:
+    with ProcessPoolExecutor(min(len(SCOPES), os.cpu_count() or 1), initializer=_start_worker) as pool:
         yield from pool.map(check, SCOPES)
 
 

@@ -60,8 +60,9 @@ class CascadeModel(ConversationModel):
         ]
         moves += ["starts suspected"] * ("starts" in moves and "text" in features)
         moves += ["final words", "final"] * self.unfinished_speech
+        moves += ["coughs_twice"] * (self.in_doubt and self.unfinished_speech and not self.speaking and room)
         moves += ["unsignalled"] * ("text" in features and room and not self.unfinished_speech)
-        moves += ["type", "drop"] * ("text" in features and room)
+        moves += ["type"] * ("text" in features and room) + ["drop"] * ("notify" not in features and room)
         moves += ["notify"] * ("notify" in features and not self.core.delivery.unfinished)
         moves += ["answer"] * bool(self.call_id)
         if self.request:
@@ -125,6 +126,11 @@ class CascadeModel(ConversationModel):
         self.feed(self.wire.transcribes(words and self._words()))
         if told and not words and not self.owed:
             HONEST.require(told.state != "failed", "blank speech cost a notification an attempt")
+
+    def coughs_twice(self) -> None:
+        """The second comes before the request to go on has left."""
+        self.final()
+        self.starts()
 
     def unsignalled(self) -> None:
         self.feed(self.wire.transcribes(self._words()))

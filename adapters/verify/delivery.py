@@ -113,7 +113,7 @@ class DeliveryModel(ConversationModel):
         if self.closed:
             return moves
         moves += ["restore" if self.offline else "reject"] * ("sessions" in features)
-        unsent = self.slow and (self.sending or self.core.outbox.waiting)
+        unsent = self.slow and not self.offline and (self.sending or self.core.outbox.waiting)
         moves.append(
             "linger" if unsent or self.held or self.offline or "application" in self.players else "wait"
         )

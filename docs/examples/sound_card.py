@@ -10,8 +10,8 @@ RAW = ["-q", "-t", "raw", "-f", "S16_LE", "-r"]
 class SoundCard:
     """In a test, the fake provider's `caller` takes its place."""
 
-    def __init__(self, input_rate):
-        self.input_rate, self.player = input_rate, None
+    def __init__(self, input_rate, output_rate=24_000):
+        self.input_rate, self.output_rate, self.player = input_rate, output_rate, None
         self.writer = ThreadPoolExecutor(1)  # aplay reads at the speed of speech
 
     async def microphone(self):
@@ -24,7 +24,7 @@ class SoundCard:
 
     def play(self, data):
         self.player = self.player or subprocess.Popen(
-            ["aplay", *RAW, "24000"], stdin=subprocess.PIPE, bufsize=0
+            ["aplay", *RAW, str(self.output_rate)], stdin=subprocess.PIPE, bufsize=0
         )
         self.writer.submit(self.player.stdin.write, data)
 

@@ -209,7 +209,9 @@ def test_long_walks_keep_the_conversations_invariants(first):
 @pytest.mark.structure
 def test_the_walks_take_nine_in_ten_transitions():
     """`verify` takes them all. This keeps the moves from falling behind the charts."""
-    charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
+    documented = ("turn", "reservation", "queue")
+    walked_by_verify = ("segmenter", "protection", "renewal", "barge_in", "captions")
+    charts = [chart for chart in EXPLORED if name_of(chart) not in documented + walked_by_verify]
     for chart in charts:
         table_of(chart).load(chart)  # emptied, so that afterwards it holds exactly what the machines took
     for number in range(300, 1_300):

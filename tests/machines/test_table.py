@@ -173,6 +173,9 @@ def test_the_pictures_show_every_call_between_charts_and_every_report_given():
     with observing(observer):
         call.adds({"role": "user", "content": [{"type": "input_text", "text": "Typed elsewhere"}]})
         call.adds({"role": "assistant", "content": [{"type": "output_text", "text": "Seeded"}]})
+        conversations.append((live := Rig("gpt-live")).conversation)
+        live.hears("Open?")
+        live.says("Yes.")
         for _ in range(2):
             manager.correct_input("text")
             manager.flush()

@@ -154,6 +154,7 @@ def test_a_walk_catches_a_planted_bug(name, monkeypatch):
 
 
 def verdict(model):
+    verify.empty_tables()  # which hold the methods that were there before
     found = check(model).exploration.counterexample
     return found and found.name
 

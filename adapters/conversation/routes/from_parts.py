@@ -41,7 +41,7 @@ ROUTES = {
         "withdrawn = outbox.withdraw(requester)",
         "prompter <- cut if withdrawn",
     ],
-    "UtteranceWorded": ["prompter <- words"],
+    "UtteranceWorded": ["prompter <- speech", "prompter <- words"],  # words may be the first sign of speech
     "WordedTurn": [
         "announcer <- speech_worded",
         "tools.move_on() if not remembers",

@@ -17,7 +17,7 @@ _FOLLOWS = {
     "queued": "sent expired failed cancelled",
     "sent": "queued delivered failed cancelled",
 }
-_STOPS_ANYTHING = ("interrupt", "close", "end cancelled", "move", "drop")
+_STOPS_ANYTHING = ("interrupt", "close", "end cancelled", "move", "drop", "leave")
 _REQUESTS = ("response.create", "request_reply")
 
 
@@ -54,6 +54,7 @@ class Checks(ConversationModel):
         self.provider, self.options, self.move_made = provider, self.core.options, ""
         self.held = self.offline = self.was_muted = self.speaking = self.renewing = self.may_unmute = False
         self.mark = self.heard = 0
+        self.suspects = False  # the application's own voice detection
         self.speech_began = 0.0
         self.states: dict[Notification, str | None] = {}
         self.allowed: dict[str, int] = {}  # by a notification's text, its attempts
@@ -164,7 +165,7 @@ class Checks(ConversationModel):
         must.PROTECTED.require(not self.was_muted or move != "speech_starts", "speech cut protected speech")
         lasted = self.now - self.speech_began >= self.options.barge_in_after
         by_speech = (self.speaking or move in ("wait", "hear")) and lasted and self.provider != "gpt-live"
-        if not by_speech:
+        if not (by_speech or (self.suspects and move.startswith(("start", "say", "call")))):
             must.CANCEL.require(urgent, "nothing is urgent, and nobody has spoken for long enough")
             must.HELD.require(not self.held, "cut while held")
             must.RENEWED.require(not self.renewing, "cut for what only the next session is given")

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...audio import AudioFormat
 from ...conversation.conversation import Conversation, core_of
+from ...provider import ReplyStarted
 from .. import properties as must
 from ..model import STEP
 from .checks import Checks, as_it_stands
@@ -27,9 +28,10 @@ _NOTIFICATIONS = ("normal", "high", "protected", "expiring", "keyed", "once")
 
 
 class WholeModel(Checks):
-    quiet = ("wait", "release", "connect", "speech_stops", "playing no")
+    quiet = ("wait", "release", "connect", "leave", "speech_stops", "playing no", "suspect no")
 
-    def __init__(self, provider: str, chance: random.Random) -> None:
+    def __init__(self, provider: str, only: tuple[str, ...], chance: random.Random) -> None:
+        """It makes `only` the moves that begin with one of these."""
         options = {name: chance.choice(values) for name, values in _CHOICES.items()}
         options["captions"] = chance.choice(["generated", "heard"]) if options["playback"] else "generated"
         format = AudioFormat("pcmu", _RATE)
@@ -43,14 +45,24 @@ class WholeModel(Checks):
         )
         self.reply: str | None = None  # under way
         self.calls: list[str] = []
-        self.has_handle = False
+        self.has_handle, self._only, self._names_speech = False, only, chance.random() < 0.5
 
     def moves(self) -> list[str]:
+        return [move for move in self._all_moves() if move.startswith(self._only)]
+
+    def _all_moves(self) -> list[str]:
         conversation = self.conversation
         if conversation.closed:
             return []
         moves = ["wait", "release" if self.held else "hold", "interrupt", "type", "playing no", "playing yes"]
-        moves += ["renew", "renew now", "idle", "move", "job"]
+        moves += [
+            "renew",
+            "renew now",
+            "idle",
+            "move",
+            "job",
+            "suspect no" if self.suspects else "suspect yes",
+        ]
         moves += ["hang_up", "close"] * (self.now > 10 * STEP) + ["add_context"] * (len(self.contexts) < 3)
         moves += [f"notify {kind}" for kind in _NOTIFICATIONS] * (len(self.states) < 4)
         moves += ["notify recording", "notify protected recording"] * (
@@ -61,13 +73,19 @@ class WholeModel(Checks):
         moves += ["condense"] * bool(self.core.history.committed)
         moves += ["transcribed"] * bool(self.options.external_stt and conversation.turn_id)
         if self.offline:
-            return moves + ["connect", *["connect resumed"] * (self.has_handle and not self.renewing)] * _OFTEN
-        return [*moves, "drop", *["wait", *self._provider_moves()] * _OFTEN]
+            return (
+                moves + ["connect", *["connect resumed"] * (self.has_handle and not self.renewing)] * _OFTEN
+            )
+        leaves = ["leave"] * _OFTEN * ("moving" in self.core.delivery.states)
+        return [*moves, "drop", *["wait", *leaves, *self._provider_moves()] * _OFTEN]
 
     def _provider_moves(self) -> list[str]:
-        moves = ["speech_stops" if self.speaking else "speech_starts", *["hear"] * bool(self.speech_began)]
+        moves = ["speech_stops" if self.speaking else "speech_starts", "hear"]
+        if not (self.speech_began or self.provider == "cascade"):  # whose text needs no speech signal
+            moves.pop()
         moves += ["give_handle"] * (self.provider == "gemini")
         if self.reply:
+            moves += ["next_message", "start_again"] * (self.provider == "gemini")
             return [*moves, "say", "call tool", "call slow", "end completed", "end cancelled", "end failed"]
         asked = ["start asked", "refuse"][: 1 + (self.provider != "cascade")] * bool(self.request)
         return moves + asked + ["start"] * (self.provider != "cascade")
@@ -77,9 +95,6 @@ class WholeModel(Checks):
         router = self.core.router
         if router.speakers.is_in("idle") or (self.provider == "cascade" and self.request):
             self.reply = None  # it stalled, or was cancelled
-        if router.renewal and router.renewal.is_in("moving") and not self.offline:
-            self.drop()
-            super().observe()
 
     def _text(self, kind: str) -> str:
         text = f"{kind}{self.new_number()}"
@@ -102,6 +117,10 @@ class WholeModel(Checks):
 
     def playing(self, word: str) -> None:
         self.conversation.set_playing(word == "yes")
+
+    def suspect(self, word: str) -> None:
+        self.suspects = word == "yes"
+        self.conversation.set_user_speaking(self.suspects)
 
     def interrupt(self) -> None:
         self.conversation.interrupt()
@@ -167,6 +186,8 @@ class WholeModel(Checks):
         self._lose_socket()
         self.conversation.set_connected(False)
 
+    leave = drop  # for a renewal
+
     def connect(self, resumed: str = "") -> None:
         self.given = self.at_handle.copy() if resumed else type(self.given)()
         self.offline = self.renewing = False
@@ -201,7 +222,8 @@ class WholeModel(Checks):
 
     def speech_starts(self) -> None:
         self.speaking, self.speech_began = True, self.now
-        self.feed(self.wire.speech_starts())
+        named = {"item": self._text("u")} if self.provider == "cascade" and self._names_speech else {}
+        self.feed([event | named for event in self.wire.speech_starts()])
 
     def speech_stops(self) -> None:
         self.speaking = False
@@ -231,8 +253,20 @@ class WholeModel(Checks):
         self.may_unmute = True
         self.feed(self.wire.calls(self.calls[-1], name))
         if self.provider == "gemini":  # its words may go on in another message
-            self.reply = f"r{self.new_number()}"
-            self.words = {self.reply: []}
+            self._new_words()
+
+    def _new_words(self) -> None:
+        self.reply = f"r{self.new_number()}"
+        self.words = {self.reply: []}
+
+    def next_message(self) -> None:
+        self.feed(self.wire.content(generationComplete=True) + self.wire.turn_completes("IN_PROGRESS"))
+        self._new_words()
+
+    def start_again(self) -> None:
+        """Gemini has no such event, but another provider with its traits may."""
+        with self.core.input("receive"):
+            self.core.take([ReplyStarted()])
 
     def end(self, how: str) -> None:
         self.reply, wire = None, self.wire
@@ -246,12 +280,17 @@ class DuplexModel(WholeModel):
     """Words from either side at any time, and a backend that calls the tools."""
 
     quiet = (*WholeModel.quiet, "backend_ends")
-    is_delegating = False
+    is_delegating, skipped = False, 0
 
     def _provider_moves(self) -> list[str]:
-        self.wire.now = lambda: self.now
+        self.wire.now = lambda: self.now + self.skipped
         words = [f"{side} {kind}" for side in ("hears", "says") for kind in ("short", "long", "last")]
-        return [*words, "silence", "delegate tool", "delegate slow", *["backend_ends"] * self.is_delegating]
+        tools = ["delegate tool", "delegate slow", *["backend_ends"] * self.is_delegating]
+        return [*words, *tools, "silence", "skip"]
+
+    def skip(self) -> None:
+        """The session's time runs ahead of ours, as when events come in a burst."""
+        self.skipped += 2 * STEP
 
     def _word(self, side: str, kind: str) -> tuple[str, float]:
         return self._text(side) + "." * (kind == "last"), STEP * (0.6 if kind == "long" else 0.1)

@@ -1,0 +1,198 @@
+"""`make listen`: talks to docs/examples/local_agent.py at real speed, and judges its history by ear."""
+
+import argparse
+import asyncio
+import io
+import json
+import random
+import statistics
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "docs" / "examples"))
+
+from local_agent import TOOLS, Pipeline, new_conversation, talk
+from local_models import Chat, Piper, Silero, Whisper
+from room import Ear, Room, for_microphone
+
+from turnkeeper.cli.replay import replay
+
+QUESTIONS = ["When do you open?", "Where is my order?", "Tell me about trains.", "Wait, what was that?"]
+REPLIES = [
+    "We open at 9 on weekdays, and close at 5. On Sundays the shop is shut, but you can order online.",
+    "Your order of 3 kettles comes to $42. It left our warehouse this morning, and should be with you soon.",
+    "The next train leaves from platform 12 in about 20 minutes. Change at the junction for the coast.",
+    "Well, that depends on the weather. If it rains, we move indoors; otherwise, we meet in the garden.",
+    "Your booking number is 4 7 1 9. Please keep it somewhere safe, because you will need it at the door.",
+    "I have found two rooms for you. The larger one looks over the river, and costs 15% more than the other.",
+    "First unplug the router and count to 30. Then plug it in again, and wait until the light turns green.",
+]
+RESULT = "Good news, your parcel has been found. It will come on Thursday, between 8 and 11 in the morning."
+SPOKEN = {"$42": "dollar forty two", "15%": "fifteen percent", "20": "twenty", "30": "thirty"}
+NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
+SPOKEN |= {str(number): word for number, word in enumerate(NUMBERS.split())}
+
+
+@dataclass
+class Reply:
+    asked_at: float
+    cause: dict
+    text: str = ""
+    played: list = field(default_factory=list)  # when each part began, and what reached the speaker
+
+
+class Call:
+    def __init__(self, models, think, **options):
+        self.log, self.replies, self.think = io.StringIO(), [], think
+        transcribe, self.voice = models
+        self.began = time.monotonic()
+        self.conversation = new_conversation(self.voice.rate, record=self.log, **options)
+        self.room = Room(self.voice.rate, lambda: self.replies[-1])
+        self.pipeline = Pipeline(Silero(), transcribe, self.answer, self.voice)
+
+    async def answer(self, messages):
+        self.replies.append(reply := Reply(time.monotonic(), messages[-1]))
+        async for piece in self.think(messages):
+            reply.text += piece if isinstance(piece, str) else ""
+            yield piece
+
+    async def run(self, script):
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(talk(self.conversation, self.pipeline, self.room, show=lambda line: None))
+            await asyncio.sleep(1)
+            await script(self)
+            self.room.is_open = False
+        return self
+
+    async def until(self, done):
+        async with asyncio.timeout(90):
+            while not done():
+                await asyncio.sleep(0.01)
+
+    async def plays(self, seconds):
+        """Until a new reply has played for so long."""
+        known = len(self.replies)
+        await self.until(lambda: self.replies[known:] and self.replies[-1].played)
+        await asyncio.sleep(self.replies[-1].played[0][0] + seconds - time.monotonic())
+
+    async def rests(self):
+        await self.until(lambda: self.conversation.status.agent == "listening" and not self.pipeline.tasks)
+        await asyncio.sleep(0.5)
+
+    def stored(self, messages):
+        """For each reply, its message, unless nothing of it was stored."""
+        said = [each for each in messages if each.role == "assistant"]
+        ends = [*(each.asked_at for each in self.replies[1:]), float("inf")]
+        return [
+            next((each for each in said if reply.asked_at <= self.began + each.start < end), None)
+            for reply, end in zip(self.replies, ends, strict=True)
+        ]
+
+    def without_timing(self):
+        """The history that the same inputs give, at the same moments, with the words' times left out."""
+        lines = [json.loads(line) for line in self.log.getvalue().splitlines()]
+        for line in lines:
+            line.pop("committed", None)
+            for signal in line.get("event", ()):
+                signal.pop("start", None), signal.pop("end", None)
+        return replay(io.BytesIO("".join(json.dumps(line) + "\n" for line in lines).encode())).messages
+
+
+def scripted(chance):
+    async def think(messages):
+        is_result = messages[-1]["content"].startswith("Parcel")
+        for word in (RESULT if is_result else chance.choice(REPLIES)).split():
+            await asyncio.sleep(0.03)
+            yield f" {word}"
+
+    return think
+
+
+def cough(voice):
+    """Two bursts of noise, each over a short grunt."""
+    grunt = numpy.frombuffer(for_microphone(voice.run("Huh!")[0], voice.rate), numpy.int16)[:4_000]
+    noise = numpy.convolve(numpy.random.default_rng(0).normal(0, 5_000, len(grunt)), [0.5] * 4, "same")
+    burst = grunt + noise * numpy.exp(-numpy.arange(len(grunt)) / 1_200)
+    return numpy.tile(numpy.pad(burst, (0, 1_000)), 2).clip(-30_000, 30_000).astype(numpy.int16).tobytes()
+
+
+def judged(call, ear):
+    """For each reply that reached the speaker: it, its words, those heard, and its two stored forms."""
+    forms = zip(call.stored(call.conversation.history), call.stored(call.without_timing()), strict=True)
+    for reply, (timed, untimed) in zip(call.replies, forms, strict=True):
+        if audio := b"".join(data for _, data in reply.played):
+            spoken = [SPOKEN.get(word.strip(".,"), word) for word in reply.text.split()]
+            heard = ear.words_heard(ear.transcribe(audio, call.voice.rate), spoken)
+            yield reply, len(spoken), heard, timed, untimed
+
+
+def report(call, ear, delays, results):
+    """Returns whether it met the targets."""
+    replies = list(judged(call, ear))
+    cuts = [each for each in replies if each[3] is None or each[3].interrupted or each[2] < each[1] - 1]
+    shares = []
+    for label, index in (("with", 3), ("without", 4)):
+        ahead = Counter((len(each[index].text.split()) if each[index] else 0) - each[2] for each in cuts)
+        shares.append(sum(ahead[each] for each in (-1, 0, 1)) / len(cuts))
+        print(f"{len(cuts)} cuts, {label} the voice's timing: {shares[-1]:.0%} within a word")
+        print(f"  words stored less words heard: {dict(sorted(ahead.items()))}")
+    whole = {reply.cause["content"] for reply, words, heard, *_ in replies if heard >= words - 1}
+    unheard = [each for each in results if each.state == "delivered" and each.text not in whole]
+    print(f"results, by state and attempts: {dict(Counter((each.state, each.attempts) for each in results))}")
+    print(f"  delivered but not heard: {len(unheard)}")
+    middle, late = statistics.median(delays), statistics.quantiles(delays, n=20, method="inclusive")[-1]
+    print(f"speech to StopAudio: median {1000 * middle:.0f} ms, 95th percentile {1000 * late:.0f} ms")
+    return shares[0] >= 0.95 and not unheard
+
+
+async def campaign(cuts, seed, server):
+    chance, caller, models = random.Random(seed), Piper("john"), (Whisper("openai/whisper-tiny"), Piper())
+    questions = [for_microphone(caller.run(text)[0], caller.rate) for text in QUESTIONS]
+    sounds = {"mm-hm": for_microphone(caller.run("[[ˈmːhˈmː]]")[0], caller.rate), "a cough": cough(caller)}
+    think = Chat(*server, TOOLS) if server else scripted(chance)
+    delays, results, ear = [], [], Ear()
+    await models[0](questions[0])  # the first run is slow
+
+    async def barges_in(call):
+        await call.room.says(questions[0])
+        while len(delays) < cuts:
+            if len(delays) % 12 == 3 and len(results) <= len(delays) // 12:
+                results.append(call.conversation.notify(f"Parcel {len(results)} has been found."))
+                await call.plays(0)  # the answer comes first
+            if results and results[-1].state == "queued" and results[-1].attempts:
+                await call.plays(0)
+                await call.until(lambda: results[-1].state not in ("queued", "sent"))
+                delay = await call.room.says(chance.choice(questions))
+            else:
+                await call.plays(chance.uniform(0.2, 5.5))
+                delay = await call.room.says(chance.choice(questions))
+            delays.extend([delay] * (delay is not None))
+        await call.rests()
+
+    async def makes_sounds(call):
+        for name, sound in sounds.items():
+            await call.room.says(questions[0])
+            await call.plays(1)
+            before, stopped = len(call.replies), await call.room.says(sound)
+            await call.rests()
+            causes = [each.cause["content"][:25] for each in call.replies[before:]]
+            print(f"  {name}: {'cuts' if stopped else 'does not cut'}; then replies to {causes}")
+
+    call = await Call(models, think).run(barges_in)
+    for seconds in (0, 1.2):
+        print(f"barge_in_after={seconds}")
+        await Call(models, think, barge_in_after=seconds).run(makes_sounds)
+    return report(call, ear, delays, results)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cuts", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--server", nargs=2, metavar=("URL", "MODEL"), help="in place of the scripted model")
+    sys.exit(not asyncio.run(campaign(**vars(parser.parse_args()))))
