@@ -21,6 +21,10 @@ CLIENTS = [
 TOOLS = ("lookup", "weather")
 
 
+def later(seconds, *call):
+    asyncio.get_running_loop().call_later(seconds, *call)
+
+
 async def send(connection, frame):
     await socket_for(OpenAI(), connection).send(frame)
 
@@ -28,7 +32,7 @@ async def send(connection, frame):
 class Agent:
     """It plays what it is given, and answers a tool after the `seconds` in its arguments."""
 
-    spoken = 0
+    spoken, tools = 0, TOOLS
 
     def __init__(self, provider, client="sdk", *, max_failures=6, interrupts=True, **options):
         self.fake, self.client, self.max_failures = FakeProvider(provider, strict=True), client, max_failures
@@ -43,14 +47,19 @@ class Agent:
         settings = {
             "input_audio_transcription": {},
             "output_audio_transcription": {},
-            "tools": [{"function_declarations": [{"name": name} for name in TOOLS]}],
+            "tools": [{"function_declarations": [{"name": name} for name in self.tools]}],
             "realtime_input_config": {} if self.interrupts else {"activity_handling": "NO_INTERRUPTION"},
         }
         async with open_client(self.provider, self.client, self.fake.url, handle, **settings) as opened:
-            if self.provider != "gemini":
+            if self.provider == "gpt-live":
+                tools = [{"type": "function", "name": name} for name in self.tools]
+                session = {"model": "test", "input": self.conversation.history_for_setup()}
+                session["delegation"] = {"type": "responses", "responses": {"model": "test", "tools": tools}}
+                await send(opened, {"type": "session.start", "session": session})
+            elif self.provider != "gemini":
                 detection = {"type": "server_vad", "interrupt_response": self.interrupts}
                 audio = {"input": {"transcription": {"model": "gpt-transcribe"}, "turn_detection": detection}}
-                tools = [{"type": "function", "name": name} for name in TOOLS]
+                tools = [{"type": "function", "name": name} for name in self.tools]
                 session = {"type": "realtime", "audio": audio, "tools": tools}
                 await send(opened, {"type": "session.update", "session": session})
             yield opened
@@ -72,16 +81,21 @@ class Agent:
             speaking.cancel()
 
     async def _handle(self, call):
-        self.call, conversation, later = call, self.conversation, asyncio.get_running_loop().call_later
+        self.call = call
         async for event in call:
             self.events.append(event)
-            match event:
-                case Audio(data, mark):
-                    later(self.caller.play(data), conversation.played, mark)
-                case StopAudio():
-                    self.caller.stop()
-                case ToolCall(call_id, _, arguments):
-                    later(arguments.get("seconds", 0), conversation.answer_tool, call_id, "Foggy.")
+            self.play(event)
+            self.handle(event)
+
+    def play(self, event):
+        if isinstance(event, Audio):
+            later(self.caller.play(event.data), self.conversation.played, event.mark)
+        elif isinstance(event, StopAudio):
+            self.caller.stop()
+
+    def handle(self, event):
+        if isinstance(event, ToolCall):
+            later(event.arguments.get("seconds", 0), self.conversation.answer_tool, event.call_id, "Foggy.")
 
     async def stay(self):
         self.start()

@@ -55,6 +55,9 @@ async def open_client(provider, client, url=None, handle=None, **settings):
     if client == "sdk" and provider == "gemini":
         async with genai.Client().aio.live.connect(model="test", config=config) as session:
             yield session
+    elif client == "sdk" and provider == "gpt-live":
+        async with AsyncOpenAI() as sdk, sdk.live.connect() as connection:
+            yield connection
     elif client == "sdk":
         async with AsyncOpenAI() as sdk, sdk.realtime.connect(model="test") as connection:
             yield connection

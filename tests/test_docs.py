@@ -1,5 +1,6 @@
 """Runs the code samples of the README and docs/, and checks the pages against the code."""
 
+import inspect
 import os
 import re
 import unittest
@@ -8,55 +9,34 @@ from pathlib import Path
 import pytest
 from examples import example
 from hypothesis import Phase, settings
+from pages import PAGES, load, samples, text_of
 from rig import Rig
 
 import turnkeeper
 import turnkeeper.testing
-from turnkeeper import limits
+from turnkeeper import limits, providers
 from turnkeeper.cli import main
 from turnkeeper.testing.scenario import ACTS, QUIRKS
 
 pytestmark = pytest.mark.structure
-ROOT = Path(__file__).parents[1]
-PAGES = {path.stem: path for path in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]}
-
-
-def text_of(page):
-    return PAGES[page].read_text(encoding="utf-8")
-
-
-def samples(page):
-    return re.findall(r"```python\n(.*?)```", text_of(page), re.S)
-
-
-def load(*pages, change=("", "")):
-    names = {"__name__": "sample"}
-    for page in pages:
-        for sample in samples(page):
-            exec(compile(sample.replace(*change), page, "exec"), names)
-    return names
 
 
 def test_every_page_with_samples_is_run_here():
-    assert {page for page in PAGES if samples(page)} == {
-        "README",
-        "getting-started",
-        "testing",
-        "log-format",
-        "snapshots",
-        "add-a-provider",
-    }
+    tests = "".join(Path(__file__).with_name(f"test_{name}.py").read_text() for name in ("docs", "guides"))
+    assert [page for page in PAGES if samples(page) and f'"{page}"' not in tests] == []
 
 
-@pytest.mark.parametrize("page", ["README", "snapshots"])
+@pytest.mark.parametrize("page", ["README", "snapshots", "your-own-models"])
 def test_a_sample_prints_what_its_comments_say(page, capsys):
     load(page)
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", "".join(samples(page)))
 
 
-@pytest.mark.parametrize("name", re.findall(r"def (test_\w+)", text_of("testing")))
+@pytest.mark.parametrize(
+    "name", re.findall(r"def (test_\w+)", text_of("test-your-agent") + text_of("testing"))
+)
 def test_the_testing_samples_pass_with_the_getting_started_agent(name):
-    load("getting-started", "testing")[name]()
+    load("getting-started", "test-your-agent", "testing")[name]()
 
 
 def test_the_sink_sample_passes_and_its_faulty_variant_fails():
@@ -97,6 +77,20 @@ def test_every_public_name_is_documented():
     ] == []
 
 
+def test_the_reference_has_every_option_and_the_providers_table_agrees_with_their_traits():
+    options = inspect.signature(turnkeeper.Conversation).parameters
+    assert [name for name in options if f"| `{name}` |" not in text_of("api")] == []
+    rows = {(cells := line.split(" | "))[0][2:]: cells[1:] for line in text_of("api").splitlines()}
+    traits = [providers.load(name).traits for name in ("gemini", "openai", "xai", "gpt-live", "cascade")]
+    for row, holds in {
+        "Speech gives `StopAudio`": lambda each: each.marks_turns,
+        "High priority and `interrupt()` cancel a reply": lambda each: each.cancels,
+        "The model's context is cut to what was heard": lambda each: each.truncates or not each.remembers,
+        '`playback="provider"`': lambda each: each.plays_audio,
+    }.items():
+        assert [cell.startswith("yes") for cell in rows[row]] == list(map(holds, traits)), row
+
+
 def test_the_limits_page_has_each_limit():
     stated = [int(value.replace(",", "")) for value in re.findall(r"\| ([\d,]+) \|", text_of("limits"))]
     declared = [value for name, value in vars(limits).items() if name.isupper() and isinstance(value, int)]
@@ -110,7 +104,7 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [heading.lower().replace(" ", "-").replace("'", "") for heading in headings]
 
 
 def test_the_trace_in_the_theory_of_operation_is_what_replay_prints(tmp_path, capsys):
@@ -125,7 +119,7 @@ def test_the_trace_in_the_theory_of_operation_is_what_replay_prints(tmp_path, ca
 
 
 def test_the_xai_sample_sends_its_own_key_and_turns_on_what_it_needs(monkeypatch):
-    names, fake, keys = load("getting-started", "testing"), turnkeeper.testing.FakeProvider("xai"), []
+    names, fake, keys = load("getting-started"), turnkeeper.testing.FakeProvider("xai"), []
     make = names["AsyncOpenAI"]
     names["AsyncOpenAI"] = lambda **given: keys.append((client := make(**given)).api_key) or client
 

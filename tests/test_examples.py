@@ -209,6 +209,7 @@ def test_the_sound_card_with_programs_in_place_of_alsas(tmp_path, monkeypatch):
     assert asyncio.run(record()) == [b"voice"]
 
 
+@pytest.mark.structure
 def test_the_clinic_takes_a_long_call(provider):
     fake, conversation, page = example("try_clinic_agent").call(provider, minutes=45)
     history, sessions = conversation.history, fake.model.sessions

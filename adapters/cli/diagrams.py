@@ -88,7 +88,7 @@ def _draw_region(graph: graphviz.Digraph, driver: type[Machine], states: list[St
                 by_edge[state.id, rule.target].append(rule)
     shared: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (source, target), rules in by_edge.items():
-        shared[_label(driver, rules, 24), target].append(source)
+        shared[_label(driver, rules, 22), target].append(source)
     for (label, target), sources in shared.items():
         box = f"{'+'.join(sources)} to {target}"
         graph.node(box, f"<{label}>", style="filled", fillcolor="white", color="#d0d7de", margin="0.05,0.03")

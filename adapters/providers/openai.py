@@ -1,5 +1,6 @@
 """OpenAI Realtime, by its GA and beta event names. Items and responses have ids."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ from ..audio import AudioFormat, format_named
 from ..provider import Signal, Traits
 from . import fields
 from .base import Wire
-from .openai_frames import BETA, METADATA_KEY, OpenAIFrames
+from .openai_frames import BETA, METADATA_KEY, PREFIXED, OpenAIFrames
 
 Signals = Iterable[Signal]
 
@@ -35,6 +36,7 @@ _AUDIO_DELTAS = ("response.output_audio.delta", "response.audio.delta")
 _SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
 _DELTAS = (*_AUDIO_DELTAS[:1], f"response.{_SPOKEN[0]}.delta", f"{_TRANSCRIPTION}.delta")
+_OUR_ID = re.compile(r"turnkeeper_\w+")
 
 _LONGEST = limits.ID_CHARACTERS  # a delta that is shorter, ids and all, is within every limit
 
@@ -145,6 +147,16 @@ def _read_usage(usage: object) -> list[Signal]:
     ]
 
 
+def _refused_id(error: Wire) -> str | None:
+    """Some servers only quote it."""
+    quoted = _OUR_ID.search(str(error.get("message")))
+    return fields.optional(error, "event_id", str) or (quoted and quoted[0])
+
+
+def _is_unset(settings: object) -> bool:
+    return isinstance(settings, dict) and not any(settings.values())
+
+
 def read_fatal(error: object) -> list[Signal]:
     names = (fields.within(error, "code"), fields.within(error, "type"))
     return [terms.Fatal(name) for name in _FATAL if name in names]
@@ -165,6 +177,7 @@ class OpenAI(OpenAIFrames):
         super().__init__()
         self._under_way: str | None = None
         self._last_done: Wire | None = None  # the item that `response.done` will give again
+        self._said = ("", "")  # an item, and its transcript so far
         # Out-of-band responses, which are no part of the call; and their items, with whose each is.
         self._aside: limits.Recent[str | None, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._items_aside: limits.Recent[str, str | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
@@ -194,11 +207,13 @@ class OpenAI(OpenAIFrames):
             raise fields.malformed("type", str, kind)
         read = self.readers.get(kind)
         found = read(self, event) if read else ()
-        if kind in self.dialects:
+        if kind in self.dialects and self.dialect != PREFIXED:
             self.dialect = self.dialects[kind]
         return found
 
     def _session_created(self, event: Wire) -> Signals:
+        if all(_is_unset(fields.within(event, "session", "audio", side)) for side in ("input", "output")):
+            self.dialect = PREFIXED  # every other server has defaults to show
         return [terms.SessionStarted(), *self._session(event)]
 
     def _session(self, event: Wire) -> Signals:
@@ -233,6 +248,8 @@ class OpenAI(OpenAIFrames):
 
     def _item_added(self, event: Wire) -> Signals:
         item = fields.required("item", event.get("item"), dict)
+        if self.dialect == PREFIXED and (ours := _OUR_ID.search(str(item.get("id")))):
+            item = item | {"id": ours[0]}
         return [*_read_conversation_item(item), *self._placed(fields.identifier(item, "id"), event)]
 
     def _item_done(self, event: Wire) -> Signals:
@@ -294,6 +311,9 @@ class OpenAI(OpenAIFrames):
     def _reply_done(self, event: Wire) -> Signals:
         item, reply = fields.identifier(event, "item_id"), fields.optional_identifier(event, "response_id")
         text = fields.text(event, "transcript") or fields.text(event, "text")
+        if self.dialect == PREFIXED:  # it sends one for every few sentences
+            text = f"{self._said[1]} {text}" if self._said[0] == item else text
+            self._said = item, fields.text({"transcript": text}, "transcript")
         # A later part is not the item's whole text; `output_item.done` has that.
         is_later = fields.optional(event, "content_index", int)
         return () if is_later or reply in self._aside else [terms.ReplyText(text, item, reply, "final")]
@@ -357,7 +377,7 @@ class OpenAI(OpenAIFrames):
 
     def _error(self, event: Wire) -> Signals:
         error = fields.required("error", event.get("error"), dict)
-        code, request = fields.optional(error, "code", str), fields.optional(error, "event_id", str)
+        code, request = fields.optional(error, "code", str), _refused_id(error)
         if {code, fields.optional(error, "type", str)} & _LIMITS:
             return [terms.SessionEnding(0)]
         if code == "invalid_tool_call_id":  # livekit/agents#3344
@@ -374,6 +394,8 @@ class OpenAI(OpenAIFrames):
         pruned: Wire = fields.prune(event, _LOGGED)
         if kind in _AUDIO_DELTAS:
             pruned["delta"] = event.get("delta")
+        elif kind == "error" and (refused := _refused_id(event["error"])):
+            pruned["error"]["event_id"] = refused
         if (pruned.get("response_id") or (pruned.get("response") or {}).get("id")) in self._aside:
             pruned = fields.prune(event, _LOGGED_ASIDE)
         elif kind != "response.done":

@@ -11,21 +11,31 @@ from .base import Service, Wire
 
 METADATA_KEY = "turnkeeper_request"
 BETA = "beta"
+PREFIXED = "speech-to-speech"  # Hugging Face's server, where an item's id must say what it is
+_PREFIXES = {"message": "msg_", "function_call": "fc_", "function_call_output": "fco_"}
+OPEN_TAG, CLOSE_TAG = "<system>", "</system>"
 _LONGEST_ID = 32
 
 
-def _create(item: Wire, event_id: str) -> Wire:
-    return {"type": "conversation.item.create", "event_id": event_id, "item": item}  # an error names that id
-
-
 class OpenAIFrames(Service):
+    takes_system_messages = True
+
     def __init__(self) -> None:
         self._seeded = count(1)
 
+    def _create(self, item: Wire, event_id: str) -> Wire:
+        """An error names `event_id`."""
+        if self.dialect == PREFIXED and "id" in item:
+            item = item | {"id": _PREFIXES[item["type"]] + item["id"]}
+        return {"type": "conversation.item.create", "event_id": event_id, "item": item}
+
     def message(self, role: str, text: str, item: str) -> Wire:
+        # On speech-to-speech, a system message would replace the instructions.
+        if role == "system" and (self.dialect == PREFIXED or not self.takes_system_messages):
+            role, text = "user", f"{OPEN_TAG}{text}{CLOSE_TAG}"
         kind = "input_text" if role != "assistant" else "text" if self.dialect == BETA else "output_text"
         content = [{"type": kind, "text": text}]
-        return _create({"id": item, "type": "message", "role": role, "content": content}, item)
+        return self._create({"id": item, "type": "message", "role": role, "content": content}, item)
 
     def _seed(self, entries: list[Entry], prefix: str) -> Iterator[Wire]:
         ids, used = (f"{prefix}{number}" for number in self._seeded), set[str]()
@@ -42,7 +52,7 @@ class OpenAIFrames(Service):
                 "arguments": entry.arguments,
             }
             for item in (call, {"type": "function_call_output", "call_id": call_id, "output": entry.text}):
-                yield _create(item | {"id": (name := next(ids))}, name)
+                yield self._create(item | {"id": (name := next(ids))}, name)
 
     def write(self, command: Command) -> Iterator[Frame]:
         match command:
@@ -51,7 +61,7 @@ class OpenAIFrames(Service):
             case terms.Say(role, text, item):
                 yield self.message(role, text, item)
             case terms.AnswerCall(call_id, _, result, event_id):
-                yield _create(
+                yield self._create(
                     {"type": "function_call_output", "call_id": call_id, "output": as_text(result)}, event_id
                 )
             case terms.RequestReply(request):

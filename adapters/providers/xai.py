@@ -6,8 +6,8 @@ from ..provider import ItemPlaced, MessageAdded, Refused, Signal
 from . import fields
 from .base import Wire
 from .openai import OpenAI, Signals
+from .openai_frames import CLOSE_TAG, OPEN_TAG
 
-_OPEN, _CLOSE = "<system>", "</system>"
 _BUSY = "already has an active response"
 
 
@@ -17,13 +17,14 @@ def _is_busy(event: Wire) -> bool:
 
 def _is_notification(signal: Signal) -> bool:
     text = signal.text if isinstance(signal, MessageAdded) and signal.role == "user" else ""
-    return text.startswith(_OPEN) and text.endswith(_CLOSE)
+    return text.startswith(OPEN_TAG) and text.endswith(CLOSE_TAG)
 
 
 class XAI(OpenAI):
     name = "xai"
     traits = OpenAI.traits._replace(answers_early=True)
     dialects: ClassVar[dict[str, str | None]] = {}  # it mixes the names of both
+    takes_system_messages = False  # it accepts them, but does not act on them
 
     @staticmethod
     def gives_itself_away(event: Wire) -> bool:
@@ -54,11 +55,6 @@ class XAI(OpenAI):
         if event["type"] == "error" and _is_busy(event):
             kept["error"]["message"] = _BUSY
         return kept
-
-    def message(self, role: str, text: str, item: str) -> Wire:
-        """It accepts system messages, but does not act on them."""
-        role, text = ("user", f"{_OPEN}{text}{_CLOSE}") if role == "system" else (role, text)
-        return super().message(role, text, item)
 
 
 PROVIDER = XAI

@@ -43,13 +43,12 @@ class LiveServer:
     def _direct(self) -> Process:
         world = self._world
         while self._speeches or self._has_reply() or self._is_hearing or self._is_saying:
-            now = world.clock.now
+            now, is_quiet = world.clock.now, not (self._is_hearing or self._is_saying)
             if self._speeches and not self._is_hearing and now >= self._heard_at + _GAP:
                 if not self._is_saying or len(self._to_say) >= _LONG:  # not over a reply's last words
                     world.run(self._utterance(self._speeches.popleft()))
-            elif self._has_reply() and now >= self._said_at + _GAP:
-                if not (self._is_hearing or self._is_saying):
-                    world.run(self._answer(*self._replies.popleft()))
+            elif self._has_reply() and now >= self._said_at + _GAP and is_quiet:
+                world.run(self._answer(*self._replies.popleft()))
             if not self._is_saying and self._said_at + 1.4 < now:
                 world.emit(self._wire.audio(bytes(round(world.bytes_per_second * _GLANCE))))
             yield _GLANCE

@@ -11,8 +11,9 @@ from huggingface_hub import hf_hub_download
 from openai import AsyncOpenAI
 from piper import PiperVoice
 from silero_vad import VADIterator, load_silero_vad
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
+from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
+logging.set_verbosity_error()
 WINDOW = 1024  # bytes: the 32 ms that Silero takes
 LEAD = 10 * WINDOW  # kept from before the detector was sure
 

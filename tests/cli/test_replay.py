@@ -238,7 +238,6 @@ HEADER = b'{"turnkeeper_log": 1, "t": 0, "provider": "gemini", "options": {}}\n'
             "line 1: this call log has format version 4, and this turnkeeper reads up to version 3",
         ),
         (gzip.compress(GOOD), "line 1: this is gzip data"),
-        (b'{"type": "session.started"}\n', "line 1: this is OpenAI's GPT-Live"),
         (
             GOOD + b'{"serverContent": {}}\n',
             "line 2: this event is from gemini, but the call began on openai",

@@ -19,10 +19,11 @@ from sinks import ListSink, PlainSink
 
 from turnkeeper import BackgroundNotificationQueue
 from turnkeeper.machines.runtime.declaring import name_of, rules
+from turnkeeper.machines.runtime.explorer import walk
 from turnkeeper.machines.runtime.table import table_of
 from turnkeeper.testing import sink_machine
 from turnkeeper.testing.sinks import SIMPLE_CALLS
-from turnkeeper.verify import unused
+from turnkeeper.verify import SCOPES, unused
 from turnkeeper.verify.catalog import EXPLORED
 
 SIMPLE_QUEUE_CALLS = [
@@ -153,6 +154,22 @@ for move in MOVES:
     setattr(ConversationMachine, move.name, as_rule(move))
 
 
+WHOLE_CALLS = [scope for scope in SCOPES if scope.walks]
+
+
+class WholeCallMachine(RuleBasedStateMachine):
+    """The moves and properties of `verify`'s walks, which include steering and every provider."""
+
+    @initialize(scope=st.sampled_from(WHOLE_CALLS), number=st.integers(0, 1_000))
+    def start(self, scope, number):
+        self.model = scope.build(random.Random(number))
+
+    @rule(data=st.data())
+    def move(self, data):
+        if moves := self.model.moves():
+            self.model.apply(data.draw(st.sampled_from(moves)))
+
+
 def walk_at_random(number):
     """A few kinds of move at a time, which reaches deeper than all kinds at once."""
     chance = random.Random(number)
@@ -170,6 +187,7 @@ MACHINES = {
     "plain sink": (sink_machine(PlainSink, lambda sink: sink.messages), 20, 30),
     "queue": (QueueMachine, 60, 20),
     "conversation": (ConversationMachine, 100, 50),
+    "whole call": (WholeCallMachine, 30, 50),
 }
 
 
@@ -209,13 +227,13 @@ def test_long_walks_keep_the_conversations_invariants(first):
 @pytest.mark.structure
 def test_the_walks_take_nine_in_ten_transitions():
     """`verify` takes them all. This keeps the moves from falling behind the charts."""
-    documented = ("turn", "reservation", "queue")
-    walked_by_verify = ("segmenter", "protection", "renewal", "barge_in", "captions")
-    charts = [chart for chart in EXPLORED if name_of(chart) not in documented + walked_by_verify]
+    charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
     for chart in charts:
         table_of(chart).load(chart)  # emptied, so that afterwards it holds exactly what the machines took
-    for number in range(300, 1_300):
+    for number in range(300, 900):
         walk_at_random(number)
+    for scope in WHOLE_CALLS:
+        walk(scope.build, 20, 100)
     missing = [found.detail for chart in charts for found in unused(chart, table_of(chart).taken())]
     assert len(missing) <= sum(rule.does_something for chart in charts for rule in rules(chart)) / 10, missing
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis.stateful import run_state_machine_as_test
 from sinks import ListSink
 
@@ -122,9 +122,16 @@ class DropsRepeats(ListSink):
 
 
 @pytest.mark.structure
-@pytest.mark.parametrize("faulty", [AppendsOnSeal, ErasesOnBlank, DropsRepeats])
-def test_the_sink_machine_catches_a_faulty_sink_with_a_short_trace(faulty):
+@pytest.mark.parametrize("faulty", [ErasesOnBlank, DropsRepeats])
+def test_the_sink_machine_catches_a_faulty_sink(faulty):
     machine = sink_machine(faulty, lambda sink: sink.messages)
+    with pytest.raises(AssertionError, match="the sink holds"):
+        run_state_machine_as_test(machine, settings=settings(phases=[Phase.generate]))  # shrinking is slow
+
+
+@pytest.mark.structure
+def test_the_sink_machine_shrinks_a_failure_to_a_short_trace():
+    machine = sink_machine(AppendsOnSeal, lambda sink: sink.messages)
     with pytest.raises(AssertionError, match="the sink holds") as caught:
         run_state_machine_as_test(machine, settings=settings(report_multiple_bugs=False))
     steps = [note for note in caught.value.__notes__ if note.startswith("state.") and "=" in note]

@@ -88,7 +88,7 @@ BROKEN = {
         Mutant("replays", "live --socket_gone", target="live"),
         2,
     ),
-    "every-turn-is-answered": (scope("cascade"), Mutant("prompter", "blank --words", target="blank"), 3),
+    "every-turn-is-answered": (scope("cascade"), Mutant("prompter", "blank --words", target="blank"), 1),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),
@@ -104,14 +104,14 @@ BROKEN = {
         1,
     ),
     "every-notification-ends": (
-        scope("delivery, openai", "expiring"),
+        scope("delivery, openai", "refused text"),
         Mutant("floor", "clear --announced", dropped="start_timer"),
         1,
     ),
     "protected-is-not-cut": (WHOLE, Mutant("protection", "muted --all_heard", target="open"), None),
     "nothing-after-renew": (
         WHOLE,
-        Mutant("renewal", "same_session --renew /", dropped="tell_CallsMoveOn"),
+        Mutant("renewal", "same_session --renew /", target="same_session"),
         None,
     ),
     "no-unexpected-event": (MANAGER, Mutant("turn", "flushing --begin_flush", target="live"), 1),
@@ -121,7 +121,11 @@ BROKEN = {
 # Each replaces a method: with the real one, and its arguments.
 PLANTED = {
     "never-stays-muted": (Protection, "follow", lambda real, self, on_air, heard: real(self, True, heard)),
-    "each-context-once": (Briefing, "for_session", lambda real, self, known: real(self, known) * 2),
+    "each-context-once": (
+        Briefing,
+        "for_session",
+        lambda real, self, known: real(self, known) + real(self, known),
+    ),
     "frames-in-order": (Outbox, "put_first", lambda real, self, first: self.waiting.extend(first)),
     "own-attempts": (
         Result,

@@ -39,14 +39,8 @@ class Checks(ConversationModel):
     checks = (
         *(must.HELD, must.OVER_USER, must.BUSY, must.CANCEL, must.ONE_IN_FLIGHT, must.PROMPT, must.HEARD),
         *(must.CANCELLED, must.PROTECTED, must.UNMUTES, must.CONTEXT_ONCE, must.RENEWED, must.FRAME_ORDER),
-        *(
-            must.ATTEMPTS,
-            must.WHOLE_REPLY,
-            must.SNAPSHOT,
-            must.SHOWN,
-            must.SLOTS_SEAL,
-            must.NOTIFICATIONS_END,
-        ),
+        *(must.ATTEMPTS, must.WHOLE_REPLY, must.SNAPSHOT, must.SHOWN, must.RESULT_KEPT),
+        *(must.SLOTS_SEAL, must.NOTIFICATIONS_END),
     )
 
     def __init__(self, provider: str, **options: Any) -> None:
@@ -63,6 +57,7 @@ class Checks(ConversationModel):
         self.contexts: list[str] = []
         self.given: Counter[str] = Counter()  # to this session
         self.after_renewal: set[str] = set()
+        self.owed: set[str] = set()  # results that no frame has had
         self.words: dict[str, list[str]] = {}  # of each reply
         self.final: set[int] = set()
         self.lines: dict[int, str] = {}
@@ -74,6 +69,7 @@ class Checks(ConversationModel):
             must.UNMUTES: self.conversation.muted,
             must.RENEWED: self.renewing,
             must.NOTIFICATIONS_END: self.states,
+            must.RESULT_KEPT: self.owed,
             must.CONTEXT_ONCE: self.provider != "cascade" and not all(map(self.given.get, self.contexts)),
             must.SLOTS_SEAL: any(each.pending for each in self.conversation.history),
         }
@@ -143,6 +139,7 @@ class Checks(ConversationModel):
         elif state == "failed" and not (self.conversation.closed or self.move_made == "move"):
             must.ATTEMPTS.require(notification.attempts == most, "it failed with attempts to spare")
         if state in ENDED:
+            self.owed.discard(notification.text.split()[-1])
             del self.states[notification]
 
     def _check_notifications(self) -> None:
@@ -172,6 +169,7 @@ class Checks(ConversationModel):
 
     def _check_frame(self, frame: Wire) -> None:
         texts = re.findall(r"(?:context|news|typed|result)\d+", json.dumps(frame))
+        self.owed -= set(texts)
         must.BUSY.require(not self.offline, "a frame left while disconnected")
         if self.provider == "cascade" and "messages" in frame:
             self.given.clear()

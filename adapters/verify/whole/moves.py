@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from typing import Any
+from typing import Any, ClassVar
 
 from ...audio import AudioFormat
 from ...conversation.conversation import Conversation, core_of
@@ -28,7 +28,15 @@ _NOTIFICATIONS = ("normal", "high", "protected", "expiring", "keyed", "once")
 
 
 class WholeModel(Checks):
-    quiet = ("wait", "release", "connect", "leave", "speech_stops", "playing no", "suspect no")
+    quiet: ClassVar[tuple[str, ...]] = (
+        "wait",
+        "release",
+        "connect",
+        "leave",
+        "speech_stops",
+        "playing no",
+        "suspect no",
+    )
 
     def __init__(self, provider: str, only: tuple[str, ...], chance: random.Random) -> None:
         """It makes `only` the moves that begin with one of these."""
@@ -169,7 +177,8 @@ class WholeModel(Checks):
         first.cancel()
 
     def answer(self, quietly: str = "") -> None:
-        self.conversation.answer_tool(self.calls.pop(0), self._text("result"), reply=not quietly)
+        if self.conversation.answer_tool(self.calls.pop(0), text := self._text("result"), reply=not quietly):
+            self.owed |= set() if quietly else {text}
 
     def play(self) -> None:
         self.heard = min(self.heard + _RATE * STEP, self.mark)
