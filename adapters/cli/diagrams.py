@@ -22,6 +22,7 @@ except ImportError as error:
 _FONT = "Helvetica"
 _MOST_REGIONS = 4  # in one picture
 _TWO_COLUMNS = ("turn", "queue")  # narrow enough to fit a page that way
+_APART = ("announcement",)  # with its regions together, its long arrows would leave the page
 _GREY, _RED, _GREEN = "#6e7781", "#b3261e", "#116329"
 
 
@@ -88,7 +89,7 @@ def _draw_region(graph: graphviz.Digraph, driver: type[Machine], states: list[St
                 by_edge[state.id, rule.target].append(rule)
     shared: dict[tuple[str, str], list[str]] = defaultdict(list)
     for (source, target), rules in by_edge.items():
-        shared[_label(driver, rules, 22), target].append(source)
+        shared[_label(driver, rules, 24), target].append(source)
     for (label, target), sources in shared.items():
         box = f"{'+'.join(sources)} to {target}"
         graph.node(box, f"<{label}>", style="filled", fillcolor="white", color="#d0d7de", margin="0.05,0.03")
@@ -150,7 +151,7 @@ def _draw_guards(driver: type[Machine]) -> graphviz.Digraph:
 
 def pictures(driver: type[Machine]) -> Iterator[graphviz.Digraph]:
     name, parts = name_of(driver.chart), regions(driver.chart)
-    if len(parts) <= _MOST_REGIONS:
+    if len(parts) <= _MOST_REGIONS and name not in _APART:
         yield _draw(name, driver, parts)
         return
     if driver.chart.named_guards:
@@ -203,12 +204,14 @@ def overview() -> graphviz.Digraph:
     for part in ("history", "delivery", "playback"):
         graph.edge("router", first[part], dir="both", color=_RED, minlen="2", lhead=f"cluster_{part}")
     for column in (
-        ("session", "request", "response", "prompter"),
-        ("speakers", "floor", "generation", "silence"),
+        ("session", "request", "response", "prompter", "renewal"),
+        ("speakers", "floor", "generation", "silence", "protection"),
+        ("notification", "tool_call"),
+        ("clip", "captions"),
+        ("playback", "barge_in"),
     ):
         for upper, lower in pairwise(column):
             graph.edge(upper, lower, style="invis")
-    graph.edge("notification", "tool_call", style="invis")
     graph.edge("turn", "queue", style="invis", minlen="3")
     return graph
 

@@ -230,10 +230,10 @@ def test_the_walks_take_nine_in_ten_transitions():
     charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
     for chart in charts:
         table_of(chart).load(chart)  # emptied, so that afterwards it holds exactly what the machines took
-    for number in range(300, 900):
+    for number in range(300, 1_300):
         walk_at_random(number)
     for scope in WHOLE_CALLS:
-        walk(scope.build, 20, 100)
+        walk(scope.build, 30, 100)
     missing = [found.detail for chart in charts for found in unused(chart, table_of(chart).taken())]
     assert len(missing) <= sum(rule.does_something for chart in charts for rule in rules(chart)) / 10, missing
 
