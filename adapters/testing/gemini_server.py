@@ -99,9 +99,7 @@ class GeminiServer:
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
         world, last = self._world, self._last_words
         crossed = last[1] if last and world.clock.now - last[0] <= 2 * world.latency + 0.7 else None
-        if (
-            crossed and self._turn_left_open
-        ):  # its audio has no length here, but a real turn would still be open
+        if crossed and self._turn_left_open:  # its audio has no length here, so a real turn would be open
             self._turn_left_open = False
             world.emit(self._wire.turn_completes())
         if frame.get("clientContent", {}).get("turnComplete") is False:
@@ -204,7 +202,7 @@ class GeminiServer:
             # If the caller got in first, the client cannot know whom this reply answers.
             reply.only_for_them &= all(notification.state == "sent" for notification in reply.tells)
 
-        reply.audio_ends = max(reply.audio_ends, world.clock.now)
+        reply.audio_ends, self._turn_left_open = max(reply.audio_ends, world.clock.now), False
         if not reply.spoken:
             world.emit([], first_words_arrive)
             world.emit([], partial(world.replying.append, reply.said))

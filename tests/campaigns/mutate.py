@@ -6,6 +6,7 @@ Tests marked `structure`, such as the stale-diagram test, and the dead-transitio
 
 import argparse
 import gc
+import multiprocessing
 import os
 import random
 import re
@@ -28,6 +29,7 @@ sys.path.insert(0, str(TESTS))
 from code_mutants import CodeMutant, all_code_mutants, plant, running_functions  # noqa: E402
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
+from turnkeeper.conversation import router  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
@@ -40,6 +42,7 @@ SURVIVES, UNREACHED, VERIFY, TEST, HANG, CRASH = VERDICTS = (
     "a crash",
 )
 MISLISTED = "listed as equivalent, but caught"
+ALL_CHECKS = []  # the kind, name and function of each
 CHECKS = defaultdict(list)  # by transition or line: the checks that reach it, verify first, then the quickest
 
 
@@ -59,13 +62,12 @@ def choice_of(rule):
     return re.match(r"\w+ --\w+", rule)[0]
 
 
-def survey(checks):
-    """Runs each check on the real code, to learn what it reaches and how long it needs."""
-    timed, lines = (
-        [],
-        coverage.Coverage(data_file=None, config_file=False, include=f"{TESTS.parent}/adapters/*"),
-    )
-    for number, (kind, name, check) in enumerate(checks):
+def reach_of(share):
+    """Runs these checks on the real code. Returns the seconds of each, and who reaches each place."""
+    lines = coverage.Coverage(data_file=None, config_file=False, include=f"{TESTS.parent}/adapters/*")
+    seconds, places = {}, defaultdict(list)
+    for number in share:
+        kind, name, check = ALL_CHECKS[number]
         for chart in BY_NAME.values():
             table_of(chart).load(chart)
         began = time.monotonic()
@@ -75,18 +77,30 @@ def survey(checks):
         passed = check()
         lines.stop()
         if not passed:
-            raise SystemExit(f"{name} fails without any change")
+            raise RuntimeError(f"{name} fails without any change")
+        seconds[number] = time.monotonic() - began
         rules = [(key, str(rule)) for key, chart in BY_NAME.items() for rule in table_of(chart).taken()]
-        taken = {*rules, *((key, choice_of(rule)) for key, rule in rules)}
-        timed.append((kind, time.monotonic() - began, check))
-        for transition in taken:
-            CHECKS[transition].append(timed[-1])
+        for transition in {*rules, *((key, choice_of(rule)) for key, rule in rules)}:
+            places[transition].append(number)
     data = lines.get_data()
     for file in data.measured_files():
         for line, numbers in data.contexts_by_lineno(file).items():
-            CHECKS[file, line] = [timed[int(number)] for number in numbers if number]
+            places[file, line] = [int(number) for number in numbers if number]
+    return seconds, places
+
+
+def survey():
+    cores = os.cpu_count()
+    with multiprocessing.get_context("fork").Pool(cores) as pool:
+        shares = pool.map(reach_of, [range(first, len(ALL_CHECKS), cores) for first in range(cores)])
+    for seconds, places in shares:
+        for place, numbers in places.items():
+            CHECKS[place] += [(ALL_CHECKS[each][0], seconds[each], ALL_CHECKS[each][2]) for each in numbers]
     for found in CHECKS.values():
         found.sort(key=lambda each: (each[0] == TEST, each[1]))
+    for scope in SCOPES:  # fills the tables once, for all the children
+        if scope.walks:
+            holds(scope)
 
 
 def first_to_fail(place):
@@ -100,6 +114,7 @@ def first_to_fail(place):
 def judge(mutant):
     if isinstance(mutant, CodeMutant):
         plant(mutant)
+        router._routes.cache_clear()  # which the real code compiled
         return first_to_fail((os.path.realpath(mutant.file), mutant.line))
     with running(mutant):
         return first_to_fail((mutant.chart, choice_of(mutant.rule) if mutant.unguarded else mutant.rule))
@@ -154,7 +169,8 @@ class Campaign:
 
     def pytest_runtestloop(self, session):
         tests = [(TEST, item.nodeid, partial(passes, item)) for item in session.items]
-        survey(tests + [(VERIFY, scope.name, partial(holds, scope)) for scope in SCOPES])
+        ALL_CHECKS.extend(tests + [(VERIFY, scope.name, partial(holds, scope)) for scope in SCOPES])
+        survey()
         self.counts = defaultdict(Counter)
         for number, (mutant, verdict) in enumerate(judge_all(self.mutants), 1):
             if str(mutant) in self.equivalent:
