@@ -189,3 +189,60 @@ def test_a_drop_that_the_body_meets_first_leaves_no_hold():
     with pytest.raises(ConnectionResetError):
         asyncio.run(main())
     assert (conversation.closed, conversation.snapshot()["held"]) == (False, False)
+
+
+def closes_with(code):
+    async def script(socket):
+        await asyncio.sleep(0.1)
+        socket.put(code)
+
+    return script
+
+
+def test_a_handle_that_is_refused_on_its_last_chance_is_dropped():
+    call = Sockets("gemini", leaves_a_handle, closes_with(1011), closes_with(1008), hangs_up).run()
+    assert call.handles == [None, "h", "h", None]
+
+
+@pytest.mark.parametrize("code", [1008, 1011])
+@pytest.mark.parametrize("deaths", [0, 1])
+@pytest.mark.parametrize("caller", ["speaks", "is quiet"])
+def test_a_close_that_was_warned_of_does_not_count_against_the_handle(code, deaths, caller):
+    async def warns(socket):
+        if caller == "speaks":
+            socket.says("Still")
+        socket.put({"goAway": {"timeLeft": "5s"}})
+        await closes_with(code)(socket)
+
+    dies = closes_with(1011)
+    call = Sockets("gemini", leaves_a_handle, *[dies] * deaths, warns, *[dies] * (2 - deaths), hangs_up)
+    assert call.run().handles == [None, "h", "h", "h", None]
+
+
+def test_giving_up_on_refused_handshakes_keeps_the_last_as_its_cause():
+    call = Sockets("gemini", error := refusal(400))
+    with pytest.raises(ConnectionLostError, match="2 failures") as raised:
+        call.run(max_failures=2)
+    assert raised.value.__cause__ is error
+
+
+def test_after_two_sessions_are_rejected_for_their_history_the_next_is_given_none():
+    async def first(socket):
+        socket.asks("POISON")
+        socket.replies("Noted")
+        socket.put(1011)
+
+    async def chokes(socket):
+        await asyncio.sleep(0.1)
+        if socket.count("POISON"):
+            socket.put(1007)
+        else:
+            call.conversation.notify("News")
+            await hangs_up(socket)
+
+    (call := Sockets("gemini", first, chokes)).run()
+    assert [(each.count("POISON"), each.count("News")) for each in call.opened[1:]] == [
+        (1, 0),
+        (1, 0),
+        (0, 1),
+    ]

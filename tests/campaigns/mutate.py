@@ -29,7 +29,7 @@ sys.path.insert(0, str(TESTS))
 from code_mutants import CodeMutant, all_code_mutants, plant, running_functions  # noqa: E402
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
-from turnkeeper.conversation import router  # noqa: E402
+from turnkeeper.conversation import router, translator  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
@@ -114,7 +114,10 @@ def first_to_fail(place):
 def judge(mutant):
     if isinstance(mutant, CodeMutant):
         plant(mutant)
-        router._routes.cache_clear()  # which the real code compiled
+        for module in (router, translator):  # what the real code compiled would hide the change
+            for each in vars(module).values():
+                if hasattr(each, "cache_clear"):
+                    each.cache_clear()
         return first_to_fail((os.path.realpath(mutant.file), mutant.line))
     with running(mutant):
         return first_to_fail((mutant.chart, choice_of(mutant.rule) if mutant.unguarded else mutant.rule))

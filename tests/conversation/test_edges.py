@@ -5,7 +5,7 @@ import json
 import pytest
 from rig import Rig
 
-from turnkeeper import Audio, Conversation, EventError, ToolCall, TurnkeeperError
+from turnkeeper import Audio, Conversation, EventError, ToolCall, TurnkeeperError, limits
 from turnkeeper.conversation.conversation import core_of
 from turnkeeper.wire import OpenAIWire
 
@@ -227,3 +227,40 @@ def test_text_is_weighed_by_how_long_it_takes_to_say(text, rate, heard):
     call.wait(2)
     call.interrupt()
     assert call.history[0].text == heard
+
+
+@pytest.mark.parametrize("call_id", [["c1"], "c" * 100_000], ids=["a list", "too long"])
+def test_an_id_that_may_be_absent_is_still_checked(gemini, call_id):
+    with pytest.raises(EventError, match="id"):
+        gemini.receive({"toolCall": {"functionCalls": [{"id": call_id, "name": "look"}]}})
+
+
+def test_a_snapshot_with_a_message_past_the_limit_is_refused(gemini):
+    gemini.replies("Hello")
+    snapshot = gemini.snapshot()
+    snapshot["messages"][0]["text"] = "a" * (limits.MESSAGE_CHARACTERS + 1)
+    with pytest.raises(TurnkeeperError, match="characters"):
+        Conversation.from_snapshot(snapshot)
+
+
+def test_a_move_remembers_which_ids_several_calls_share(gemini):
+    core_of(gemini.conversation).delivery.forget_id("c1")
+    new = moved(gemini)
+    results = [new.notify(text, tool_call_id="c1") for text in ("First result", "Second result")]
+    assert "duplicate" not in [each.state for each in results]
+    assert results[0] is not results[1]
+
+
+@pytest.mark.parametrize(("length", "kept"), [(32, True), (33, False)])
+def test_a_restore_keeps_each_call_id_that_openai_accepts(length, kept):
+    call, call_id = Rig("openai"), "c" * length
+    call.asks("Look")
+    call.reply_starts()
+    call.calls(call_id)
+    call.reply_ends()
+    call.answer_tool(call_id, "Found")
+    call.announces()
+    new = moved(call)
+    new.set_connected(True, restore=True)
+    ids = [frame["item"]["call_id"] for frame in new.frames if "call_id" in frame.get("item", {})]
+    assert (len(ids), len(set(ids)), call_id in ids) == (2, 1, kept)
