@@ -62,6 +62,7 @@ def main():
         for batch, failures in zip(batches, pool.map(run_batch, batches), strict=True):
             done += len(batch)
             for kind, seed in failures:
+                print(f"seed {seed}: {kind}", flush=True)
                 counts[kind] += 1
                 examples.setdefault(kind, seed)
             if done % 5_000 == 0 or done == len(seeds):
