@@ -29,7 +29,8 @@ test: setup
 LOWEST := google-genai==2.19.0 openai==2.20.0 azure-ai-voicelive==1.3.0 websockets==15.0.1
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/python -m pip install --quiet '.[testing,gemini,openai,voicelive]' pytest $(LOWEST)
+	.venv-lowest/bin/python -m pip install --quiet '.[testing,gemini,openai,voicelive]' $(LOWEST) \
+		pytest deepgram-sdk opentelemetry-sdk
 	.venv-lowest/bin/pytest -q tests/aio tests/providers tests/test_examples.py
 
 lint: setup

@@ -100,7 +100,8 @@ class GeminiServer:
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
         world, last = self._world, self._last_words
         crossed = last[1] if last and world.clock.now - last[0] <= 2 * world.latency + 0.7 else None
-        if crossed and self._turn_left_open:  # its audio has no length here, so a real turn would be open
+        playing = world.clock.now - world.ear.free_at <= 2 * world.latency + 0.7
+        if (crossed or playing) and self._turn_left_open:  # the client cannot know yet that the turn is over
             self._turn_left_open = False
             world.emit(self._wire.turn_completes())
         if frame.get("clientContent", {}).get("turnComplete") is False:

@@ -130,7 +130,8 @@ class LiveServer:
         while self._to_say:
             lead = [bytes(2 * round(0.15 * world.bytes_per_second))] * (not spoken)
             spoken += (word := f" {self._to_say.popleft()}")
-            chunks = lead + world.voice(said, spoken)
+            pause = bytes(2 * round(0.1 * world.bytes_per_second))  # an emoji has its time too, in silence
+            chunks = lead + (world.voice(said, spoken) or [pause])
             seconds = max(sum(map(len, chunks[len(lead) :])) / world.bytes_per_second, 0.2)
             world.emit(wire.says(word, seconds), partial(world.adds, said, word))
             if not self._to_say or self._yields:  # it may get one word in over the caller

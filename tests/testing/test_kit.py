@@ -148,3 +148,14 @@ def test_the_fake_clock_ticks_at_each_deadline_on_the_way():
 def test_a_misspelt_scenario_is_refused():
     with pytest.raises(ValueError, match="acts: 'shout'"):
         Scenario("gemini", ((0, "shout"),))
+
+
+@pytest.mark.parametrize(
+    ("provider", "seed"),
+    [("gemini", 6195), ("gemini", 13225), ("gemini", 19300), ("gpt-live", 25459)],
+    ids=["a reply with no audio", "typing as it plays", "typing on a slow link", "emoji in a moved reply"],
+)
+def test_rare_calls_from_the_fuzz_campaign_end_with_a_history(provider, seed):
+    assert simulate(
+        replace(Scenario.from_seed(seed, everything=True), provider=provider)
+    ).conversation.history
