@@ -26,7 +26,7 @@ class LiveServer:
         self._replies: deque[tuple[Callable[[], Plan], list[Notification]]] = deque()
         self._to_say: deque[str] = deque()  # of the reply under way
         self._is_hearing = self._is_saying = self._is_running = self._yields = False
-        self._heard_at = self._said_at = -_GAP
+        self._heard_at = self._said_at = self._word_at = -_GAP
         self._open_calls: set[str] = set()
         self._awaits_results = False
         self._untold: list[Notification] = []  # whose own reply had no words, so the next may tell them
@@ -45,7 +45,9 @@ class LiveServer:
         while self._speeches or self._has_reply() or self._is_hearing or self._is_saying:
             now, is_quiet = world.clock.now, not (self._is_hearing or self._is_saying)
             if self._speeches and not self._is_hearing and now >= self._heard_at + _GAP:
-                if not self._is_saying or len(self._to_say) >= _LONG:  # not over a reply's last words
+                # Not over a reply's last words, nor as one begins: two over the caller could take the turn.
+                is_tied = now - self._word_at < 0.002 and not world.is_scripted
+                if not self._is_saying or (len(self._to_say) >= _LONG and not is_tied):
                     world.run(self._utterance(self._speeches.popleft()))
             elif self._has_reply() and now >= self._said_at + _GAP and is_quiet:
                 world.run(self._answer(*self._replies.popleft()))
@@ -139,5 +141,5 @@ class LiveServer:
                 world.emit([], partial(setattr, said, "generated", not self._to_say))
                 self._to_say.clear()
             world.emit([event for chunk in chunks for event in wire.audio(chunk)])
-            self._said_at = world.clock.now + seconds
+            self._word_at, self._said_at = world.clock.now, world.clock.now + seconds
             yield seconds
