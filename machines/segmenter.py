@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay, tell
 
 USER_WORD = Event("user_word")
 USER_OVER = Event("user_over")  # by the words' own times: they paused, or the model has taken over
@@ -12,6 +12,8 @@ REPLY_TIMEOUT = Event("reply_timeout")
 REPLY_LOST = Event("reply_lost")  # it has been ended from outside
 TOOLS_BLOCK = Event("tools_block")
 TOOLS_DONE = Event("tools_done")
+
+_HEARD, _SAID = ["add_word", tell("UserWord")], ["add_word", tell("ReplyWord")]
 
 
 class SegmenterChart(Chart):
@@ -27,7 +29,7 @@ class SegmenterChart(Chart):
             quiet = State(initial=True)
             talking = State()
 
-            user_word = quiet.to(talking, on=["open_question", "add_word"]) | stay(talking, on="add_word")
+            user_word = quiet.to(talking, on=["open_question", *_HEARD]) | stay(talking, on=_HEARD)
             user_over = talking.to(quiet, on="end_question") | stay(quiet)
             user_timeout = talking.to(quiet, on="end_question") | never(quiet)
 
@@ -35,7 +37,7 @@ class SegmenterChart(Chart):
             no_reply = State(initial=True)
             speaking = State()
 
-            reply_word = no_reply.to(speaking, on=["open_reply", "add_word"]) | stay(speaking, on="add_word")
+            reply_word = no_reply.to(speaking, on=["open_reply", *_SAID]) | stay(speaking, on=_SAID)
             reply_paused = speaking.to(no_reply, cond=all_of("no_tool"), on="end_reply") | stay(
                 no_reply, speaking
             )

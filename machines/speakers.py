@@ -12,9 +12,8 @@ USER_TEXT = Event("user_text")
 MORE_QUESTION = Event("more_question")  # text that prolongs a question with no speech signals
 SPEECH_DISCARDED = Event("speech_discarded")
 SPEECH_TIMEOUT = Event("speech_timeout")
-REPLY_CREATED = Event("reply_created")  # it may come before the user has finished, so it answers nothing yet
 OUTPUT = Event("output")
-THOUGHT = Event("thought")
+THOUGHT = Event("thought")  # or a reply's start that may come before the user has finished
 BUSY = Event("busy")  # output that is no part of what the model says
 TOOL_CALL = Event("tool_call")  # only where a reply goes on after its call is answered
 INTERRUPTED = Event("interrupted")
@@ -24,7 +23,6 @@ REPLY_LOST = Event("reply_lost")
 REPLY_OVER = Event("reply_over")
 STALL_TIMEOUT = Event("stall_timeout")
 PROMPTED = Event("prompted")
-BACK_OFF = Event("back_off")  # the model had nothing to say, so the next attempt waits
 EXCUSED = Event("excused")  # no reply will come unless we ask for one
 PROLONG = Event("prolong")
 DUE_TIMEOUT = Event("due_timeout")
@@ -108,9 +106,6 @@ class SpeakersChart(Chart):
                 | speaking.from_(thinking, awaiting_tool, on=["watch_reply", tell("ReplySpoke")])
                 | stay(speaking, on="put_off_stall")
             )
-            reply_created = idle.to(thinking, on=_BEGIN) | thinking.from_(
-                speaking, thinking, awaiting_tool, on="watch_reply"
-            )
             thought = idle.to(thinking, on=_BEGIN) | thinking.from_(
                 speaking, thinking, awaiting_tool, on="watch_reply"
             )
@@ -137,7 +132,6 @@ class SpeakersChart(Chart):
 
             prompted = due.from_(settled, due, overdue, answering, on="start_due_timer")
             provider_quiet = due.from_(settled, due, overdue, answering, on="start_due_timer")
-            back_off = due.from_(settled, due, overdue, answering, on="start_due_timer")
             excused = settled.from_(due, overdue, on="stop_due_timer") | stay(settled, answering)
             prolong = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
             more_question = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
@@ -156,16 +150,7 @@ class SpeakersChart(Chart):
                 | stay(settled, due, overdue)
             )
             stall_timeout = answering.to(settled) | stay(settled, due, overdue)
-            due_timeout = (
-                due.to(settled, cond=all_of("quiet", "idle"), on=tell("TurnDropped"))
-                | due.to(
-                    settled,
-                    cond=all_of("quiet", "awaiting_tool", "no_tool"),
-                    on=[tell("TurnDropped"), then(REPLY_LOST)],
-                )
-                | due.to(overdue)
-                | never(settled, overdue, answering)
-            )
+            due_timeout = due.to(overdue, on=then(CHECK_OVERDUE)) | never(settled, overdue, answering)
             check_overdue = (
                 overdue.to(settled, cond=all_of("quiet", "idle"), on=tell("TurnDropped"))
                 | overdue.to(

@@ -99,8 +99,9 @@ class GeminiServer:
 
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
         world, last = self._world, self._last_words
-        crossed = last[1] if last and world.clock.now - last[0] <= 2 * world.latency + 0.7 else None
-        playing = world.clock.now - world.ear.free_at <= 2 * world.latency + 0.7
+        unaware_since = world.clock.now - 2 * world.latency - 0.7  # the client had not seen what came later
+        crossed = last[1] if last and last[0] >= unaware_since else None
+        playing = world.ear.free_at >= unaware_since
         if (crossed or playing) and self._turn_left_open:  # the client cannot know yet that the turn is over
             self._turn_left_open = False
             world.emit(self._wire.turn_completes())

@@ -52,7 +52,7 @@ class LiveServer:
             elif self._has_reply() and now >= self._said_at + _GAP and is_quiet:
                 world.run(self._answer(*self._replies.popleft()))
             if not self._is_saying and self._said_at + 1.4 < now:
-                world.emit(self._wire.audio(bytes(round(world.bytes_per_second * _GLANCE))))
+                world.emit(self._wire.audio(*self._silence(_GLANCE)))
             yield _GLANCE
         self._is_running = False
 
@@ -124,17 +124,23 @@ class LiveServer:
             world.emit(wire.backend("completed", response={"usage": {"input_tokens": 9, "output_tokens": 3}}))
         self._is_saying = False
 
+    def _silence(self, seconds: float) -> list[bytes]:
+        samples = round(seconds * self._world.bytes_per_second / 2)
+        return [bytes(2 * samples)] * bool(samples)
+
     def _speak(self, words: list[str]) -> Process:
         world, wire, said, spoken = self._world, self._wire, Said("assistant", interrupted=True), ""
         self._to_say, tells, self._untold = deque(words), self._untold, []
         world.replying.append(said)
         world.may_tell(said, [*tells, *(each for _, waiting in self._replies for each in waiting)])
         while self._to_say:
-            lead = [bytes(2 * round(0.15 * world.bytes_per_second))] * (not spoken)
+            lead = self._silence(0.3 * (not spoken))
             spoken += (word := f" {self._to_say.popleft()}")
-            pause = bytes(2 * round(0.1 * world.bytes_per_second))  # an emoji has its time too, in silence
-            chunks = lead + (world.voice(said, spoken) or [pause])
-            seconds = max(sum(map(len, chunks[len(lead) :])) / world.bytes_per_second, 0.2)
+            voice = world.voice(said, spoken)
+            seconds = max(voiced := sum(map(len, voice)) / world.bytes_per_second, 0.2)
+            chunks = (
+                lead + voice + self._silence(seconds - voiced if world.playback else 0)
+            )  # as for an emoji
             world.emit(wire.says(word, seconds), partial(world.adds, said, word))
             if not self._to_say or self._yields:  # it may get one word in over the caller
                 world.emit([], partial(world.reply_ends, said, ended_whole=not self._to_say))

@@ -51,7 +51,7 @@ class DeliveryModel(ConversationModel):
         self.slow = "slow sends" in features
         self.bound, self.max_attempts = notifications, max_attempts
         self.alive: dict[Notification, int] = {}  # with the sends that count
-        self.held = self.offline = self.closed = False
+        self.offline = self.closed = False
         self.speakers: frozenset[str] = frozenset()
         self.players: frozenset[str] = frozenset()
         self.signs: dict[str, int] = {}  # steps until "speech", "reply", "tool" or "playback" has stalled
@@ -304,14 +304,6 @@ class DeliveryModel(ConversationModel):
         self.told = self.hanging_up = self.playing_out = False
         del self.signs["playback"]
         self.feed(self.wire.playback("cleared"))
-
-    def hold(self) -> None:
-        self.held = True
-        self.conversation.set_held(True)
-
-    def release(self) -> None:
-        self.held = False
-        self.conversation.set_held(False)
 
     def reject(self) -> None:
         self.core.rejected()

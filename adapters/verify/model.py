@@ -49,6 +49,8 @@ class BaseModel:
 class ConversationModel(BaseModel):
     """Moves are server events, public methods and the passing of time. Only keys look inside."""
 
+    held = False
+
     def __init__(self, provider: str, features: frozenset[str], **options: Any) -> None:
         self.features, self._numbers = features, 0
         self.now: float = 1
@@ -84,6 +86,14 @@ class ConversationModel(BaseModel):
             self.now = max(self.now, due)
             self.conversation.tick()
         self.now = end
+
+    def hold(self) -> None:
+        self.held = True
+        self.conversation.set_held(True)
+
+    def release(self) -> None:
+        self.held = False
+        self.conversation.set_held(False)
 
     def timers(self) -> dict[object, frozenset[tuple[str, float]]]:
         """For each machine, the events that it will get and how soon."""

@@ -9,7 +9,6 @@ import gc
 import multiprocessing
 import os
 import random
-import re
 import signal
 import sys
 import time
@@ -30,6 +29,7 @@ from code_mutants import CodeMutant, all_code_mutants, plant, running_functions 
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
 from turnkeeper.conversation import router, translator  # noqa: E402
+from turnkeeper.machines.runtime.declaring import rules  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
@@ -44,6 +44,10 @@ SURVIVES, UNREACHED, VERIFY, TEST, HANG, CRASH = VERDICTS = (
 MISLISTED = "listed as equivalent, but caught"
 ALL_CHECKS = []  # the kind, name and function of each
 CHECKS = defaultdict(list)  # by transition or line: the checks that reach it, verify first, then the quickest
+GUARDED = defaultdict(list)
+for key, chart in BY_NAME.items():
+    for rule in rules(chart):
+        GUARDED[key, rule.event] += [rule] * bool(rule.guard)
 
 
 def passes(item):
@@ -57,9 +61,16 @@ def holds(scope):
         return True
 
 
-def choice_of(rule):
-    """Its source and event. Without a guard, it is also taken where its neighbours were."""
-    return re.match(r"\w+ --\w+", rule)[0]
+def places_taken():
+    """The transitions that have run, and those that would have but for one condition."""
+    for key, chart in BY_NAME.items():
+        for (states, event), step in table_of(chart).steps.items():
+            yield from ((key, str(rule), "") for rule in step.rules)
+            for rule in GUARDED[key, event]:
+                conditions = rule.condition.split(" and ")
+                unmet = [each for each in conditions if (each.split()[-1] in states) == (" " in each)]
+                if rule.source in states and len(unmet) == 1:
+                    yield key, str(rule), unmet[0]
 
 
 def reach_of(share):
@@ -79,9 +90,8 @@ def reach_of(share):
         if not passed:
             raise RuntimeError(f"{name} fails without any change")
         seconds[number] = time.monotonic() - began
-        rules = [(key, str(rule)) for key, chart in BY_NAME.items() for rule in table_of(chart).taken()]
-        for transition in {*rules, *((key, choice_of(rule)) for key, rule in rules)}:
-            places[transition].append(number)
+        for place in set(places_taken()):
+            places[place].append(number)
     data = lines.get_data()
     for file in data.measured_files():
         for line, numbers in data.contexts_by_lineno(file).items():
@@ -120,7 +130,7 @@ def judge(mutant):
                     each.cache_clear()
         return first_to_fail((os.path.realpath(mutant.file), mutant.line))
     with running(mutant):
-        return first_to_fail((mutant.chart, choice_of(mutant.rule) if mutant.unguarded else mutant.rule))
+        return first_to_fail((mutant.chart, mutant.rule, mutant.unguarded))
 
 
 def judge_all(mutants):

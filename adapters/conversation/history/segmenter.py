@@ -142,7 +142,6 @@ class Segmenter(Part, chart=segmenter.SegmenterChart):
             side.slot.add_stamp(
                 word.text, *(each - side.first + _AUDIO_LAG for each in (word.start, word.end))
             )
-        self.tell("ReplyWord" if side is self._reply else "UserWord")
 
     def end_question(self, last: Word | None) -> None:
         user = self._user

@@ -41,12 +41,15 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
     return written
 
 
+def _has_all_come(router: Router) -> bool:
+    """Whether a drop would end the reply under way whole."""
+    renews = router.renewal is not None and router.renewal.is_under_way()
+    return router.generation.is_whole() or (renews and router.speakers.is_in("awaiting_tool"))
+
+
 def _ends_whole(router: Router, slot: ReplySlot) -> bool:
     """Whether all of this message has come, and been heard."""
-    finished = router.generation.is_whole() or slot in router.history.under_way()[:-1]
-    finished |= bool(
-        router.renewal and router.renewal.is_under_way() and router.speakers.is_in("awaiting_tool")
-    )
+    finished = _has_all_come(router) or slot in router.history.under_way()[:-1]
     return finished and not slot.is_in("playing") and router.listener.has_heard(slot)
 
 
@@ -54,7 +57,7 @@ def _is_told(router: Router) -> bool:
     """Whether the announcement in flight lacks only its reply's end."""
     heard = all(_ends_whole(router, slot) for slot in router.history.under_way())
     silent = not router.playback.is_in("server_playing")
-    return router.generation.is_whole() and router.announcer.is_in("telling") and heard and silent
+    return _has_all_come(router) and router.announcer.is_in("telling") and heard and silent
 
 
 def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed, bool]]:
@@ -158,7 +161,7 @@ def take(router: Router) -> Json:
         dict.fromkeys([*(outbox.last_batch if "sending" in states else ()), *outbox.waiting, *outbox.parked])
     )
     in_flight = bool(router.announcer.batch) and not _is_told(router)
-    answered = router.generation.is_whole() and "answering" in states
+    answered = _has_all_come(router) and "answering" in states
     options = context.options.as_json()
     return {
         FORMAT_KEY: VERSION,

@@ -46,7 +46,7 @@ class Checks(ConversationModel):
     def __init__(self, provider: str, **options: Any) -> None:
         super().__init__(provider, frozenset(), **options)
         self.provider, self.options, self.move_made = provider, self.core.options, ""
-        self.held = self.offline = self.was_muted = self.speaking = self.renewing = self.may_unmute = False
+        self.offline = self.was_muted = self.speaking = self.renewing = self.may_unmute = False
         self.mark = self.heard = 0
         self.suspects = False  # the application's own voice detection
         self.speech_began = 0.0

@@ -115,14 +115,6 @@ class WholeModel(Checks):
         self.speaking &= self.now + STEP - self.speech_began < self.options.stall_timeout
         super().wait()
 
-    def hold(self) -> None:
-        self.held = True
-        self.conversation.set_held(True)
-
-    def release(self) -> None:
-        self.held = False
-        self.conversation.set_held(False)
-
     def playing(self, word: str) -> None:
         self.conversation.set_playing(word == "yes")
 
