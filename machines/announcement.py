@@ -124,9 +124,11 @@ class AnnouncementChart(Chart):
             interrupted = awaiting_tool.to(none, on=["miss", "yield_floor"]) | stay(
                 none, asked, telling, playing, unrequested
             )
-            rejected = none.from_(
-                asked, awaiting_tool, telling, cond=all_of("not all_unsent"), on=["miss", "yield_floor"]
-            ) | stay(none, asked, awaiting_tool, telling, playing, unrequested)
+            rejected = (
+                stay(asked, cond=all_of("all_unsent"))
+                | none.from_(asked, awaiting_tool, telling, on=["miss", "yield_floor"])
+                | stay(none, playing, unrequested)
+            )
             disconnected = none.from_(
                 asked, awaiting_tool, telling, unrequested, on=["take_back", "yield_floor"]
             ) | stay(none, playing)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, never, stay
 
 ENTER = Event("enter")
 SERVER_EVENT = Event("server_event")
@@ -15,9 +15,8 @@ REPORT = Event("report")
 class AttachmentChart(Chart):
     """One `async with attach(...)` block, and the socket under it.
 
-    Events are passed on only inside the block. A clean close ends the call, at once if the application
-    is still reading, so that the last commits reach it. After a failure the conversation stays open,
-    and the error is raised once.
+    Events are passed on only inside the block. A clean close ends the call at once, so that the last
+    commits reach the application. After a failure the conversation stays open, and the error is raised once.
     """
 
     class attachment(State.Parallel):
@@ -27,7 +26,7 @@ class AttachmentChart(Chart):
             leaving = State()
             left = State()
 
-            enter = new.to(reading, on="start") | stay(reading, leaving, left, on="refuse")
+            enter = new.to(reading, on="start") | stay(left, on="refuse") | never(reading, leaving)
             server_event = stay(reading, on="pass_on_both") | stay(new, leaving, left)
             new_events = stay(reading, on="pass_on") | stay(new, leaving, left)
             leave = reading.to(leaving, on="put_back_unread") | never(new, leaving, left)
@@ -39,11 +38,7 @@ class AttachmentChart(Chart):
             failed = State()
             reported = State()
 
-            clean_close = (
-                open.to(closed, cond=all_of("reading"), on=["disconnect", "end_call_now"])
-                | open.to(closed, on="disconnect")
-                | stay(closed, failed, reported)
-            )
+            clean_close = open.to(closed, on=["disconnect", "end_call_now"]) | stay(closed, failed, reported)
             failure = open.to(failed, on=["keep_error", "disconnect"]) | stay(closed, failed, reported)
             report = failed.to(reported, on="give_error") | stay(open, closed, reported)
             detach = (

@@ -54,13 +54,13 @@ class HearingChart(Chart):
 
             audio = (
                 all_heard.to(unheard, cond=all_of("not cut"), on=["pass_on", "report"])
-                | stay(unheard, cond=all_of("not cut"), on="pass_on")
-                | stay(all_heard, unheard)
+                | stay(unheard, on="pass_on")
+                | stay(all_heard)
             )
             started = (
                 all_heard.to(unheard, cond=all_of("not cut"), on="report")
-                | stay(all_heard, cond=all_of("cut"), on="clear_server")
-                | stay(all_heard, unheard)
+                | stay(all_heard, on="clear_server")
+                | stay(unheard)
             )
             drained = unheard.to(all_heard, on="report") | stay(all_heard)
             player_timeout = stay(unheard, on="catch_up") | never(all_heard)

@@ -93,7 +93,7 @@ class ItemsChart(Chart):
             speech_started = replying.to(spoken_over, cond=all_of("not speaking_unnamed")) | stay(
                 idle, replying, spoken_over
             )
-            committed = spoken_over.to(replying, cond=all_of("not none")) | stay(idle, replying, spoken_over)
+            committed = spoken_over.to(replying) | stay(idle, replying)
             new_reply_item = stay(idle, replying, on="open_reply_last") | stay(
                 spoken_over, on="open_reply_before_speech"
             )

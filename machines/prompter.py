@@ -22,7 +22,7 @@ class PrompterChart(Chart):
             was_cut = State()
             going_on = State()
 
-            cut = was_cut.from_(uncut, going_on, cond=all_of("not no_turn")) | stay(uncut, was_cut, going_on)
+            cut = uncut.to(was_cut, cond=all_of("not no_turn")) | going_on.to(was_cut) | stay(uncut, was_cut)
             all_in = (
                 uncut.from_(was_cut, going_on, cond=all_of("worded"))
                 | was_cut.to(going_on, on=tell("GoOn"))

@@ -30,12 +30,11 @@ CHECK_OVERDUE = Event("check_overdue")
 TOOLS_BLOCK = Event("tools_block")
 TOOLS_DONE = Event("tools_done")
 URGENT = Event("urgent")
-STOP = Event("stop")  # the application interrupts, or speech that the provider leaves to us
+STOP = Event("stop")  # by the application, something urgent, or speech that the provider leaves to us
 
 _BEGIN = ["watch_reply", tell("ReplyBegan")]
 _END = ["unwatch_reply", tell("ReplyOver"), then(REPLY_OVER)]
 _LOSE_REPLY = [tell("ReplyLost"), *_END]
-_MAY_CANCEL = ("quiet", "no_tool")
 
 
 class SpeakersChart(Chart):
@@ -160,12 +159,9 @@ class SpeakersChart(Chart):
                 )
                 | stay(settled, due, overdue, answering)
             )
-            urgent = answering.from_(
-                due, overdue, cond=all_of(*_MAY_CANCEL, "thinking", "uncancelled"), on="stop_due_timer"
+            stop = answering.from_(
+                due, overdue, cond=all_of("thinking", "uncancelled"), on="stop_due_timer"
             ) | stay(settled, due, overdue, answering)
-            stop = answering.from_(due, overdue, cond=all_of("thinking"), on="stop_due_timer") | stay(
-                settled, due, overdue, answering
-            )
             socket_gone = settled.from_(due, overdue, answering, on="stop_due_timer") | stay(settled)
 
         class tools(State.Compound):
@@ -177,18 +173,12 @@ class SpeakersChart(Chart):
             poll = stay(no_tool, cond=all_of("quiet", "idle", "settled"), on=tell("NobodyIsDue")) | stay(
                 no_tool, tool_open
             )
+            urgent = stay(no_tool, cond=all_of("quiet"), on=tell("Overruled")) | stay(no_tool, tool_open)
 
         class cancellation(State.Compound):
             uncancelled = State(initial=True)
             cancelling = State()
 
-            urgent = (
-                uncancelled.to(
-                    cancelling, cond=all_of(*_MAY_CANCEL, "not idle"), on=[tell("CancelDue"), tell("Cut")]
-                )
-                | stay(uncancelled, cancelling, cond=all_of(*_MAY_CANCEL), on=tell("Cut"))
-                | stay(uncancelled, cancelling)
-            )
             stop = uncancelled.to(cancelling, cond=all_of("not idle"), on=tell("CancelDue")) | stay(
                 uncancelled, cancelling
             )

@@ -100,8 +100,8 @@ class ToolCallChart(Chart):
                 | replying.to(finished, on="forget_answer")
                 | stay(open, finished)
             )
-            connected = stay(answered, on="start_timer", cond=all_of("not same_socket")) | stay(
-                open, blocking, answered, spoken_over, replying, finished
+            connected = stay(answered, on="start_timer") | stay(
+                open, blocking, spoken_over, replying, finished
             )
             restored = (
                 answered.to(finished, on=_INSTEAD)

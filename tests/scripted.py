@@ -49,10 +49,10 @@ class Socket:
         self.frames.append(frame)
 
     async def __aiter__(self):
-        while not isinstance(event := await self._coming.get(), int):
+        while not isinstance(event := await self._coming.get(), int | Exception):
             yield event
         if event != 1000:
-            raise ClosedError(event)
+            raise ClosedError(event) if isinstance(event, int) else event
 
 
 async def hangs_up(socket):

@@ -47,7 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     diagrams.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write")
     diagrams.set_defaults(run=_diagrams)
 
-    commands.add_parser("verify", help="check the charts' properties exhaustively").set_defaults(run=_verify)
+    commands.add_parser("verify", help="check the charts' properties").set_defaults(run=_verify)
     return parser
 
 

@@ -41,8 +41,9 @@ class Prompts:
         running = {call.note for call in self._tools.open.values()}
 
         def shown(note: Note) -> Note:
-            waits = isinstance(note, ToolNote) and (note in running or note.told_instead)
-            return replace(note, output=_RUNNING) if waits and isinstance(note, ToolNote) else note
+            if isinstance(note, ToolNote) and (note in running or note.told_instead):
+                return replace(note, output=_RUNNING)
+            return note
 
         past_max_history = max(len(self._questions) - len(self._history.committed), 0)
         yield from ((message, ()) for message in list(self._questions)[:past_max_history])

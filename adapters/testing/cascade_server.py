@@ -28,7 +28,7 @@ class CascadeServer:
         world, wire = self._world, self._wire
         # Without ids, text that is late would be taken for a transcript that is missing.
         named = world.external_stt or world.has("late transcripts") or world.has("missing transcripts")
-        item = f"speech_{id(said)}" if named else None
+        item = f"speech_at_{world.clock.now}" if named else None
         world.emit([wire.speech_starts()[0] | {"item": item}], partial(world.begins, said, signalled=True))
         pieces = [] if world.has("empty turns", 0.3) else world.transcript(said)
         for count, piece in enumerate(pieces, 1):

@@ -33,7 +33,9 @@ BUSY = Property(
     "No notification is sent offline, or during a reply, an owed reply, a blocking call or playback.",
     ("session", "speakers", "floor", "queue"),
 )
-ONE_IN_FLIGHT = Property("one-in-flight", "At most one notification is in flight.", ("floor", "announcement"))
+ONE_IN_FLIGHT = Property(
+    "one-in-flight", "At most one notification, or one batch, is in flight.", ("floor", "announcement")
+)
 PROMPT = Property(
     "no-idle-wait",
     "A notification waits only for a reason that is true.",

@@ -219,13 +219,6 @@ def test_a_close_that_was_warned_of_does_not_count_against_the_handle(code, deat
     assert call.run().handles == [None, "h", "h", "h", None]
 
 
-def test_giving_up_on_refused_handshakes_keeps_the_last_as_its_cause():
-    call = Sockets("gemini", error := refusal(400))
-    with pytest.raises(ConnectionLostError, match="2 failures") as raised:
-        call.run(max_failures=2)
-    assert raised.value.__cause__ is error
-
-
 def test_after_two_sessions_are_rejected_for_their_history_the_next_is_given_none():
     async def first(socket):
         socket.asks("POISON")

@@ -8,6 +8,7 @@ from loopback import run, server
 from websockets.frames import Frame, Opcode
 
 from turnkeeper import ConnectionLostError, Conversation, ToolCall, attach
+from turnkeeper.aio.inbox import Inbox
 
 
 def at_once(peer, events):
@@ -136,3 +137,8 @@ def test_a_stalled_reader_holds_a_bounded_amount_of_partial_frames(provider):
 
     sizes = attached(conversation, provider, script, agent)
     assert (sum(sizes) < 4_300_000, sizes[-2:]) == (True, [100_000] * 2)
+
+
+def test_short_partial_frames_that_are_left_unread_give_way_to_the_newest():
+    (inbox := Inbox()).add_ours([{"text": "a", "partial": True}] * 30_000, None)
+    assert len(inbox.entries) < 20_000

@@ -9,6 +9,7 @@ import gc
 import multiprocessing
 import os
 import random
+import re
 import signal
 import sys
 import time
@@ -173,7 +174,8 @@ class Campaign:
             (m for each in self.kinds.values() for m in sorted(each, key=draw.get)[:sample]), key=draw.get
         )
         known = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text(encoding="utf-8"))
-        self.equivalent = {change for group in known["equivalent"] for change in group["changes"]}
+        changes = [change for group in known["equivalent"] for change in group["changes"]]
+        self.equivalent = re.compile("|".join(re.escape(each).replace(r"\*", ".*") for each in changes))
         self.counts = None
 
     def pytest_collection(self):
@@ -186,7 +188,7 @@ class Campaign:
         survey()
         self.counts = defaultdict(Counter)
         for number, (mutant, verdict) in enumerate(judge_all(self.mutants), 1):
-            if str(mutant) in self.equivalent:
+            if self.equivalent.fullmatch(str(mutant)):
                 verdict = "equivalent" if verdict in (SURVIVES, UNREACHED) else MISLISTED
             self.counts[kind_of(mutant)][verdict] += 1
             if verdict not in (VERIFY, TEST, HANG, CRASH, "equivalent"):

@@ -409,3 +409,18 @@ def test_in_format_1_a_notification_went_out_even_if_the_user_spoke_before_it_wa
     ]
     sent = json.loads(command(lines_of(entries), "--json")[1])["sent"]
     assert [frame["event_id"] for frame in sent] == ["turnkeeper_1", "turnkeeper_2"]
+
+
+@pytest.mark.parametrize(("kind", "skipped"), [("ping", False), ("warning", False), ("telemetry", True)])
+def test_only_an_event_that_no_provider_sends_is_named_as_skipped(kind, skipped):
+    log = "".join(json.dumps({"type": each}) + "\n" for each in ("session.created", kind))
+    assert len(replay(io.BytesIO(log.encode())).warnings) == skipped
+
+
+def test_a_committed_text_past_the_limit_is_refused():
+    entries = list(
+        map(json.loads, resources.files("turnkeeper.cli").joinpath("demo.jsonl").read_bytes().splitlines())
+    )
+    next(each for each in entries if "committed" in each)["committed"][0]["text"] = "a" * 1_000_001
+    with pytest.raises(LogError, match="characters in a message"):
+        replay(io.BytesIO("\n".join(map(json.dumps, entries)).encode()))

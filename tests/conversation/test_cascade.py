@@ -8,7 +8,7 @@ import pytest
 from rig import Rig
 from scripted import Sockets
 
-from turnkeeper import Conversation, EventError, StopAudio
+from turnkeeper import Conversation, EventError, NotificationChanged, StopAudio
 from turnkeeper.testing import Scenario, simulate
 
 LONG = "We are open from nine until five on every day but Sunday."
@@ -161,3 +161,56 @@ def test_simulated_calls():
     for seed in range(150):
         drawn = Scenario.from_seed(seed, everything=True)
         assert simulate(Scenario("cascade", drawn.acts, drawn.quirks, seed)).conversation.closed
+
+
+def test_a_cough_does_not_resume_a_reply_that_the_application_stopped():
+    call = Cascade()
+    call.asks("Open?")
+    call.speaks(LONG, ends=False)
+    call.interrupt()
+    call.asks()
+    assert call.requests == 1
+
+
+def test_the_reply_to_a_result_is_told_to_go_on_after_a_cough():
+    call = Cascade()
+    call.asks("Open?")
+    call.reply_starts(call.request)
+    call.calls("c")
+    call.reply_ends()
+    call.answer_tool("c", "yes")
+    call.speaks(LONG, ends=False)
+    call.asks()
+    assert call.prompt[-1].startswith("s:Your reply was cut short")
+
+
+@pytest.mark.parametrize("named_speech", ["goes on", "has stopped"])
+def test_text_with_no_id_after_a_final_transcript_is_a_new_message(named_speech):
+    call = Cascade()
+    call.feed([{"type": "user_started", "item": "a"}])
+    call.transcribes("One")
+    if named_speech == "has stopped":
+        call.speech_stops()
+    call.transcribes("Two")
+    assert call.lines == ["u:One", "u:Two"]
+
+
+def test_each_cut_by_words_uses_one_attempt_and_the_last_is_reported():
+    call = Cascade()
+    notification, attempts = call.notify("N"), []
+    for _ in range(2):
+        call.speaks(LONG, ends=False)
+        call.asks("Stop")
+        attempts.append(notification.attempts)
+        call.speaks("Yes.")
+    assert (attempts, call.of_type(NotificationChanged)[-1].state) == ([1, 2], "failed")
+
+
+def test_words_that_cut_nothing_use_no_attempt():
+    call = Cascade()
+    notification = call.notify("N")
+    call.speaks(LONG, ends=False)
+    call.set_held(True)
+    call.asks("Stop")
+    call.asks("Please")
+    assert (notification.state, notification.attempts) == ("queued", 1)

@@ -48,11 +48,7 @@ BROKEN = {
     ),
     "no-needless-cancel": (
         FLOOR,
-        Mutant(
-            "speakers",
-            "uncancelled --urgent [quiet and no_tool and not idle",
-            unguarded="no_tool",
-        ),
+        Mutant("speakers", "no_tool --tools_block", target="no_tool"),
         3,
     ),
     "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),

@@ -169,6 +169,7 @@ ROUTES = {
         "then Poll",
     ],
     "Pressed": ["speakers <- urgent"],
+    "Overruled": ["speakers <- stop", "then Cut"],
     "ReplyWanted": ["floor <- want_reply"],
     "ReplyUnwanted": ["floor <- unwant_reply"],
     "RequestDue": ["requester.ask()", "outbox.request() if not requests", "speakers <- prompted"],

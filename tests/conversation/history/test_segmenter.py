@@ -113,3 +113,34 @@ def test_long_text_is_split_and_history_is_bounded():
     call.send_text("字" * 5_000)
     call.data_to_send()
     assert 4_000 < sum(len(each["content"][0]["text"].encode()) for each in call.history_for_setup()) <= 8_192
+
+
+def test_a_reply_is_timed_from_the_users_last_word():
+    speak(call := live(), "u:Open u:now 0.5 a:Yes. 3 u:Good 0.3 a:Bye. 3")
+    assert [each.latency for each in call.history[1::2]] == pytest.approx([0.7, 0.5])
+
+
+def test_a_reply_that_keeps_speaking_does_not_stall():
+    speak(call := live(stall_timeout=3), "a:One 2 a:two 2 a:three. 3")
+    assert call.committed == ["a:One two three."]
+
+
+@pytest.mark.parametrize(("tool", "is_open"), [("blocks", True), ("was given up", False)])
+def test_the_silence_starts_again_only_after_a_tool_that_held_the_reply(tool, is_open):
+    call = live(stall_timeout=10)
+    call.delegates()
+    call.wait(0 if tool == "blocks" else 11)
+    speak(call, "a:Wait. 2")
+    call.backend("completed")
+    call.wait(2)
+    assert call.lines == ["a:Wait." + "?" * is_open]
+    call.wait(1)
+    assert call.lines == ["a:Wait."]
+
+
+@pytest.mark.parametrize(("gap", "messages"), [(2_499, 1), (2_500, 2)])
+def test_a_silence_of_just_its_length_ends_a_message(gap, messages):
+    call = live()
+    for start in (100, 300 + gap):
+        call.event("session.input_transcript.delta", delta=" Hi", start_ms=start, end_ms=start + 200)
+    assert len(call.history) == messages

@@ -403,3 +403,30 @@ def test_a_telling_that_was_cut_before_its_first_word_is_not_delivered():
     call.audio(bytes(96_000))
     call.reply_ends()
     assert result.state == "failed"
+
+
+@pytest.mark.parametrize("stage", ["arriving", "generated", "ended", "broken off"])
+@pytest.mark.parametrize("played", [500, 1_800])
+def test_the_model_is_told_of_a_cut_at_any_stage_unless_a_whole_message_was_all_but_heard(stage, played):
+    call = Rig("openai", playback="reported")
+    call.reply_starts()
+    call.says("We are open from nine until five.")
+    call.audio(bytes(2_000 * 48))
+    if stage == "generated":
+        call.message_ends()
+    elif stage != "arriving":
+        call.reply_ends("completed" if stage == "ended" else "failed")
+    call.played(played * 48)
+    call.interrupt()
+    told = [frame["audio_end_ms"] for frame in call.frames if "audio_end_ms" in frame]
+    assert told == ([] if played > 1_500 and stage in ("generated", "ended") else [played])
+
+
+def test_a_second_start_of_speech_does_not_put_off_the_cut():
+    call = Rig("openai", playback="realtime", barge_in_after=1)
+    call.reply_starts()
+    call.audio(bytes(5 * 48_000))
+    for _ in range(2):
+        call.speech_starts()
+        call.wait(0.6)
+    assert len(call.of_type(StopAudio)) == 1

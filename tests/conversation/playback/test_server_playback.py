@@ -77,3 +77,45 @@ def test_audio_that_starts_after_a_cancel_is_cleared():
     call.interrupt()
     call.playback("started")
     assert [frame["type"] for frame in call.frames] == ["response.cancel", "output_audio_buffer.clear"]
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+@pytest.mark.parametrize("ending", ["stopped", "cleared", "drop", "silence", "started"])
+def test_however_the_servers_playback_ends_the_floor_is_free_and_no_timer_is_left(is_cut, ending):
+    call = Rig("openai", playback="provider")
+    call.reply_starts()
+    call.says(MENU)
+    call.playback("started")
+    call.reply_ends()
+    call.wait(1)
+    if is_cut:
+        call.interrupt()
+    waiting = call.notify("N")
+    if ending == "drop":
+        call.set_connected(False)
+        call.set_connected(True)
+    elif ending == "silence":
+        call.wait(120)
+    else:
+        call.playback(ending)
+    if ending == "started":
+        call.wait(119.5)
+        assert waiting.waiting_for == ("playback",)
+        call.wait(1)
+    assert waiting.state == "sent"
+    call.wait(1000)
+    whole = not is_cut and ending in ("stopped", "silence", "started")
+    assert (call.committed, call.next_deadline) == ([f"a:{MENU}" if whole else "a:There is soup/"], None)
+
+
+@pytest.mark.parametrize("stage", ["generated", "broken off"])
+def test_a_cut_is_stored_though_the_server_never_truncates(stage):
+    call = Rig("openai", playback="provider")
+    call.reply_starts()
+    call.says(MENU)
+    call.playback("started")
+    call.message_ends() if stage == "generated" else call.reply_ends("failed")
+    call.wait(1)
+    call.playback("cleared")
+    call.wait(1.1)
+    assert call.committed == ["a:There is soup/"]
