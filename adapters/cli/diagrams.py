@@ -64,10 +64,10 @@ def _label(driver: type[Machine], rules: Iterable[Rule], width: int) -> str:
 
 
 def _state_label(driver: type[Machine], state: State, declared: list[Rule]) -> str:
-    """Self-loops are folded into the state's box; those that do nothing share one grey line."""
+    """Self-loops are folded into the state's box; those that never do anything share one grey line."""
     loops = [rule for rule in declared if rule.target == state.id]
     rows = f'<tr><td><font point-size="14"><b>{state.id}</b></font></td></tr>'
-    if acting := [rule for rule in loops if rule.actions]:
+    if acting := [rule for rule in loops if rule.actions or rule.guard]:
         rows += f'<hr/><tr><td align="left">{_label(driver, acting, 30)}</td></tr>'
     guarded = {rule.event for rule in declared if rule.guard}
     if ignored := [rule.event for rule in loops if not rule.actions and rule.event not in guarded]:
