@@ -1,4 +1,4 @@
-"""`make fuzz`: simulates many calls on every core, and shrinks one call for each kind of failure."""
+"""`make fuzz`: simulates many calls on each provider, and shrinks one call for each kind of failure."""
 
 import argparse
 import os
@@ -9,6 +9,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from turnkeeper.testing import Scenario, simulate
 from turnkeeper.testing.scenario import PROVIDERS
@@ -27,12 +28,12 @@ def failure_of(scenario):
     return None
 
 
-def scenario_of(seed):
-    return replace(Scenario.from_seed(seed, everything=True), provider=CHOSEN[seed % len(CHOSEN)])
+def scenario_of(provider, seed):
+    return replace(Scenario.from_seed(seed, everything=True), provider=provider)
 
 
-def run_batch(seeds):
-    return [(kind, seed) for seed in seeds if (kind := failure_of(scenario_of(seed)))]
+def run_batch(provider, seeds):
+    return [(kind, seed) for seed in seeds if (kind := failure_of(scenario_of(provider, seed)))]
 
 
 def simpler(scenario):
@@ -50,16 +51,12 @@ def shrink(scenario, kind):
     return scenario
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=100_000)
-    parser.add_argument("--seed", type=int, default=0, help="the first call's seed")
-    arguments = parser.parse_args()
-    seeds = range(arguments.seed, arguments.seed + arguments.calls)
+def campaign(provider, seeds):
+    """Returns how many calls failed."""
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
     counts, examples, began, done = Counter(), {}, time.monotonic(), 0
     with ProcessPoolExecutor() as pool:
-        for batch, failures in zip(batches, pool.map(run_batch, batches), strict=True):
+        for batch, failures in zip(batches, pool.map(partial(run_batch, provider), batches), strict=True):
             done += len(batch)
             for kind, seed in failures:
                 print(f"seed {seed}: {kind}", flush=True)
@@ -67,17 +64,26 @@ def main():
                 examples.setdefault(kind, seed)
             if done % 5_000 == 0 or done == len(seeds):
                 print(
-                    f"{done:,} of {len(seeds):,} calls, {counts.total()} failed, "
+                    f"{provider}: {done:,} of {len(seeds):,} calls, {counts.total()} failed, "
                     f"{time.monotonic() - began:.0f} s",
                     flush=True,
                 )
     for kind, seed in examples.items():
         print(f"\n{counts[kind]} calls: {kind}")
         try:
-            simulate(shrink(scenario_of(seed), kind))
+            simulate(shrink(scenario_of(provider, seed), kind))
         except Exception as error:
             print(error if "Scenario(" in str(error) else f"seed {seed}\n{traceback.format_exc()}")
-    return bool(counts)
+    return counts.total()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--calls", type=int, default=100_000, help="on each provider")
+    parser.add_argument("--seed", type=int, default=0, help="the first call's seed")
+    arguments = parser.parse_args()
+    seeds = range(arguments.seed, arguments.seed + arguments.calls)
+    return sum(campaign(provider, seeds) for provider in CHOSEN) > 0
 
 
 if __name__ == "__main__":

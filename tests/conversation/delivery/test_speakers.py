@@ -201,11 +201,14 @@ def test_an_interrupt_with_no_reply_under_way_settles_nothing(openai, speaks_for
 
 
 @pytest.mark.parametrize("speaks_for", [1, 60])
-def test_a_reply_that_was_cancelled_before_the_user_spoke_does_not_answer_them(xai, speaks_for):
+@pytest.mark.parametrize("interrupts", [False, True])
+def test_a_reply_that_was_cancelled_before_the_user_spoke_does_not_answer_them(xai, speaks_for, interrupts):
     xai.reply_starts()
     notification = xai.notify("N", priority="high")
     xai.asks()
     xai.wait(speaks_for)
+    if interrupts:
+        xai.interrupt()
     xai.reply_is_cut()
     assert is_sent_after(xai, notification, 10)
 

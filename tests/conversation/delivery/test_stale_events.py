@@ -305,3 +305,12 @@ def test_a_snapshot_at_a_renewals_tool_call_counts_the_announcement_as_told(gemi
     gemini.set_connected(False)
     assert (notification.state, moved.notifications) == ("delivered", [])
     assert (gemini.lines, moved.history) == (["a:Let me look."], gemini.history)
+
+
+def test_the_result_of_a_call_that_trails_a_drop_is_told_if_it_draws_no_reply(gemini):
+    gemini.set_connected(False)
+    gemini.calls("c")
+    gemini.answer_tool("c", "FOG")
+    gemini.set_connected(True)
+    gemini.wait(10)
+    assert gemini.sent("lookup: FOG") == 1
