@@ -29,9 +29,13 @@ def _fault_in_cut(world: World, said: Said, got: Message | None) -> str | None:
 
 def _heard_whole(world: World, said: Said) -> bool:
     """A cut that crosses the server's word that it has finished playing cannot be told from a real one."""
-    ended = said.played[-1][1] if said.played else 0
+    if world.playback != "provider":
+        return said.heard_whole()
+    if not said.played:  # a lone emoji has no sound, so no moment at which it was heard
+        return False
+    ended = said.played[-1][1]
     crossed = any(-2 * world.latency <= at - ended <= 2 * world.latency + 2.2 for at in world.cuts)
-    return said.heard_whole() and not (crossed and world.playback == "provider")
+    return said.heard_whole() and not crossed
 
 
 def _fault_from(world: World, said: Sequence[Said], committed: Sequence[Message]) -> str | None:

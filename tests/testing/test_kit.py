@@ -152,8 +152,22 @@ def test_a_misspelt_scenario_is_refused():
 
 @pytest.mark.parametrize(
     ("provider", "seed"),
-    [("gemini", 6195), ("gemini", 13225), ("gemini", 19300), ("gpt-live", 22171), ("gpt-live", 47069)],
-    ids=["no audio", "typing as it plays", "typing on a slow link", "emoji", "two words at one instant"],
+    [
+        ("gemini", 6195),
+        ("gemini", 13225),
+        ("gemini", 19300),
+        ("gpt-live", 22171),
+        ("gpt-live", 47069),
+        ("openai", 32682),
+    ],
+    ids=[
+        "no audio",
+        "typing as it plays",
+        "typing on a slow link",
+        "emoji",
+        "two words at one instant",
+        "no sound behind a cut",
+    ],
 )
 def test_rare_calls_from_the_fuzz_campaign_end_with_a_history(provider, seed):
     assert simulate(
