@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..conversation.conversation import Conversation, core_of
-from ..machines.runtime.declaring import name_of
+from ..machines.runtime.declaring import Rule, name_of
 from ..machines.runtime.machine import Machine
 from ..machines.runtime.table import Step, observing
 from .terminal import printable
@@ -56,7 +56,9 @@ class PrintedTrace(Trace):
         names = {guard: name for name, guard in machine.chart.named_guards.items()}
         for rule in step.rules:
             if rule.does_something:
-                named = rule._replace(guard=names.get(rule.guard, rule.guard))
+                named = Rule(
+                    rule.source, rule.event, names.get(rule.guard, rule.guard), rule.target, rule.actions
+                )
                 self._write(f"{'  ' * self._depth}{name_of(machine.chart)}: {named}")
         try:
             return act()
