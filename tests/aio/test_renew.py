@@ -160,3 +160,8 @@ def test_attach_has_its_connection_and_handle_but_cannot_renew():
 
     with pytest.raises(TurnkeeperError, match="needs stay_attached"):
         asyncio.run(agent())
+
+
+def test_now_must_be_a_bool():
+    with pytest.raises(TypeError, match="now must be a bool"):
+        attach(Conversation("gemini"), Socket(None, None)).renew(now="yes")

@@ -16,7 +16,7 @@ from rig import Rig
 from samples import damaged, lines_of, recorded, sample_events
 
 from turnkeeper import Conversation, LimitError, TurnkeeperError
-from turnkeeper.cli import main
+from turnkeeper.cli import main, timeline
 from turnkeeper.cli.log_reader import LogError
 from turnkeeper.cli.replay import replay
 from turnkeeper.testing import calls, simulate
@@ -424,3 +424,16 @@ def test_a_committed_text_past_the_limit_is_refused():
     next(each for each in entries if "committed" in each)["committed"][0]["text"] = "a" * 1_000_001
     with pytest.raises(LogError, match="characters in a message"):
         replay(io.BytesIO("\n".join(map(json.dumps, entries)).encode()))
+
+
+def test_the_timeline_has_each_message_in_its_lane_at_its_time_from_the_start():
+    call = Rig("gemini")
+    call.wait(1000)
+    call.conversation = Conversation("gemini", clock=call.clock, record=(log := io.StringIO()))
+    call.wait(2)
+    call.asks("QUESTION")
+    call.replies("ANSWER")
+    replayed = replay(io.BytesIO(log.getvalue().encode()))
+    users_lane = timeline.page(replayed).partition("<h3>User</h3>")[2].partition("</section>")[0]
+    assert [each.began for each in replayed.speech] == [2, 2]
+    assert ("QUESTION" in users_lane, "ANSWER" in users_lane) == (True, False)

@@ -7,6 +7,7 @@ from rig import Rig
 
 from turnkeeper import Audio, Conversation, EventError, ToolCall, TurnkeeperError, limits
 from turnkeeper.conversation.conversation import core_of
+from turnkeeper.provider import Provider, ReplyText
 from turnkeeper.wire import OpenAIWire
 
 CODE = "Wait a moment, the code for the door is 4711."
@@ -264,3 +265,17 @@ def test_a_restore_keeps_each_call_id_that_openai_accepts(length, kept):
     new.set_connected(True, restore=True)
     ids = [frame["item"]["call_id"] for frame in new.frames if "call_id" in frame.get("item", {})]
     assert (len(ids), len(set(ids)), call_id in ids) == (2, 1, kept)
+
+
+def test_a_malformed_signal_from_a_provider_of_your_own_changes_nothing():
+    class Careless(Provider):
+        def read(self, event):
+            return [ReplyText("Hello"), ReplyText(event)]
+
+        def write(self, command):
+            return []
+
+    conversation = Conversation(Careless)
+    with pytest.raises(EventError, match="text must be a string"):
+        conversation.receive(7)
+    assert conversation.history == []

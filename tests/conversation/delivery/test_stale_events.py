@@ -314,3 +314,37 @@ def test_the_result_of_a_call_that_trails_a_drop_is_told_if_it_draws_no_reply(ge
     gemini.set_connected(True)
     gemini.wait(10)
     assert gemini.sent("lookup: FOG") == 1
+
+
+def test_a_response_that_is_created_again_keeps_its_output(openai):
+    notification = openai.notify("N")
+    openai.starts_announcing()
+    openai.event("response.created", response=openai.wire.response | {"output": []})
+    openai.event("response.done", response={"id": openai.wire.response["id"], "status": "completed"})
+    assert notification.state == "delivered"
+
+
+def test_a_second_answer_changes_nothing(gemini):
+    gemini.calls("c")
+    assert [gemini.answer_tool("c", "FOG") for _ in range(2)] == [True, False]
+    gemini.replies("It is foggy.")
+    gemini.close()
+    assert gemini.of_type(NotificationChanged) == []
+
+
+def test_both_results_are_told_when_a_new_session_takes_the_id_of_an_open_call(gemini):
+    gemini.calls("c", "weather")
+    gemini.set_connected(False)
+    gemini.set_connected(True, restore=True)
+    gemini.calls("c", "traffic")
+    assert [gemini.answer_tool("c", result) for result in ("JAM", "FOG", "MORE")] == [True, True, False]
+    assert [each.text for each in gemini.notifications] == ["The result of your earlier call to weather: FOG"]
+
+
+def test_messages_that_are_replayed_on_one_socket_after_another_are_not_doubled(openai):
+    openai.replies("Hello.")
+    for _ in range(2):
+        openai.set_connected(False)
+        openai.set_connected(True)
+        openai.adds({"type": "message", "role": "assistant", "content": [{"text": "Hello."}]})
+    assert openai.lines == ["a:Hello."]

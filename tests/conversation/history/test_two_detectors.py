@@ -114,3 +114,14 @@ def test_the_end_of_its_answer_gives_a_final_utterance_no_deadline():
     call.asks("Hi")
     call.replies()
     assert call.next_deadline is None
+
+
+def test_a_reply_that_has_its_place_is_not_moved_again(openai):
+    does(openai, "reply say")
+    item = {"id": openai.wire.last_item, "type": "message", "role": "assistant"}
+    does(openai, "start stop Hi")
+    speech = openai.wire.last_item
+    openai.asks()
+    for _ in range(2):
+        openai.event("conversation.item.added", item=item, previous_item_id=speech)
+    assert openai.lines[0] == "a:Yes.?"

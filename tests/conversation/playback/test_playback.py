@@ -430,3 +430,26 @@ def test_a_second_start_of_speech_does_not_put_off_the_cut():
         call.speech_starts()
         call.wait(0.6)
     assert len(call.of_type(StopAudio)) == 1
+
+
+def test_a_message_that_is_said_twice_to_be_generated_is_heard_whole():
+    call = Rig("openai", playback="realtime")
+    call.reply_starts()
+    call.says("Hello.")
+    call.audio(bytes(48_000))
+    call.feed(call.wire.message_ends() * 2)
+    call.reply_ends()
+    call.wait(1)
+    assert call.committed == ["a:Hello."]
+
+
+def test_a_reply_that_broke_off_plays_on_while_the_next_resumes():
+    call = Rig("gemini", playback="realtime")
+    call.says("Hello.")
+    call.audio(bytes(48_000))
+    call.is_stopped()
+    call.audio()
+    call.content(generationComplete=True)
+    call.audio()
+    call.wait(2)
+    assert call.committed == ["a:Hello./"]
