@@ -60,6 +60,26 @@ async def hangs_up(socket):
     socket.put(1000)
 
 
+def closes_with(code, after=0.1):
+    async def script(socket):
+        await asyncio.sleep(after)
+        socket.put(code)
+
+    return script
+
+
+def now():
+    return asyncio.get_running_loop().time()
+
+
+def records_when(times):
+    async def script(socket):
+        times.append(round(now(), 1))
+        await hangs_up(socket)
+
+    return script
+
+
 class Sockets:
     """Each connection takes the next script, and the last again. An exception in its place refuses it."""
 

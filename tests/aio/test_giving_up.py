@@ -4,7 +4,7 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
-from scripted import Socket, Sockets, hangs_up
+from scripted import Socket, Sockets, closes_with, hangs_up
 
 from turnkeeper import Audio, ConnectionLostError, Conversation, TurnkeeperError, attach
 from turnkeeper.aio.transports import ClosedError
@@ -189,14 +189,6 @@ def test_a_drop_that_the_body_meets_first_leaves_no_hold():
     with pytest.raises(ConnectionResetError):
         asyncio.run(main())
     assert (conversation.closed, conversation.snapshot()["held"]) == (False, False)
-
-
-def closes_with(code):
-    async def script(socket):
-        await asyncio.sleep(0.1)
-        socket.put(code)
-
-    return script
 
 
 def test_a_handle_that_is_refused_on_its_last_chance_is_dropped():

@@ -6,22 +6,10 @@ from contextlib import asynccontextmanager
 
 import pytest
 from rig import brief
-from scripted import Socket, Sockets, hangs_up
+from scripted import Socket, Sockets, hangs_up, now, records_when
 
 from turnkeeper import Conversation, TurnkeeperError, attach
 from turnkeeper.wire import wire_for
-
-
-def now():
-    return asyncio.get_running_loop().time()
-
-
-def records_when(times):
-    async def script(socket):
-        times.append(round(now(), 1))
-        await hangs_up(socket)
-
-    return script
 
 
 def test_the_move_waits_until_all_is_heard_and_only_the_new_session_gets_what_follows(provider):

@@ -4,17 +4,14 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
-from scripted import Socket, Sockets, hangs_up
+from scripted import Socket, Sockets, closes_with, hangs_up, records_when
 
 from turnkeeper import ConnectionLostError, Conversation, Status, attach
 from turnkeeper.aio.transports import ClosedError
 
 STAGES = ["new", "proven", "warned", "leaving", "renewing"]
 GO_AWAY = {"goAway": {"timeLeft": "5s"}}
-
-
-def now():
-    return round(asyncio.get_running_loop().time(), 1)
+dies, rejects = closes_with(1011, after=0), closes_with(1007, after=0)
 
 
 async def reach(stage, line, socket):
@@ -88,12 +85,7 @@ def test_a_warned_socket_that_is_busy_is_left_a_second_before_its_end(stage, the
             await asyncio.sleep(0.01)
             line.call.renew()
 
-    async def new(socket):
-        times.append(now())
-        await hangs_up(socket)
-
-    times = []
-    (line := Sockets("gemini", old, new)).run()
+    (line := Sockets("gemini", old, records_when(times := []))).run()
     assert times == [leaves_at]
 
 
@@ -114,9 +106,6 @@ def with_handle(deaths, script):
         socket.asks("COVERED")
         socket.replies("Yes")
         socket.gives("h")
-        socket.put(1011)
-
-    async def dies(socket):
         socket.put(1011)
 
     return Sockets("gemini", first, *[dies] * deaths, script, hangs_up)
@@ -142,9 +131,6 @@ def test_a_renewal_forgets_the_handle_and_a_newer_one_replaces_it(deaths, works,
 
 @pytest.mark.parametrize("codes", ["handle history", "history handle"])
 def test_a_rejected_handle_is_not_a_rejected_history(codes):
-    async def rejects(socket):
-        socket.put(1007)
-
     async def gives_a_handle(socket):
         socket.gives("h")
         socket.put(1011)
@@ -157,9 +143,6 @@ def test_a_rejected_handle_is_not_a_rejected_history(codes):
 
 
 def test_a_renewal_between_sockets_forgives_the_failures():
-    async def dies(socket):
-        socket.put(1011)
-
     async def renews_after_it(socket):
         asyncio.get_running_loop().call_later(0.1, lambda: line.call.renew())
         await dies(socket)
