@@ -12,8 +12,9 @@ USER_TEXT = Event("user_text")
 MORE_QUESTION = Event("more_question")  # text that prolongs a question with no speech signals
 SPEECH_DISCARDED = Event("speech_discarded")
 SPEECH_TIMEOUT = Event("speech_timeout")
+REPLY_CREATED = Event("reply_created")  # it may come before the user has finished, so it answers nothing yet
 OUTPUT = Event("output")
-THOUGHT = Event("thought")  # or a reply's start that may come before the user has finished
+THOUGHT = Event("thought")
 BUSY = Event("busy")  # output that is no part of what the model says
 TOOL_CALL = Event("tool_call")  # only where a reply goes on after its call is answered
 INTERRUPTED = Event("interrupted")
@@ -23,6 +24,7 @@ REPLY_LOST = Event("reply_lost")
 REPLY_OVER = Event("reply_over")
 STALL_TIMEOUT = Event("stall_timeout")
 PROMPTED = Event("prompted")
+BACK_OFF = Event("back_off")  # the model had nothing to say, so the next attempt waits
 EXCUSED = Event("excused")  # no reply will come unless we ask for one
 PROLONG = Event("prolong")
 DUE_TIMEOUT = Event("due_timeout")
@@ -105,6 +107,9 @@ class SpeakersChart(Chart):
                 | speaking.from_(thinking, awaiting_tool, on=["watch_reply", tell("ReplySpoke")])
                 | stay(speaking, on="put_off_stall")
             )
+            reply_created = idle.to(thinking, on=_BEGIN) | thinking.from_(
+                speaking, thinking, awaiting_tool, on="watch_reply"
+            )
             thought = idle.to(thinking, on=_BEGIN) | thinking.from_(
                 speaking, thinking, awaiting_tool, on="watch_reply"
             )
@@ -131,6 +136,7 @@ class SpeakersChart(Chart):
 
             prompted = due.from_(settled, due, overdue, answering, on="start_due_timer")
             provider_quiet = due.from_(settled, due, overdue, answering, on="start_due_timer")
+            back_off = due.from_(settled, due, overdue, answering, on="start_due_timer")
             excused = settled.from_(due, overdue, on="stop_due_timer") | stay(settled, answering)
             prolong = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
             more_question = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)

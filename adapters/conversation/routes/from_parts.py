@@ -81,8 +81,8 @@ ROUTES = {
         "requester.response_began(request)",
         "tools.tell_answered('reply_began') if tools.answered and requester is answering",
         "speakers <- output if remembers and not answers_early",
-        "speakers <- thought if remembers and answers_early",
-        "speakers <- thought if not remembers",
+        "speakers <- reply_created if remembers and answers_early",
+        "speakers <- reply_created if not remembers",
         "then CrossedSpeech if announces and speakers is not quiet",
     ],
     "CrossedSpeech": ["then Interrupt if sound is lasting and protection is open"],
@@ -179,7 +179,7 @@ ROUTES = {
         "prompter <- moved_on",
         "speakers <- prompted if not requests",
     ],
-    "BackOff": ["speakers <- prompted"],  # the next attempt waits as if for a reply
+    "BackOff": ["speakers <- back_off"],
     # Announcements.
     "Announced": [
         "floor <- announced",

@@ -57,7 +57,7 @@ ROUTES = {
     "ReplyStarted(reply, request)": [
         "needs marks_turns and remembers",
         "response.created(reply, request)",
-        "speakers <- thought if not requests",
+        "speakers <- reply_created if not requests",
     ],
     "ReplyText.delta(text, item, reply, start, end)": [
         "then Words('assistant', text, start, end) if not marks_turns",
