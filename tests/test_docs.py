@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import unittest
 from pathlib import Path
 
 import pytest
@@ -40,7 +39,7 @@ def test_the_testing_samples_pass_with_the_getting_started_agent(name):
 
 
 def test_the_sink_sample_passes_and_its_faulty_variant_fails():
-    assert load("testing")["TestStore"]().run(unittest.TestResult()).wasSuccessful()
+    load("testing")["TestStore"]().runTest()
     faulty = load("testing", change=("if text and text.strip():", "if text is not None:"))["TestStore"]
     faulty.settings = settings(phases=[Phase.generate])  # the kit's own tests cover shrinking
     with pytest.raises(AssertionError, match="the sink holds"):

@@ -14,7 +14,7 @@ from ..events import Audio
 from ..shapes import Priority
 from .jobs import Jobs
 from .link import Link
-from .sockets import Keeper, OneSocket, Sockets
+from .sockets import Connection, Keeper, OneSocket
 from .transports import socket_for
 
 if TYPE_CHECKING:
@@ -159,7 +159,7 @@ def stay_attached(
     checks.integer("max_failures", max_failures, minimum=1)
     if handle is not None:
         checks.words("handle", handle)
-    keeper = Sockets(connect, max_failures, handle)
+    keeper = Connection(connect, max_failures, handle)
     return Attachment(
         Link(conversation, keeper.keep, grace, keep_open), keeper, connected=False, restore=False
     )
@@ -242,7 +242,8 @@ class Attachment(Generic[E]):
             sample_rate: For Gemini, which takes PCM16 at any rate.
         """
         data = checks.audio("data", data)
-        checks.integer("sample_rate", sample_rate, minimum=1)
+        if type(sample_rate) is not int or sample_rate < 1:
+            checks.integer("sample_rate", sample_rate, minimum=1)
         if data:
             await self._link.send_audio(data, sample_rate)
 
@@ -263,19 +264,19 @@ class Attachment(Generic[E]):
         return self
 
     async def __anext__(self) -> Event | E:
-        if not self._inbox:
+        while not self._inbox:
             link = self._link
             if link.is_in("new"):
                 raise TurnkeeperError("use attach() in an 'async with' block")
-            await link.until(lambda: bool(link.inbox) or not link.is_in("open") or self._conversation.closed)
-            if not link.inbox:
+            if not link.is_in("open") or self._conversation.closed:
                 link.raise_failure()
                 raise StopAsyncIteration
+            await link.changed.wait()
         entry = self._inbox.popleft()
         event: Event | E = entry[0]
         self.turn_id = entry[2]
         if type(event) is Audio:
-            self._link.core.given(event.mark)
+            self._link.given(event.mark)
         return event
 
     async def __aexit__(self, error: type[BaseException] | None, *_: object) -> None:

@@ -27,7 +27,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _status_of(error: BaseException) -> int | None:
-    """Of a refused handshake. Each client has its own name for it."""
+    """The HTTP status of a refused handshake. Each client has its own name for it."""
     for each in _causes(error):
         for holder in (getattr(each, "response", None), each):
             for name in ("status_code", "status"):

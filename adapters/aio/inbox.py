@@ -12,8 +12,8 @@ class Inbox:
     def __init__(self) -> None:
         self.entries: deque[tuple[Any, bool, int | None]] = deque()
         """Each event, with whether it is ours and not the provider's, and the turn id at the time."""
-        self._partial_characters = 0  # at least those unread
-        self._besides = 0  # events that come by the thousand, as when a full queue is loaded or fails
+        self._partial_characters = 0  # an upper bound on those in unread partial frames
+        self._besides = 0  # extra room, since a full queue that loads or fails gives thousands of events
 
     def is_full(self) -> bool:
         return len(self.entries) >= limits.UNREAD_EVENTS + self._besides
@@ -40,13 +40,13 @@ class Inbox:
             entries.append((event, True, turn_id))
 
     def _stop_first(self, stop: StopAudio, turn_id: int | None) -> None:
-        """It overtakes everything, since the caller is being talked over."""
+        """`StopAudio` overtakes all other events, since the caller is being talked over."""
         stops = [entry for entry in self.entries if type(entry[0]) is StopAudio]
         rest = [entry for entry in self.entries if type(entry[0]) not in (Audio, StopAudio)]
         self._keep([*stops, (stop, True, (rest[0][2] if rest else turn_id)), *rest])
 
     def _drop_partial_frames(self) -> None:
-        """If many are unread, the new one supersedes them."""
+        """If many partial frames are unread, drop them all: the new one supersedes them."""
         self._partial_characters = partial_size([event for event, ours, _ in self.entries if ours])
         if self._partial_characters > limits.UNDRAINED_PARTIAL_CHARACTERS // 2:
             self._partial_characters = 0

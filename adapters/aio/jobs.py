@@ -17,7 +17,7 @@ Job = asyncio.Task[Notification]
 
 
 class Jobs:
-    """They belong to the conversation, not to a socket: they outlive a drop, and end with `close`."""
+    """Jobs belong to the conversation, not to a socket: they outlive a drop, and end with `close`."""
 
     def __init__(self, conversation: Conversation) -> None:
         self._conversation, self._core = conversation, core_of(conversation)
@@ -40,7 +40,7 @@ class Jobs:
                 self._cancel(task)
 
     def _cancel(self, task: Job) -> None:
-        if task not in self._cancelled:  # once each, so that its clean-up can finish
+        if task not in self._cancelled:  # a second cancel would stop the job's clean-up
             self._cancelled.add(task)
             with suppress(RuntimeError):  # its loop has been closed
                 task.get_loop().call_soon_threadsafe(task.cancel)
@@ -63,7 +63,7 @@ class Jobs:
         task = asyncio.create_task(self._run(work, name, key, notify), name="turnkeeper job")
         self.running.add(task)
         task.add_done_callback(self._finished)
-        task.add_done_callback(lambda _: work.close())  # it never started, if the task was cancelled at once
+        task.add_done_callback(lambda _: work.close())  # a task cancelled at once never started its work
         self._core.set_working(True)
         if key is not None:
             if earlier := self._by_key.pop(key, None):

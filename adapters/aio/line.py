@@ -3,25 +3,28 @@
 import asyncio
 import logging
 import math
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from .. import provider
 from ..conversation.core import Core
 from .microphone import Microphone
 from .transports import Socket
+from .wakeup import Wakeup
 
 logger = logging.getLogger("turnkeeper")
 
 LAST_WORDS_SECONDS = 0.25
 _UNREADABLE_IN_A_ROW = 100
+_FRAMES_IN_A_ROW = 8  # from the microphone, after which other tasks get a turn
 
 
 class Shell(Protocol):
     core: Core
     microphone: Microphone
     sendable: asyncio.Event
-    changed: asyncio.Event
+    changed: Wakeup
 
     def take(self, event: object) -> bool:
         """Returns whether the application should have a turn before the next event."""
@@ -39,11 +42,17 @@ class Line:
         self._scope = asyncio.timeout(None)
         self._send_error: Exception | None = None
         shell.microphone.keep_latest(shell.core.clock())
+        self._loop, self._patience = asyncio.get_running_loop(), shell.core.options.stall_timeout
+        self._watchdog: asyncio.TimerHandle | None = None
+        self._send_began: float | None = None
+        self._sender: asyncio.Task[Any] | None = None  # the application's task, while it sends audio itself
+        self._sender_done, self._stopped, self._frames_sent = Wakeup(), False, 0
+        shell.sendable.set()  # until the writer has sent what was kept for this socket
         self.writer = asyncio.create_task(self._write(), name="turnkeeper writer")
 
     def leave_in(self, seconds: float) -> None:
-        with suppress(RuntimeError):  # it has ended
-            self._scope.reschedule(asyncio.get_running_loop().time() + seconds)
+        with suppress(RuntimeError):  # the line has ended already
+            self._scope.reschedule(self._loop.time() + seconds)
 
     async def run(self) -> Ending:
         try:
@@ -52,7 +61,7 @@ class Line:
         except TimeoutError:
             return Ending(self._send_error, we_left=self._send_error is None)
         finally:
-            self.writer.cancel()
+            self.stop_sending()
 
     async def _read(self) -> Exception | None:
         take, unreadable = self._shell.take, 0
@@ -71,33 +80,88 @@ class Line:
             except Exception as error:
                 return error
 
+    def stop_sending(self) -> None:
+        """Nothing more is sent on this socket, and a send that is blocked is given up."""
+        if not self._stopped:
+            self._stopped = True
+            for each in (self.writer, self._sender, self._watchdog):
+                if each is not None:
+                    each.cancel()
+
+    def _fail(self, error: Exception) -> None:
+        self._send_error = error
+        self.stop_sending()
+        self.leave_in(LAST_WORDS_SECONDS)  # what the server said before the socket broke may be buffered
+
+    def _watch_send(self) -> None:
+        """Fails a send that is blocked. One timer serves all frames, since a timer for each is costly."""
+        self._watchdog = None
+        if self._send_began is None:
+            return
+        if (deadline := self._send_began + self._patience) <= self._loop.time():
+            self._fail(TimeoutError())
+        else:
+            self._watchdog = self._loop.call_at(deadline, self._watch_send)
+
     async def _send(self, frame: provider.Frame) -> bool:
         """Returns False if the SDK refused this frame."""
-        patience = self._shell.core.options.stall_timeout
+        self._send_began = self._loop.time()
+        if self._watchdog is None and 0 < self._patience < math.inf:
+            self._watchdog = self._loop.call_later(self._patience, self._watch_send)
         try:
-            async with asyncio.timeout(patience if 0 < patience < math.inf else None):
-                await self._socket.send(frame)
+            await self._socket.send(frame)
         except (TypeError, ValueError) as error:
             logger.warning("the SDK refused to send a frame (%s)", type(error).__name__)
             return False
+        finally:
+            self._send_began = None
         return True
+
+    def _frames_of(self, audio: bytes, sample_rate: int) -> Iterable[provider.Frame]:
+        core = self._shell.core
+        return core.provider.write(provider.Microphone(core.unless_muted(audio), sample_rate)) or ()
+
+    def is_idle(self) -> bool:
+        """Whether no frame is being sent, or waiting to be."""
+        shell = self._shell
+        return not (self._stopped or self._sender or shell.sendable.is_set() or shell.core.outbox.waiting)
+
+    async def send_audio(self, audio: bytes, sample_rate: int) -> None:
+        """On an idle line, the application's own task sends. That saves two turns of the loop a frame."""
+        task = self._sender = asyncio.current_task()
+        try:
+            for frame in self._frames_of(audio, sample_rate):
+                await self._send(frame)
+        except asyncio.CancelledError:
+            # If only `stop_sending` has cancelled the application's task, that must not end the task.
+            if not (self._stopped and task and task.uncancel() == 0):
+                raise
+        except Exception as error:
+            self._sender = None
+            self._fail(error)
+        finally:
+            self._sender = None
+            self._sender_done.wake()
+        self._frames_sent += 1
+        if self._frames_sent % _FRAMES_IN_A_ROW == 0:  # a sender that never waits must not starve the reader
+            await asyncio.sleep(0)
 
     async def _write(self) -> None:
         shell = self._shell
         core, microphone = shell.core, shell.microphone
         try:
             while True:
-                if (frame := core.begin_send()) is not None:
+                if self._sender:
+                    await self._sender_done.wait()
+                elif (frame := core.begin_send()) is not None:
                     (core.end_send if await self._send(frame) else core.send_failed)()
                 elif microphone.chunks:
                     chunk = microphone.take()
-                    command = provider.Microphone(core.unless_muted(chunk.data), chunk.sample_rate)
-                    for each in core.provider.write(command) or ():
+                    for each in self._frames_of(chunk.data, chunk.sample_rate):
                         await self._send(each)
                 else:
                     shell.sendable.clear()
-                    shell.changed.set()
+                    shell.changed.wake()
                     await shell.sendable.wait()
         except Exception as error:
-            self._send_error = error
-            self.leave_in(LAST_WORDS_SECONDS)  # what the server said before the socket broke may be buffered
+            self._fail(error)

@@ -1,4 +1,4 @@
-"""Runs a conversation inside one `async with` block, as the attachment chart directs."""
+"""Runs a conversation inside one `async with` block, as the link chart directs."""
 
 import asyncio
 import logging
@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 from .. import limits
 from ..conversation.conversation import Conversation, core_of
 from ..errors import ConnectionLostError, EventError, LimitError, NoLoopError, TurnkeeperError
-from ..machines import attachment
+from ..machines import link
 from ..machines.runtime.machine import Machine
 from .inbox import Inbox
 from .jobs import Jobs
 from .line import LAST_WORDS_SECONDS, Line
 from .microphone import Chunk, microphone_of
 from .transports import REJECTIONS, code_of
+from .wakeup import Wakeup
 
 logger = logging.getLogger("turnkeeper")
 
@@ -32,8 +33,8 @@ def lost(error: BaseException, what: str = "the connection was lost") -> Connect
     return wrapped
 
 
-class Link(Machine, chart=attachment.AttachmentChart):
-    """`run` keeps one socket or many, and ends by firing `clean_close` or `failure`."""
+class Link(Machine, chart=link.LinkChart):
+    """It is given `run`, which keeps one socket or many, and ends by firing `clean_close` or `failure`."""
 
     _loop: asyncio.AbstractEventLoop
     _thread: int
@@ -52,8 +53,9 @@ class Link(Machine, chart=attachment.AttachmentChart):
         self._grace, self._keep_open = grace, keep_open
         self._inbox = Inbox()
         self.inbox, self.microphone = self._inbox.entries, microphone_of(conversation)
-        self.line: Line | None = None  # the latest
-        self.changed, self.sendable = asyncio.Event(), asyncio.Event()
+        self.line: Line | None = None  # the latest socket's
+        self.changed, self.sendable = Wakeup(), asyncio.Event()
+        """`sendable` is set for as long as the writer has work."""
         self.after_input: Callable[[], None] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = math.inf
@@ -63,15 +65,15 @@ class Link(Machine, chart=attachment.AttachmentChart):
             raise TurnkeeperError("the conversation is closed")
         if any(isinstance(each, Link) for each in self.core.watchers):
             self.refuse(None)
-        self.fire(attachment.ENTER)
-        core, listener = self.core, self.core.router.listener
-        if core.gives_audio and listener.given == math.inf:
-            core.given(listener.total - core.events.audio_bytes)
+        self.fire(link.ENTER)
+        core, hearing = self.core, self.core.router.hearing
+        if core.gives_audio and hearing.given == math.inf:
+            core.given(hearing.total - core.events.audio_bytes)
         self.conversation.tick()  # no timer ran between attachments
         self.conversation.set_connected(connected, restore=restore)
 
     async def leave(self) -> None:
-        self.fire(attachment.LEAVE)
+        self.fire(link.LEAVE)
         self.core.context.reader, was_held = None, self.core.router.floor.is_in("held")
         hushes = self.core.options.playback and self.is_online() and not self._keep_open
         try:
@@ -80,7 +82,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
                 self.conversation.interrupt()  # nobody is listening while we linger
             await self._linger()
         finally:
-            self.fire(attachment.DETACH)
+            self.fire(link.DETACH)
             if hushes and not self.conversation.closed:  # the socket dropped meanwhile
                 self.conversation.set_held(was_held)
             jobs = Jobs.of(self.conversation).running if self.conversation.closed else set()
@@ -88,19 +90,18 @@ class Link(Machine, chart=attachment.AttachmentChart):
             try:
                 await asyncio.wait({*ours, *jobs}, timeout=max(self._grace, LAST_WORDS_SECONDS))
             finally:
-                if self._runner.cancel():  # it is still closing a socket whose server does not answer
+                if self._runner.cancel():  # the runner is still closing a socket whose server does not answer
                     await asyncio.wait(ours, timeout=LAST_WORDS_SECONDS)
 
     def is_online(self) -> bool:
         return self.is_in("open") and not self.core.session.is_in("disconnected")
 
     def raise_failure(self) -> None:
-        if error := self.fire(attachment.REPORT):
+        if error := self.fire(link.REPORT):
             raise error
 
     async def until(self, done: Callable[[], bool]) -> None:
         while not done():
-            self.changed.clear()
             await self.changed.wait()
 
     def in_a_loop(self, start: Callable[[], T]) -> T:
@@ -126,7 +127,12 @@ class Link(Machine, chart=attachment.AttachmentChart):
     def _takes_audio(self) -> bool:
         return self.is_in("reading") and self.is_in("open") and self.core.session.is_in("connected")
 
-    async def send_audio(self, data: bytes, sample_rate: int) -> None:
+    def send_audio(self, data: bytes, sample_rate: int) -> Coroutine[Any, Any, None]:
+        if self.line and self.line.is_idle() and self._takes_audio():
+            return self.line.send_audio(data, sample_rate)
+        return self._queue_audio(data, sample_rate)
+
+    async def _queue_audio(self, data: bytes, sample_rate: int) -> None:
         microphone, now = self.microphone, self.core.clock()
         microphone.put(Chunk(self.core.unless_muted(data), sample_rate, now))
         if self._takes_audio():
@@ -149,14 +155,14 @@ class Link(Machine, chart=attachment.AttachmentChart):
     def take(self, event: object) -> bool:
         core, inbox = self.core, self.inbox
         with core.lock:  # other threads may be notifying
-            settled = core.router.settlings
+            settled = core.settlings
             try:
                 self.conversation.receive(event)
             except (EventError, LimitError) as error:
                 logger.warning("ignored a server event: %s", error)
-            self.fire(attachment.SERVER_EVENT, event)
-        if settled == core.router.settlings and len(inbox) < _BURST:  # a delta, like nearly all the traffic
-            self.changed.set()
+            self.fire(link.SERVER_EVENT, event)
+        if settled == core.settlings and len(inbox) < _BURST:  # a delta, like nearly all the traffic
+            self.changed.wake()
             if core.timers.earliest < self._timer_due:
                 self._set_timer()
             return False
@@ -169,20 +175,26 @@ class Link(Machine, chart=attachment.AttachmentChart):
             len(inbox) >= _BURST or (core.router.speakers.is_in("idle") and self._inbox.has_audio())
         )
 
+    def given(self, mark: int) -> None:
+        """The application has read audio up to this mark, which may have started the player's timer."""
+        self.core.given(mark)
+        if self.core.timers.earliest < self._timer_due:
+            self._set_timer()
+
     def _pump(self) -> None:
         if self.is_in("left"):
             return
         core = self.core
         if core.events.items:
-            self.fire(attachment.NEW_EVENTS)
+            self.fire(link.NEW_EVENTS)
         if self._inbox.is_full() and self.is_in("open"):
             self.fire(
-                attachment.FAILURE,
+                link.FAILURE,
                 limits.exceeded(limits.UNREAD_EVENTS, "unread events; iterate over the attachment"),
             )
         if core.outbox.waiting:
             self.sendable.set()
-        self.changed.set()
+        self.changed.wake()
         if self.after_input:
             self.after_input()
         self._set_timer()
@@ -218,7 +230,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
             async with asyncio.timeout(self._grace):
                 await self.until(lambda: not (self.is_online() and self.sendable.is_set()))
                 if self.line:
-                    self.line.writer.cancel()  # nothing new starts while we hang up
+                    self.line.stop_sending()  # nothing new starts while we hang up
                 await self.until(slots_done)
 
     # Actions.
@@ -249,7 +261,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
     def stop(self, _: None) -> None:
         self._runner.cancel()
         self._stop_timer()
-        self.changed.set()
+        self.changed.wake()
         with self.core.lock:
             self.core.watchers.remove(self)
 
@@ -264,7 +276,7 @@ class Link(Machine, chart=attachment.AttachmentChart):
 
     def disconnect(self, error: BaseException | None) -> None:
         if self.line:
-            self.line.writer.cancel()
+            self.line.stop_sending()
         if error is not None and code_of(error.__cause__) in REJECTIONS:
             self.core.rejected()
         self.conversation.set_connected(False, unsent=int(self.core.session.is_in("sending")))

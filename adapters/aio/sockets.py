@@ -7,9 +7,10 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
 
 from .. import checks
-from ..conversation.router import Connection
+from ..conversation.absent import NoConnection
 from ..errors import TurnkeeperError
-from ..machines import attachment, connection
+from ..machines import connection
+from ..machines.link import CLEAN_CLOSE, FAILURE
 from ..machines.runtime.machine import Machine
 from . import failures
 from .line import LAST_WORDS_SECONDS, Line
@@ -23,11 +24,10 @@ Connect = Callable[[str | None], AbstractAsyncContextManager[object]]
 _CONNECT_SECONDS = 20
 _WORKS_AFTER_SECONDS = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8
-_MISTAKES = (TypeError, AttributeError, NameError)  # in `connect`, so trying again cannot help
-_AT_REST = {"quiet", "idle", "settled", "no_tool", "clear", "not_sending"}
+_MISTAKES = (TypeError, AttributeError, NameError)  # bugs in the application's `connect`: no retry can help
 
 
-class Keeper(Connection):
+class Keeper(NoConnection):
     _link: Link
     handle: str | None = None
     opened: object = None
@@ -38,7 +38,7 @@ class Keeper(Connection):
         try:
             await self._keep(link)
         finally:
-            self.opened, link.core.router.connection = None, Connection()
+            self.opened, link.core.router.connection = None, NoConnection()
 
     async def _keep(self, link: Link) -> None:
         raise NotImplementedError
@@ -57,12 +57,12 @@ class OneSocket(Keeper):
     async def _keep(self, link: Link) -> None:
         link.line = Line(link, self._socket)
         if error := (await link.line.run()).error:
-            link.fire(attachment.FAILURE, lost(error))
+            link.fire(FAILURE, lost(error))
         else:
-            link.fire(attachment.CLEAN_CLOSE)
+            link.fire(CLEAN_CLOSE)
 
 
-class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
+class Connection(Machine, Keeper, chart=connection.ConnectionChart):
     _line: Line
     _error: BaseException
     _cause: str
@@ -92,7 +92,7 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
                 if self.is_in("offline"):
                     await self._back_off()
         except Exception as error:
-            link.fire(attachment.FAILURE, error)
+            link.fire(FAILURE, error)
 
     async def _back_off(self) -> None:
         if self._failures >= self._max_failures:
@@ -103,7 +103,7 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
         self.fire(connection.RETRY)
 
     async def _use_one(self) -> None:
-        self._failures += 1  # until it is seen to work
+        self._failures += 1  # a socket counts as a failure until it is seen to work
         opening = self._connect(self.handle)
         if not hasattr(opening, "__aenter__"):
             checks.ran(opening)
@@ -118,7 +118,7 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
             self._failed(error, opened=False)
             return
         try:
-            if self.is_in("abandoning"):  # too late to stop it
+            if self.is_in("abandoning"):  # `renew` came too late to stop this socket from opening
                 self.fire(connection.DROPPED, ConnectionError("the call was renewed"))
             else:
                 self.opened = opened
@@ -128,7 +128,7 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
             try:
                 async with asyncio.timeout(8 * LAST_WORDS_SECONDS):
                     await stack.aclose()
-            except Exception as error:  # it is gone either way
+            except Exception as error:  # the socket is gone either way
                 logger.info("closing a socket failed with %s", type(error).__name__)
 
     async def _run(self, socket: Socket) -> None:
@@ -169,8 +169,9 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
 
     def _after_input(self) -> None:
         if self.is_in("ending") or self.is_in("leaving"):
-            core = self._link.core
-            quiet = _AT_REST.issubset(core.delivery.states) and not core.outbox.waiting
+            delivery = self._link.core.delivery
+            # Unlike a renewal, this move can wait for a tool, whose result only this session can take.
+            quiet = delivery.is_at_rest() and {"idle", "no_tool"}.issubset(delivery.states)
             self.fire(connection.QUIET if quiet else connection.BUSY)
         elif self.is_in("renewing") and "moving" in self._link.core.delivery.states:
             self.fire(connection.QUIET)
@@ -205,7 +206,7 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
             self._connecting.reschedule(0)
 
     def leave_shortly(self, _: None) -> None:
-        """Not at once: the handle that covers the last turn comes just after it."""
+        """Leave soon but not at once, since the handle that covers a turn comes just after that turn."""
         self._line.leave_in(min(LAST_WORDS_SECONDS, self._deadline - asyncio.get_running_loop().time()))
 
     def disconnect(self, error: BaseException) -> None:
@@ -214,18 +215,16 @@ class Sockets(Machine, Keeper, chart=connection.ConnectionChart):
         self._link.disconnect(lost(error))
 
     def end_call(self, _: object) -> None:
-        self._link.fire(attachment.CLEAN_CLOSE)
+        self._link.fire(CLEAN_CLOSE)
 
     def give_up(self, _: None) -> None:
-        self._link.fire(
-            attachment.FAILURE, lost(self._error, f"gave up after {self._failures} failures in a row")
-        )
+        self._link.fire(FAILURE, lost(self._error, f"gave up after {self._failures} failures in a row"))
 
     def keep_cause(self, cause: str) -> None:
         self._cause = cause
 
     def give_up_at_once(self, error: BaseException) -> None:
-        self._link.fire(attachment.FAILURE, lost(error, f"the provider refuses this call ({self._cause})"))
+        self._link.fire(FAILURE, lost(error, f"the provider refuses this call ({self._cause})"))
 
     def keep_handle(self, handle: str) -> None:
         self.handle = handle

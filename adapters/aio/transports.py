@@ -32,7 +32,7 @@ class ClosedError(ConnectionError):
 
 
 def code_of(error: BaseException | None) -> object:
-    """`websockets` has it in the frame received; the others as an attribute."""
+    """The close code. `websockets` has it in the frame received; the other clients as an attribute."""
     return getattr(error.rcvd, "code", ABNORMAL) if hasattr(error, "rcvd") else getattr(error, "code", None)  # type: ignore[union-attr]
 
 
@@ -45,7 +45,7 @@ class Socket:
         self._code: object = NORMAL
 
     def events(self) -> AsyncIterator[object]:
-        """Until a clean close. Any other close raises."""
+        """The server's events, until a clean close. Any other close raises."""
         events: AsyncIterator[object] = aiter(self._connection)
         return events
 
@@ -53,7 +53,7 @@ class Socket:
         await self._connection.send(frame)
 
     async def close_code(self) -> object:
-        """Of the clean close that ended `events`."""
+        """The code of the clean close that ended `events`."""
         return self._code
 
     def _closed(self, code: object, error: Exception) -> None:

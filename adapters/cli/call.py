@@ -86,7 +86,7 @@ class Watcher:
         self._call, self._start = call, start
         self._core = core_of(conversation)
         self._core.history.on_commit.append(self._note_slot)
-        self._core.router.watch(self._note_route)
+        self._core.watch(self._note_route)
         self._by_item: dict[str | None, Speech] = {}
         self._answered: list[object] = []
         self._tools: dict[object, Tool] = {}
@@ -106,21 +106,19 @@ class Watcher:
         self._by_item[slot.item] = speech = Speech(slot.message(), began, ended, sealed - self._start, played)
         self._call.speech.append(speech)
 
-    def _note_route(self, name: str, fields: dict[str, Any]) -> None:
+    def _note_route(self, name: str, fields: tuple[Any, ...]) -> None:
         now = self._core.timers.now - self._start
-        match name:
-            case "ToolEnded.answered":
-                self.answered(fields["call_id"])
-            case "ToolAnswered" | "ResultLost" if tool := self._tools.get(fields["call"].call_id):
-                tool.result = as_text(fields["result"]) if "result" in fields else fields["text"]
-            case "MessageEnded.cut" | "MessageEnded.truncated" if speech := self._by_item.get(
-                fields["item"] or ""
-            ):
-                speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
-            case "ServerPlayback.started":
+        match name, fields:
+            case "ToolEnded.answered", [signal]:
+                self.answered(signal.call_id)
+            case "ToolAnswered" | "ResultLost", [call, result, *_] if tool := self._tools.get(call.call_id):
+                tool.result = as_text(result)
+            case "MessageEnded.cut" | "MessageEnded.truncated", [signal]:
+                if speech := self._by_item.get(signal.item or ""):
+                    speech.message = replace(speech.message, interrupted=speech.message.role == "assistant")
+            case "ServerPlayback.started", _:
                 self._audio_began[None] = now
-            case "MessageHeard" | "MessageUnheard":
-                slot = fields["slot"]
+            case "MessageHeard" | "MessageUnheard", [slot, *_]:
                 arrived = self._audio_began.pop(slot.id, self._audio_began.get(None))
                 if arrived is not None:
                     self._played[slot.id] = Span("heard", min(max(arrived, self._player_free), now), now)

@@ -113,7 +113,7 @@ def replay_call_log(
                 name, arguments = _arguments_of(entry)
                 if name == "played" and header[FORMAT_KEY] < VERSION and type(entry["mark"]) is int:
                     # Its writer may have passed on audio that today's rules drop.
-                    entry["mark"] = min(entry["mark"], core.router.listener.total)
+                    entry["mark"] = min(entry["mark"], core.router.hearing.total)
                 clock.now, result = stored.seconds("t", entry.get("t")), None
                 try:
                     with trace.input(place, name, arguments):

@@ -4,15 +4,14 @@ import html
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from statemachine import State
 
-from ..conversation.routes import steps
 from ..errors import MissingExtraError
 from ..machines.runtime.declaring import RAISE, TELL, Rule, name_of, regions, rule_of
 from ..machines.runtime.machine import Machine
-from ..verify.catalog import CALLS, PARTS, reports_of
+from ..verify.catalog import PARTS, reports_of
+from .story import APPLICATION, PROVIDER, Story
 
 try:
     import graphviz
@@ -22,7 +21,8 @@ except ImportError as error:
 _FONT = "Helvetica"
 _MOST_REGIONS = 4  # in one picture
 _TWO_COLUMNS = ("turn", "queue")  # narrow enough to fit a page that way
-_APART = ("announcement",)  # with its regions together, its long arrows would leave the page
+_APART = ("announcer",)  # with its regions together, its long arrows would leave the page
+_PART_COLOURS = {"history": "#dcf5e3", "delivery": "#e7effc", "playback": "#fbe4f0"}
 _GREY, _RED, _GREEN = "#6e7781", "#b3261e", "#116329"
 
 
@@ -160,59 +160,25 @@ def pictures(driver: type[Machine]) -> Iterator[graphviz.Digraph]:
         yield _draw(f"{name}-{region}", driver, {region: states})
 
 
-def _step_label(written: str) -> str:
-    step = steps.parse(written)
-    condition = " and ".join(step.conditions)
-    if step.action in ("only", "needs"):
-        return _lines(f"{step.action.replace('only', 'only if')} {condition}", 100, _GREEN)
-    colour = _RED if step.action.startswith("then ") else "#0550ae" if " <- " in step.action else "#1f2328"
-    action = f"{step.result} = {step.action}" if step.result else step.action
-    guard = f' <font color="{_GREEN}">[{html.escape(condition)}]</font>' * bool(condition)
-    gap = '<br align="left"/>' + "&nbsp;" * 4 if len(written) > 100 and guard else ""
-    action = html.escape(action.replace("<-", "←"))
-    return f'<font color="{colour}">{action}</font>{gap}{guard}<br align="left"/>'
-
-
-def routing(name: str, routes: dict[str, list[str]]) -> graphviz.Digraph:
-    rows = "".join(
-        f'<tr><td align="left" valign="top" bgcolor="#e7effc">{_lines(head.replace("(", " ("), 28)}</td>'
-        f'<td align="left">{"".join(map(_step_label, written)) or " "}</td></tr>'
-        for head, written in routes.items()
+def overview(stories: Iterable[Story]) -> graphviz.Digraph:
+    """Each chart that has moved another in these stories, and those that the two ends move."""
+    graph = _new_graph("overview", ranksep="0.5", nodesep="0.22")
+    graph.attr("node", fontsize="13")
+    pairs = dict.fromkeys(
+        (each.source, each.target) for story in stories for each in story.arrows if each.states
     )
-    graph = _new_graph(name)
-    table = (
-        f'<<table border="0" cellborder="1" cellspacing="0" cellpadding="4" color="#8c959f">{rows}</table>>'
-    )
-    graph.node("routes", table, shape="plain", style="filled", fillcolor="white")
-    return graph
-
-
-def overview() -> graphviz.Digraph:
-    graph = _new_graph("overview", ranksep="0.45", nodesep="0.2", compound="true")
-    graph.attr("node", fontsize="12")
-    for part, drivers in PARTS.items():
-        with graph.subgraph(name=f"cluster_{part}") as cluster:
-            cluster.attr(label=part, labeljust="l", style="rounded,dashed", color="#8c959f", fontsize="12")
-            for driver in drivers:
-                cluster.node(name_of(driver.chart))
-    graph.edges(CALLS)
-    first = {part: name_of(drivers[0].chart) for part, drivers in PARTS.items()}
-    graph.node("provider", style="filled", fillcolor="#fff1c2")
-    graph.edge(first["attach"], "provider", " server events", ltail="cluster_attach")
-    graph.node("router", style="filled", fillcolor="#ffe0db")
-    graph.edge("provider", "router", " signals, commands", dir="both")
-    for part in ("history", "delivery", "playback"):
-        graph.edge("router", first[part], dir="both", color=_RED, minlen="2", lhead=f"cluster_{part}")
-    for column in (
-        ("session", "request", "response", "prompter", "renewal"),
-        ("speakers", "floor", "generation", "silence", "protection"),
-        ("notification", "tool_call"),
-        ("clip", "captions"),
-        ("playback", "barge_in"),
-    ):
-        for upper, lower in pairwise(column):
-            graph.edge(upper, lower, style="invis")
-    graph.edge("turn", "queue", style="invis", minlen="3")
+    named = {name for pair in pairs for name in pair}
+    for end in (PROVIDER, APPLICATION):
+        graph.node(end, fillcolor="#fff1c2")
+    for part, colour in _PART_COLOURS.items():
+        for name in (name_of(driver.chart) for driver in PARTS[part]):
+            if name in named:
+                graph.node(
+                    name, f'<{name}<br/><font point-size="9" color="{_GREY}">{part}</font>>', fillcolor=colour
+                )
+    for source, target in pairs:
+        if source != target:
+            graph.edge(source, target, color="#c9a227" if source in (PROVIDER, APPLICATION) else "#57606a")
     return graph
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..conversation.core import Core
 from ..conversation.delivery.tools import ToolCalls
-from ..machines import announcement, replays
+from ..machines import announcer
 from ..machines.runtime.declaring import Event
 from ..providers.base import Wire
 
@@ -37,17 +37,16 @@ def prepare(core: Core) -> None:
 
 
 def migrate(entry: Wire, core: Core) -> Wire:
-    core.router.announcer.fire(announcement.FRAMES_LEFT)  # then, none gave way to the user
-    if core.router.replays:
-        core.router.replays.fire(replays.SPEECH)  # and every item with a new id was a new message
+    core.router.announcer.fire(announcer.FRAMES_LEFT)  # then, none gave way to the user
+    core.router.replays.user_spoke()  # and every item with a new id was a new message
     return _LATER_ARGUMENTS | entry | ({"event": _migrate_event(entry["event"])} if "event" in entry else {})
 
 
 def after_input(core: Core) -> None:
     """Then, a notification was delivered when its reply ended, though the server was still playing it."""
     if core.router.announcer.is_in("playing"):
-        core.router.announcer.fire(announcement.HEARD)
-        core.router.settle()
+        core.router.announcer.fire(announcer.HEARD)
+        core.settle()
 
 
 def _migrate_event(event: Any) -> Any:

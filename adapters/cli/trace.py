@@ -9,6 +9,7 @@ from ..conversation.conversation import Conversation, core_of
 from ..machines.runtime.declaring import Rule, name_of
 from ..machines.runtime.machine import Machine
 from ..machines.runtime.table import Step, observing
+from ..provider import Signal
 from .terminal import printable
 
 _WIDTH = 110
@@ -36,12 +37,11 @@ class PrintedTrace(Trace):
         self._write, self._depth = write, 1
 
     def watch(self, conversation: Conversation) -> None:
-        core_of(conversation).router.watch(self._route)
+        core_of(conversation).watch(self._route)
 
-    def _route(self, name: str, fields: dict[str, Any]) -> None:
-        plain = (
-            f"{field}={value!r}" for field, value in fields.items() if isinstance(value, str | int | float)
-        )
+    def _route(self, name: str, fields: tuple[Any, ...]) -> None:
+        values = vars(fields[0]).values() if fields and isinstance(fields[0], Signal) else fields
+        plain = (repr(each) for each in values if isinstance(each, str | int | float))
         self._write(f"  {_brief(' '.join([name, *plain]))}")
 
     @contextmanager

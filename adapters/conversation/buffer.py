@@ -44,7 +44,7 @@ class EventBuffer:
             self.items.append(frame | {"corrected": True} if corrected else frame)
 
     def erase(self, role: Role, message: Line) -> None:
-        """Without ids, the next frame replaces the line anyway."""
+        """Without `frame_ids` nothing is needed, since the next frame replaces the line."""
 
     def play(self, audio: Audio) -> None:
         if self.audio_bytes + len(audio.data) > limits.UNDRAINED_AUDIO_BYTES:

@@ -31,19 +31,19 @@ next_number = count().__next__
 
 
 class Context:
-    def __init__(self, options: Options, traits: Traits, began: float, *, logs_signals: bool) -> None:
-        self.options, self.traits, self.logs_signals = options, traits, logs_signals
+    def __init__(self, options: Options, traits: Traits, began: float) -> None:
+        self.options, self.traits = options, traits
         self.began = began
         """The clock time from which messages' times count."""
         self.id_prefix = f"{ID_START}{os.urandom(5).hex()}_"
-        """Of items and requests, which a provider may allow only 32 characters."""
+        """Begins the ids of our items and requests. A provider may allow only 32 characters."""
         self.lock = threading.RLock()
         self.timers = Timers()
         self.timers.now = began
         self.events = EventsWithIds() if options.frame_ids else EventBuffer()
-        """For the application."""
+        """What the application is yet to be given."""
         self.reports: list[tuple[str, tuple[Any, ...]]] = []
-        """For the router: each names a route, and has its fields."""
+        """What the router is yet to route: each report's name, and its fields."""
         self.reader: tuple[object, Callable[[], bool]] | None = None
         """The task that iterates over an attachment, and whether audio is waiting for it."""
 

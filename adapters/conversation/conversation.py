@@ -29,6 +29,7 @@ from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
 from .history import chat
 from .recorder import TextFile
+from .routes import replies, requests, sessions, speech
 from .status import status_of
 
 Event = (
@@ -43,7 +44,7 @@ Event = (
     | Status
 )
 
-_BY_PROVIDER = float("nan")  # known by its identity
+_BY_PROVIDER = float("nan")  # stands for "not given", and is recognised with `is`
 
 
 def core_of(conversation: "Conversation") -> Core:
@@ -120,13 +121,19 @@ class Conversation:
     def receive(self, event: object) -> None:
         """Take one server event, as a wire dict or the SDK's object. A malformed one raises `EventError`."""
         core = self._core
+        router, clock, delta_in = core.router, core.clock, core.translator.delta_in
         if len(core.events.items) >= limits.UNDRAINED_EVENTS:
             core.check_room()
-        core.timers.now = core.clock()
+        core.timers.now = clock()
         try:
             if core.recorder:
                 core.take_and_record(event)
-            elif (signals := core.translator.read(event)) or core.router.unsettled:
+            elif delta := delta_in(event):
+                kind, data, item, reply, format = delta
+                core.delta_routes[kind](router, data, item, reply, format)
+                if router.reports or router.unsettled:
+                    core.take(())
+            elif (signals := core.translator.read(event)) or router.unsettled:
                 core.take(signals)
         except EventError as error:
             error.args = (f"{error} (in {name_of(event)})",)
@@ -171,7 +178,7 @@ class Conversation:
         with self._core.input("notify", **notice.as_json()):
             self._core.check_room()
             if not interruptible:
-                self._core.router.need("protection")
+                self._core.router.need_protection()
             return self._core.delivery.notify(notice).public
 
     def _recording(self, given: object) -> bytes:
@@ -250,7 +257,7 @@ class Conversation:
         For your own voice detection, call `set_user_speaking(True)` first, so that nothing takes the floor.
         """
         with self._core.input("interrupt"):
-            self._core.router.follow("Interrupt")
+            self._core.router.follow(replies.interrupt)
 
     def send_text(self, text: str) -> None:
         """Send text that the user typed. It joins the history."""
@@ -259,7 +266,7 @@ class Conversation:
             if self.closed:
                 raise TurnkeeperError("the conversation is closed")
             self._core.check_room()
-            self._core.router.follow("Typed", text)
+            self._core.router.follow(requests.typed, text)
 
     def transcribed(self, turn_id: int, text: str) -> bool:
         """Give the external STT's transcript; blank text says that it failed. True if the text was used."""
@@ -289,7 +296,7 @@ class Conversation:
         checks.flag("speaking", speaking)
         with self._core.input("set_user_speaking", speaking=speaking):
             if not self.closed:
-                self._core.router.follow("ApplicationSpeech" if speaking else "ApplicationQuiet")
+                self._core.router.follow(speech.application_speech if speaking else speech.application_quiet)
 
     def set_connected(self, connected: bool, *, unsent: int = 0, restore: bool = False) -> None:
         """Report a lost or a new connection.
@@ -307,11 +314,11 @@ class Conversation:
             if restore and not connected:
                 raise ArgumentValueError("restore needs connected=True")
             if restore and not self.closed:
-                self._core.router.follow("Restore")
+                self._core.router.follow(sessions.restore)
             if connected:
                 self._core.session.fire(session.CONNECT)
             else:
-                self._core.router.follow("Disconnect", unsent)
+                self._core.router.follow(sessions.disconnect, unsent)
 
     def snapshot(self) -> dict[str, Any]:
         """The conversation as it would stand if its socket dropped now, as JSON data. It changes nothing.
@@ -362,7 +369,7 @@ class Conversation:
             if when_heard:
                 self._core.router.floor.fire(floor.HANG_UP)
             else:
-                self._core.router.follow("Close")
+                self._core.router.follow(sessions.close)
 
     def chat_messages(self) -> list[dict[str, Any]]:
         """The call so far in the format of Chat Completions, for a summariser, an eval or another model.
@@ -373,7 +380,7 @@ class Conversation:
         core = self._core
         with core.lock:
             core.timers.now = core.clock()
-            said = chat.entries(core.history.with_notes(core.router.listener.played_of))
+            said = chat.entries(core.history.with_notes(core.router.hearing.played_of))
             return chat.as_chat([*core.delivery.briefing.entries(), *said])
 
     def history_for_setup(self) -> list[dict[str, Any]]:
@@ -394,7 +401,7 @@ class Conversation:
         """Drain the events: transcript frames, commits, tool calls and notification changes."""
         core = self._core
         with core.lock:
-            if core.gives_audio and core.router.listener.given < math.inf:  # an attachment left some unread
+            if core.gives_audio and core.router.hearing.given < math.inf:  # an attachment left some unread
                 core.given(None)
             return core.events.drain()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from math import inf
 
 from .. import limits
@@ -13,10 +14,17 @@ from ..machines import session
 from ..options import Options
 from ..provider import Frame, Provider, Signal
 from .context import Context
-from .delivery.notification import Result
+from .delivery.notification import NotificationMachine
 from .recorder import Recorder, TextFile
-from .router import Router
-from .translator import route_of
+from .router import Observer, Route, Router, observed
+from .routes import ROUTES, replies, sessions, speech, table
+from .translator import Translator
+
+_DELTA_ROUTES: dict[str, Route] = {
+    "UserText.delta": speech.user_delta,
+    "ReplyText.delta": replies.reply_delta,
+    "ReplyAudio": replies.reply_audio,
+}
 
 
 class Core:
@@ -26,18 +34,22 @@ class Core:
         self, provider: type[Provider], options: Options, clock: Callable[[], float], record: TextFile | None
     ) -> None:
         self.options, self.clock, self.gives_audio = options, clock, options.gives_audio
-        self.context = context = Context(options, provider.traits, clock(), logs_signals=record is not None)
+        self.context = context = Context(options, provider.traits, clock())
         self.lock, self.timers, self.events = context.lock, context.timers, context.events
         self.provider = provider()
-        self.router = router = Router(context, self.provider)
+        self.translator = Translator(context, self.provider, table.missing_trait)
+        self.router = router = Router(context, self.translator, ROUTES)
+        self.delta_routes = tuple(_DELTA_ROUTES.values())
+        """By the kind of a `Delta`."""
         self.history, self.delivery, self.outbox = router.history, router.delivery, router.outbox
-        self.session, self.translator = router.session, router.translator
+        self.session, self.settlings = router.session, 0
+        """Counts the inputs that may have changed more than a text or a count of bytes."""
         self.recorder = None if record is None else Recorder(record, router)
         self.watchers: list[Callable[[], object]] = []
-        """Told of every input but a server event."""
+        """Each is called after every input that is not a server event."""
         self.delivery.cancel_as_input = self.cancel
         if router.silence:
-            router.settle()  # a call may be idle from its start
+            self.settle()  # a call may be idle from its start
 
     @contextmanager
     def input(self, call: str, **arguments: object) -> Iterator[None]:
@@ -47,8 +59,21 @@ class Core:
             yield
             self._finish_input(call, arguments)
 
+    def settle(self) -> None:
+        """Send whatever may go, now that the whole of an input has been applied."""
+        router = self.router
+        router.drain()
+        router.routes["Settle"](router)
+        self.settlings, router.unsettled = self.settlings + 1, False
+
+    def watch(self, observer: Observer) -> None:
+        """Tell the observer of each signal, report and input, as its route begins."""
+        self.router.watch(observer)
+        named = zip(_DELTA_ROUTES, self.delta_routes, strict=True)
+        self.delta_routes = tuple(partial(observed, observer, name, route) for name, route in named)
+
     def _finish_input(self, call: str, arguments: dict[str, object]) -> None:
-        self.router.settle()
+        self.settle()
         self._note(call, arguments)
         for watcher in list(self.watchers):
             watcher()
@@ -60,14 +85,15 @@ class Core:
     def take(self, signals: Iterable[Signal]) -> None:
         """Apply the signals of one server event, each with all that follows from it."""
         router = self.router
-        signals = self.translator.decoded(signals)
+        signals = self.translator.decoded(signals) if self.gives_audio else signals
         try:
+            router.drain()
             for signal in signals:
-                name, fields = route_of(signal)
-                router.routes[name](router, *fields)
+                router.routes[table.name_of(signal)](router, signal)
+                router.drain()
         finally:
             self.session.fire(session.SERVER_EVENT)
-            router.settle()
+            self.settle()
 
     def take_and_record(self, event: object) -> None:
         assert self.recorder is not None
@@ -75,7 +101,11 @@ class Core:
         if self.session.is_in("closed"):
             return
         try:
-            if (signals := self.translator.read(event)) or self.router.unsettled:
+            if delta := self.translator.delta_in(event):
+                self.delta_routes[delta[0]](self.router, *delta[1:])
+            else:
+                signals = self.translator.read(event)
+            if signals or self.router.reports or self.router.unsettled:
                 self.take(signals)
         except EventError:
             raise
@@ -89,7 +119,7 @@ class Core:
             raise limits.exceeded(limits.UNDRAINED_EVENTS, "undrained events; call events()")
         self.outbox.check_room()
 
-    def cancel(self, result: Result) -> bool:
+    def cancel(self, result: NotificationMachine) -> bool:
         with self.input("cancel", notification=result.number):
             return self.delivery.announcer.cancel(result)
 
@@ -104,12 +134,12 @@ class Core:
         options = replace(self.options, idle_after=seconds)
         with self.input("set_idle_after", seconds=seconds):
             self.options = self.context.options = options
-            self.router.need("silence").wait_for(seconds or inf)
+            self.router.need_silence().wait_for(seconds or inf)
         self.set_working(self._working)
 
     @property
     def muted(self) -> bool:
-        return self.router.protection is not None and not self.router.protection.is_in("open")
+        return self.router.protected
 
     def unless_muted(self, microphone: bytes) -> bytes:
         if not self.muted:
@@ -118,27 +148,29 @@ class Core:
         return silent_audio(len(microphone), format)
 
     def played(self, mark: int) -> None:
-        """Like `input`, but most reports change only a number, and there is one for each chunk."""
         with self.lock:
             self.timers.now = self.clock()
-            self.router.listener.played(mark)
+            self.router.hearing.played(mark)
             if self.router.captions:
                 self.context.tell("CaptionsDue")
-            if self.context.reports:
-                self._finish_input("played", {"mark": mark})
-            elif self.recorder is not None:
-                self._note("played", {"mark": mark})
+            self._finish_count("played", mark)
+
+    def _finish_count(self, call: str, mark: int | None) -> None:
+        """A count of bytes comes for each chunk, and mostly changes only a number, so it need not settle."""
+        if self.context.reports or mark is None:
+            self._finish_input(call, {"mark": mark})
+        elif self.recorder is not None:
+            self._note(call, {"mark": mark})
 
     def given(self, mark: int | None) -> None:
-        """The application has the audio up to this mark, and none plays before it does. None is all."""
+        """The application has read the audio up to this mark, or with None all. Unread audio cannot play."""
         with self.lock:
-            if self.router.listener.is_waiting() or mark is None:
-                with self.input("given", mark=mark):
-                    self.router.listener.give(mark)
-            else:  # like nearly every chunk, it only adds to what is playing
-                self.router.listener.given = mark
-                if self.recorder is not None:
-                    self.recorder.note(self.clock(), "given", {"mark": mark})
+            self.timers.now, hearing = self.clock(), self.router.hearing
+            if mark is None or hearing.is_waiting():
+                hearing.give(mark)
+            else:  # the chunk only adds to what is playing
+                hearing.given = mark
+            self._finish_count("given", mark)
 
     def data_to_send(self) -> list[Frame]:
         with self.lock:
@@ -147,7 +179,7 @@ class Core:
             self.timers.now = self.clock()
             frames = self.delivery.take_frames(inf)
             if self.context.reports:  # a reply has begun by being requested, and something urgent may stop it
-                self.router.settle()
+                self.settle()
                 frames += self.delivery.take_frames(inf) if self.outbox.waiting else []
                 self.router.drain()
             self._note("data_to_send", {})
@@ -165,30 +197,30 @@ class Core:
 
     def end_send(self) -> None:
         with self.input("end_send"):
-            self.router.follow("SendEnded")
+            self.router.follow(sessions.send_ended)
 
     def send_failed(self) -> None:
         """In place of `end_send`, if the SDK refused the frame."""
         with self.input("send_failed"):
-            self.router.follow("SendEnded")
+            self.router.follow(sessions.send_ended)
             self.delivery.send_failed()
 
     def rejected(self) -> None:
         """The server has closed the socket over something that we sent, which must not go round for ever."""
         with self.input("rejected"):
-            self.router.follow("Rejected")
+            self.router.follow(sessions.rejected)
 
     def carry_on(self, resumed: bool) -> None:
-        """On the next socket of `stay_attached`, whose session is new unless it has `resumed` by a handle."""
+        """`stay_attached` has a new socket, whose session is new unless it has `resumed` by a handle."""
         with self.input("carry_on", resumed=resumed):
             if not self.session.is_in("closed"):
-                self.router.follow("CarryOn", resumed)
+                self.router.follow(sessions.carry_on, resumed)
 
     def start_afresh(self) -> None:
         """In place of `carry_on`, if the session is to have no history."""
         with self.input("start_afresh"):
             if not self.session.is_in("closed"):
-                self.router.follow("StartAfresh")
+                self.router.follow(sessions.start_afresh)
 
     def handle_given(self) -> None:
         """The application has a handle that covers the call so far."""
@@ -197,7 +229,7 @@ class Core:
 
     def renew(self, now: bool) -> None:
         with self.input("renew", now=now):
-            self.router.need("renewal").begin(now or not self.session.is_in("connected"))
+            self.router.need_renewal().begin(now or not self.session.is_in("connected"))
 
     def from_snapshot(self, snapshot: object) -> None:
         from .snapshots import format, load  # only now, to keep `import turnkeeper` quick

@@ -11,12 +11,12 @@ from .context import next_number
 from .delivery.briefing import Brief
 from .delivery.delivery import Delivery
 from .delivery.outbox import Kind, Outgoing, Typed
-from .delivery.tools import Call
+from .delivery.tools import ToolCallMachine
 from .history import chat
 from .history.history import History
 from .history.notes import Note, Placed, ToolNote
-from .history.slots import ReplySlot, Slot
-from .playback.listener import Listener
+from .history.slots import Reply, Slot
+from .playback.no_hearing import NoHearing
 
 _CALL_LOST = {"error": "The connection dropped during this call. Do not repeat it: its result will follow."}
 
@@ -29,7 +29,7 @@ class Known:
     in_part: dict[int, int] = field(default_factory=dict)  # by message id, the characters known
     last_note: int = -1
     untold: Note | None = None  # an announcement that had not begun
-    open_calls: dict[Call, ToolNote] = field(default_factory=dict)
+    open_calls: dict[ToolCallMachine, ToolNote] = field(default_factory=dict)
     contexts: frozenset[Brief] = frozenset()
 
     def lacks(self, message_id: int) -> bool:
@@ -40,17 +40,21 @@ _NOTHING = Known()
 
 
 class Handover:
-    def __init__(self, history: History, delivery: Delivery, listener: Listener) -> None:
-        self._context, self._history, self._listener = history.context, history, listener
+    def __init__(self, history: History, delivery: Delivery, hearing: NoHearing) -> None:
+        self._context, self._history, self._hearing = history.context, history, hearing
         self._outbox, self._tools, self._announcer = delivery.outbox, delivery.tools, delivery.announcer
         self._briefing, self._unfinished = delivery.briefing, delivery.unfinished
         self._at_start = self._at_handle = _NOTHING
         self._given_up_to: int | None = None  # the last message id when this session was given something
-        self.withheld: dict[ReplySlot, int] = {}
+        self.withheld: dict[Reply, int] = {}
         """Replies that are still playing, with the characters that the session has of each."""
 
     def handle_came(self) -> None:
-        """It may have been made before the server read our first frames, unless the call has moved on."""
+        """Note how much of the call a new handle covers.
+
+        If no message has come since we gave this session its history, the server may have made the handle
+        before it read that history. Then the handle is taken to cover only what the session began with.
+        """
         history, outbox = self._history, self._outbox
         if history.last_id == self._given_up_to or outbox.holds(self):
             self._at_handle = self._at_start
@@ -73,14 +77,14 @@ class Handover:
         )
 
     def restore(self) -> None:
-        """What is yet to be told or sent is left out, so that it comes only once."""
+        """Give a new session the call so far, but for what is yet to be told or sent, which comes anyway."""
         self._at_handle = _NOTHING
         self._outbox.keep(lambda outgoing: isinstance(outgoing.owner, Typed))
         self.resume(closing=False)
 
     def opening(self) -> list[Entry]:
         """What `restore` would seed, with replies as far as they have been heard. It changes nothing."""
-        summary, messages = self._history.condensed(self._listener.played_of)
+        summary, messages = self._history.condensed(self._hearing.played_of)
         untold: set[Note] = {call.note for call in self._tools.answered}
         return summary + chat.latest(chat.entries(self._unknown(_NOTHING, messages, untold, [])))
 
@@ -89,7 +93,11 @@ class Handover:
         self._outbox.put_first(self._briefing.for_session(frozenset()))
 
     def resume(self, *, closing: bool = True) -> None:
-        """A resumed session swallows its next input while it has a call open, so those are closed first."""
+        """Give a session what its handle lacks.
+
+        A resumed session ignores its next input while it has a tool call open. So with `closing`, each call
+        that was made after the handle is first answered with an error.
+        """
         known, outbox, answers = self._at_handle, self._outbox, list[Outgoing]()
         outbox.leave_socket()
         untold = {call.note for call in self._tools.answered if call.number > known.last_note}
@@ -106,7 +114,7 @@ class Handover:
         self.withheld = {
             slot: known.in_part.get(slot.id, 0)
             for slot in self._history.slots
-            if isinstance(slot, ReplySlot) and slot.is_in("playing") and known.lacks(slot.id)
+            if isinstance(slot, Reply) and slot.is_in("playing") and known.lacks(slot.id)
         }
         summary, messages = self._history.condensed()
         if closing:  # a resumed session has what the summary stands for
@@ -122,7 +130,7 @@ class Handover:
         outbox.put_first(answers + given)
         self._at_start, self._given_up_to = known, self._history.last_id if given else None
 
-    def _answer(self, call: Call, result: object, *, reply: bool) -> Outgoing:
+    def _answer(self, call: ToolCallMachine, result: object, *, reply: bool) -> Outgoing:
         answer = call.answer(result, self._outbox.new_id("r"), reply=reply)
         return Outgoing(answer, Kind.PROMPT, call) if reply else Outgoing(answer, owner=self)
 
@@ -154,23 +162,23 @@ class Handover:
     def _heard_so_far(self) -> list[Entry]:
         entries = []
         for slot, given in list(self.withheld.items()):
-            played = self._listener.played_of(slot) if slot.sealed_at is None else None
+            played = self._hearing.played_of(slot) if slot.sealed_at is None else None
             text = slot.text if played is None else slot.heard_text(played)
             entries += [Entry("assistant", text[given:].strip())] * (len(text) > given)
             self.withheld[slot] = max(given, len(text))
         return entries
 
-    def withhold(self, recording: ReplySlot) -> None:
+    def withhold(self, recording: Reply) -> None:
         self.withheld[recording] = 0
 
     def give_heard(self, final: Slot | None = None) -> None:
-        """Of the replies that were withheld: one that is now `final`, or else all, as far as they are."""
+        """Give the session what has been heard of withheld replies: of the one now `final`, or of all."""
         if not self.withheld or (final and final not in self.withheld):
             return
         rest = {slot: given for slot, given in self.withheld.items() if final and slot is not final}
         self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
         heard = chat.latest(self._heard_so_far())
-        if isinstance(final, ReplySlot) and final.is_recording:
+        if isinstance(final, Reply) and final.is_recording:
             self._briefing.waiting += [Brief(heard, message_id=final.id)] * bool(heard)
         else:
             self._outbox.waiting += self._seed(heard)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice, takewhile
 from typing import Any
 
 from .. import limits
@@ -12,7 +13,7 @@ from .delivery.delivery import Delivery
 from .delivery.prompter import Prompter
 from .history import chat
 from .history.history import History
-from .history.notes import Note, Placed, ToolNote
+from .history.notes import Note, ToolNote
 from .history.slots import Slot
 
 _RUNNING = "Started. Do not call it again: its result will come in a later message."
@@ -36,8 +37,8 @@ class Prompts:
         elif slot.text:
             self._questions.clear()
 
-    def _call_so_far(self, left_out: list[Note]) -> Iterator[tuple[Message, Placed]]:
-        """A reply that is still playing is given whole: a cut of it would cut the next one too."""
+    def _latest_first(self, left_out: list[Note]) -> Iterator[Entry]:
+        """A reply that is still playing is given whole, since a cut of it would cut the next reply too."""
         running = {call.note for call in self._tools.open.values()}
 
         def shown(note: Note) -> Note:
@@ -45,31 +46,35 @@ class Prompts:
                 return replace(note, output=_RUNNING)
             return note
 
+        for message, notes in self._history.latest_first():
+            placed = tuple((at, shown(note)) for at, note in notes if note not in left_out)
+            yield from reversed(list(chat.entries([(message, placed)])))
         past_max_history = max(len(self._questions) - len(self._history.committed), 0)
-        yield from ((message, ()) for message in list(self._questions)[:past_max_history])
-        for message, notes in self._history.condensed()[1]:
-            yield message, tuple((at, shown(note)) for at, note in notes if note not in left_out)
+        yield from (Entry("user", each.text) for each in reversed(list(self._questions)[:past_max_history]))
 
     def messages(self) -> list[dict[str, Any]]:
         """What calls for this reply comes last, and no limit cuts it."""
-        past, cause = list(chat.entries(self._call_so_far([]))), []
+        past, cause = self._latest_first([]), []
+        last = next(self._latest_first([]), None)
         results = [call.note for call in self._tools.answered]
         if self._announcer.batch and self._announcer.is_in("asked"):
             cause = [Entry("system", self._announcer.text)]
-        elif results and not (past and past[-1].role == "user"):
-            past = list(chat.entries(self._call_so_far(results)))
+        elif results and not (last and last.role == "user"):
+            past = self._latest_first(results)
             cause = [
                 entry
                 for note in sorted(results, key=lambda note: note.number)
                 for entry in chat.entries_of(note)
             ]
         else:
-            while past and past[-1].role in ("user", "tool"):
-                cause.insert(0, past.pop())
-            if not cause and self._history.summary:  # it may stand for the very question
+            cause = list(takewhile(lambda entry: entry.role in ("user", "tool"), self._latest_first([])))[
+                ::-1
+            ]
+            past = islice(past, len(cause), None)
+            if not cause and self._history.summary:  # the summary may stand for the very question
                 cause = [Entry("user", each.text) for each in self._questions]
         if self._prompter.is_in("going_on") or not cause:
             cause.append(Entry("system", _GO_ON))
         return chat.as_chat(
-            [*self._briefing.entries(), *self._history.condensed()[0], *chat.latest(past), *cause]
+            [*self._briefing.entries(), *self._history.summary_entries(), *chat.as_many_as_fit(past), *cause]
         )

@@ -11,7 +11,7 @@ from ..provider import Command, Signal, to_json
 from ..providers.base import Service
 from ..providers.fields import as_wire
 from ..stored import message_as_json
-from .delivery.notification import Result
+from .delivery.notification import NotificationMachine
 from .history.slots import Slot
 from .router import Router
 
@@ -84,7 +84,7 @@ class Recorder:
         if slot.text:
             self._results.setdefault("committed", []).append(message_as_json(slot.message()))
 
-    def _ended(self, result: Result) -> None:
+    def _ended(self, result: NotificationMachine) -> None:
         outcome = {"notification": result.number, "state": result.state, "attempts": result.attempts}
         self._results.setdefault("outcomes", []).append(outcome)
 

@@ -1,20 +1,23 @@
-"""Makes the parts that a provider's traits call for, and follows the routes between them."""
+"""Makes the parts that a provider's traits call for, and passes what they report to the routes."""
 
-import importlib
-from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, cast
 
-from ..provider import Provider, Traits
+from ..machines.runtime.declaring import Event
+from ..machines.runtime.machine import Machine
+from ..provider import Traits
+from . import absent
 from .context import Context
 from .delivery.delivery import Delivery
 from .delivery.generation import Generation
 from .handover import Handover
 from .history.detector import Detector
 from .history.history import History
-from .playback.listener import Listener
+from .history.placement import Placement
+from .playback.no_hearing import NoHearing
 from .playback.playback import Playback
-from .routes import ROUTES, steps
+from .status import Reporter
 from .translator import Translator
 
 if TYPE_CHECKING:
@@ -24,181 +27,215 @@ if TYPE_CHECKING:
     from .delivery.requester import Requester
     from .delivery.response import Response
     from .delivery.silence import Silence
-    from .history.exchange import Exchange
-    from .history.items import Items
     from .history.replays import Replays
-    from .history.segmenter import Segmenter
     from .playback.barge_in import BargeIn
     from .playback.captions import Captions
-    from .status import Reporter
 
-PARTS = (
-    *("history", "placement", "detector", "replays", "stopwatch"),
-    *("delivery", "session", "speakers", "floor", "announcer", "tools", "outbox", "generation"),
-    *("response", "requester", "prompter", "silence", "briefing", "protection", "renewal"),
-    *(
-        "playback",
-        "listener",
-        "sound",
-        "captions",
-        "reporter",
-        "handover",
-        "translator",
-        "connection",
-        "timers",
-    ),
-)
-_PLAYERS = {
-    "reported": "players.ReportedPlayer",
-    "realtime": "players.RealtimePlayer",
-    "provider": "server.ServerPlayer",
-}
+Fields = ParamSpec("Fields")
+Route = Callable[..., None]
+Observer = Callable[[str, tuple[Any, ...]], object]
+"""Takes the name of a signal, a report or an input as its route begins, and the route's arguments."""
+
+
+class _Slots:
+    __slots__ = Traits._fields
 
 
 @cache
-def _class(path: str) -> Any:
-    """Imported on first use, because declaring a chart takes milliseconds."""
-    module, _, name = path.rpartition(".")
-    return getattr(importlib.import_module(f".{module}", __package__), name)
-
-
-class Connection:
-    """What keeps the sockets, if anything does."""
-
-    def reply_ended(self, messages: dict[Any, Any]) -> None: ...
-    def session_ending(self, seconds: float) -> None: ...
-    def handle_came(self, handle: str) -> None: ...
-    def fatal(self, cause: str) -> None: ...
-
-
-class Routes(dict[str, steps.Route]):
-    """The table for one set of facts and parts. Conversations share it; a route is made on first use."""
-
-    def __init__(self, facts: steps.Facts, parts: steps.Facts, traced: bool) -> None:
-        self.facts, self.parts, self.traced = facts, parts, traced
-
-    def __missing__(self, name: str) -> steps.Route:
-        head, written = ROUTES[name]
-        source = steps.source_of(name, steps.fields_of(head), written, self.facts, self.parts, self.traced)
-        exec(compile(source, f"<route {name}>", "exec"), names := dict[str, Any](self.facts, routes=self))
-        self[name] = names["route"]
-        return self[name]
-
-
-@cache
-def _routes(traits: Traits, playback: str | None, present: tuple[bool, ...], traced: bool) -> Routes:
-    facts = {name: value for name, value in traits._asdict().items() if isinstance(value, bool)}
-    facts |= {"follows_playback": playback is not None, "gives_audio": playback in ("reported", "realtime")}
-    parts = dict(zip(PARTS, present, strict=True))
-    return Routes(facts | {"waits_to_cut": parts["sound"]}, parts, traced)
+def _quick(traits: Traits) -> Traits:
+    """The same facts in slots. Every delta reads some, and a named tuple's fields take twice as long."""
+    copy = _Slots()
+    for name, value in traits._asdict().items():
+        setattr(copy, name, value)
+    return cast(Traits, copy)
 
 
 class Router:
-    """A part that the traits or options do not call for is None."""
+    """An optional part is imported only when a call needs it, since declaring a chart takes milliseconds."""
 
-    __slots__ = (*PARTS, "context", "reports", "routes", "observers", "unsettled", "settlings")
+    # With slots, a route reaches a part sooner.
+    __slots__ = (
+        *("context", "traits", "gives_audio", "timers", "reports", "routes", "observers", "unsettled"),
+        *("history", "placement", "detector", "replays", "stopwatch"),
+        *(
+            "delivery",
+            "session",
+            "speakers",
+            "floor",
+            "announcer",
+            "tools",
+            "outbox",
+            "generation",
+            "briefing",
+        ),
+        *("response", "requester", "prompter", "silence", "protection", "renewal"),
+        *("playback", "hearing", "barge_in", "captions"),
+        *("reporter", "handover", "translator", "connection"),
+    )
 
-    def __init__(self, context: Context, provider: Provider) -> None:
-        traits, options = context.traits, context.options
-        self.context, self.reports, self.timers = context, context.reports, context.timers
-        self.translator, self.connection = Translator(context, provider), Connection()
+    def __init__(self, context: Context, translator: Translator, routes: Mapping[str, Route]) -> None:
+        self.context, self.translator, self.routes = context, translator, routes
+        self.traits, self.reports, self.timers = _quick(context.traits), context.reports, context.timers
+        self.gives_audio = context.options.gives_audio
+        self.unsettled = False
+        """Whether anything has been reported since the last input was settled."""
+        self.observers: tuple[Observer, ...] = ()
+        self.replays: Replays | absent.NoReplays = absent.REPLAYS
+        self.response: Response | absent.NoResponse = absent.RESPONSE
+        self.requester: Requester | absent.NoRequester = absent.REQUESTER
+        self.prompter: Prompter | absent.NoPrompter = absent.PROMPTER
+        self.silence: Silence | absent.NoSilence = absent.SILENCE
+        self.protection: Protection | absent.NoProtection = absent.PROTECTION
+        self.renewal: Renewal | absent.NoRenewal = absent.RENEWAL
+        self.barge_in: BargeIn | absent.NoBargeIn = absent.BARGE_IN
+        self.captions: Captions | absent.NoCaptions = absent.CAPTIONS
+        self.connection = absent.NoConnection()
+        self._make_history()
+        self._make_delivery()
+        self._make_playback()
+        self.handover = Handover(self.history, self.delivery, self.hearing)
+        wants_status = context.options.status_events
+        self.reporter = Reporter(context, self.delivery, self.generation) if wants_status else None
 
-        self.history = history = History(context)
-        placement = (
-            "items.Items"
-            if traits.ids
-            else "exchange.Exchange"
-            if traits.marks_turns
-            else "segmenter.Segmenter"
-        )
-        self.placement: Exchange | Items | Segmenter = _class(f"history.{placement}")(history)
-        self.detector, self.stopwatch = Detector(context, self.placement), history.stopwatch
-        self.replays: Replays | None = (
-            _class("history.replays.Replays")(history, self.placement) if traits.ids else None
-        )
+    def _make_history(self) -> None:
+        self.history = history = History(self.context)
+        self.placement: Placement
+        if self.traits.ids:
+            from .history.items import Items
+            from .history.replays import Replays
 
+            self.placement = items = Items(history)
+            self.replays = Replays(history, items)
+        elif self.traits.marks_turns:
+            from .history.exchange import Exchange
+
+            self.placement = Exchange(history)
+        else:
+            from .history.segmenter import Segmenter
+
+            self.placement = Segmenter(history)
+        self.detector, self.stopwatch = Detector(self.context, self.placement), history.stopwatch
+
+    def _make_delivery(self) -> None:
+        context = self.context
         self.delivery = delivery = Delivery(context, self.translator.write)
         self.session, self.speakers, self.floor = delivery.session, delivery.speakers, delivery.floor
         self.announcer, self.tools, self.outbox = delivery.announcer, delivery.tools, delivery.outbox
         self.generation, self.briefing = Generation(context), delivery.briefing
-        self.response: Response | None = self._part("delivery.response.Response", traits.requests)
-        self.requester: Requester | None = self._part(
-            "delivery.requester.Requester", traits.requests, self.outbox
-        )
-        self.prompter: Prompter | None = self._part("delivery.prompter.Prompter", not traits.answers_speech)
-        delivery.charts += (self.prompter,) if self.prompter else ()
-        self.silence: Silence | None = self._part(
-            "delivery.silence.Silence", options.idle_after, options.idle_after
-        )
-        self.protection: Protection | None = None
-        self.renewal: Renewal | None = None
+        if self.traits.requests:
+            from .delivery.requester import Requester
+            from .delivery.response import Response
 
-        self.playback = Playback(context, options.stall_timeout)
-        self.listener = Listener()
-        if options.playback:
-            self.listener = _class(f"playback.{_PLAYERS[options.playback]}")(context, self.playback)
-        self.sound: BargeIn | None = self._part("playback.barge_in.BargeIn", options.barge_in_after)
-        self.captions: Captions | None = self._part(
-            "playback.captions.Captions", options.captions == "heard", self.listener
-        )
-        self.reporter: Reporter | None = self._part(
-            "status.Reporter", options.status_events, delivery, self.generation
-        )
-        self.handover = Handover(history, delivery, self.listener)
-        if not traits.remembers:
-            self.translator.prompt = _class("prompts.Prompts")(history, delivery, self.prompter).messages
+            self.response, self.requester = Response(context), Requester(context, self.outbox)
+        if not self.traits.answers_speech:
+            from .delivery.prompter import Prompter
 
-        self.observers: list[Callable[[str, dict[str, Any]], object]] = []
-        self.unsettled = False
-        self.settlings = 0
-        """Counts the inputs that may have changed more than a text or a count of bytes."""
-        self.choose_routes()
+            self.prompter = prompter = Prompter(context)
+            delivery.charts += (prompter,)
+            if not self.traits.remembers:
+                from .prompts import Prompts
 
-    def _part(self, path: str, wanted: object, *arguments: object) -> Any:
-        return _class(path)(self.context, *arguments) if wanted else None
+                self.translator.prompt = Prompts(self.history, delivery, prompter).messages
+        if context.options.idle_after:
+            self.need_silence().seconds = context.options.idle_after
 
-    def need(self, name: str) -> Any:
-        """A part of delivery, made when its feature is first used so that other calls do not pay for it."""
-        if getattr(self, name) is None:
-            setattr(self, name, part := self._part(f"delivery.{name}.{name.title()}", True))
-            self.delivery.charts += (part,) if name == "renewal" else ()
-            self.choose_routes()
-        return getattr(self, name)
+    def _make_playback(self) -> None:
+        context, options = self.context, self.context.options
+        self.playback, self.hearing = Playback(context, options.stall_timeout), NoHearing()
+        if options.playback == "provider":
+            from .playback.server import ServerPlayer
 
-    def choose_routes(self) -> None:
-        present = tuple(getattr(self, name) is not None for name in PARTS)
-        self.routes = _routes(
-            self.context.traits, self.context.options.playback, present, bool(self.observers)
-        )
-        self.translator.use(self.routes, self)
+            self.hearing = ServerPlayer(context, self.playback)
+        elif options.playback:
+            from .playback.players import RealtimePlayer, ReportedPlayer
 
-    def watch(self, observer: Callable[[str, dict[str, Any]], object]) -> None:
-        """It is told of each route as that begins, with its fields."""
-        self.observers.append(observer)
-        self.choose_routes()
+            player = RealtimePlayer if options.playback == "realtime" else ReportedPlayer
+            self.hearing = player(context, self.playback)
+        if options.barge_in_after:
+            from .playback.barge_in import BargeIn
 
-    def observe(self, name: str, fields: dict[str, Any]) -> None:
-        for observer in self.observers:
-            observer(name, fields)
+            self.barge_in = BargeIn(context)
+        if options.captions == "heard":
+            from .playback.captions import Captions
 
-    def follow(self, name: str, *fields: object) -> None:
-        self.drain()
-        self.routes[name](self, *fields)
+            self.captions = Captions(context, self.hearing)
+
+    # Parts that are made when their feature is first used.
+
+    def need_silence(self) -> "Silence":
+        from .delivery.silence import Silence
+
+        self.silence = self.silence or Silence(self.context)
+        return self.silence
+
+    def need_protection(self) -> None:
+        from .delivery.protection import Protection
+
+        self.protection = self.protection or Protection(self.context)
+
+    def need_renewal(self) -> "Renewal":
+        from .delivery.renewal import Renewal
+
+        if not self.renewal:
+            self.renewal = Renewal(self.context)
+            self.delivery.charts += (self.renewal,)
+        return self.renewal
+
+    # Conditions that many routes ask.
+
+    @property
+    def protected(self) -> bool:
+        """Whether speech with `interruptible=False` is under way, so that the user cuts nothing."""
+        return bool(self.protection and self.protection.is_muted())
+
+    @property
+    def renewing(self) -> bool:
+        """Whether the call is moving to a fresh session, so that this one is given nothing new."""
+        return bool(self.renewal and self.renewal.is_under_way())
+
+    # Following routes.
+
+    def fire(self, machine: Machine, event: Event, data: object = None) -> None:
+        """Give a chart an event, and route what it reports."""
+        machine.fire(event, data)
+        if self.reports:
+            self.drain()
 
     def drain(self) -> None:
-        """The rule of order: what a step reports is routed, with all that follows, before the next step."""
-        if self.reports:
-            self.unsettled, reports = True, self.reports[:]
-            self.reports.clear()
+        """Route each report, with all that follows from it, before the next."""
+        if waiting := self.reports:
+            self.unsettled, reports = True, waiting[:]
+            waiting.clear()
             for name, fields in reports:
-                self.routes[name](self, *fields)
+                self.routes[name](self, *fields) if fields else self.routes[name](self)
+                if waiting:
+                    self.drain()
 
-    def settle(self) -> None:
-        """Send whatever may go, now that the whole of an input has been applied."""
-        self.follow("Settle")
-        self.settlings, self.unsettled = self.settlings + 1, False
+    def follow(
+        self,
+        route: Callable[Concatenate["Router", Fields], None],
+        *fields: Fields.args,
+        **named: Fields.kwargs,
+    ) -> None:
+        """Follow the route of an input from the application."""
+        if self.reports:
+            self.drain()
+        for observer in self.observers:
+            observer(route.__name__, fields)
+        route(self, *fields, **named)
+        if self.reports:
+            self.drain()
+
+    def watch(self, observer: Observer) -> None:
+        self.observers += (observer,)
+        self.routes = {name: partial(observed, observer, name, route) for name, route in self.routes.items()}
 
     def tick(self) -> None:
         for timer in self.timers.due():
             self.timers.ring(timer)
             self.drain()
+
+
+def observed(observer: Observer, name: str, route: Route, router: Router, *fields: object) -> None:
+    observer(name, fields)
+    route(router, *fields)

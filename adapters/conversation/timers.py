@@ -37,7 +37,7 @@ class Timers:
 
     def start(self, timer: Timer, delay: float) -> None:
         due = self.now + delay
-        if timer.due <= due < inf:  # it is running, and is only put off
+        if timer.due <= due < inf:  # the timer is running, and is only put off
             timer.due = due
         else:
             self.start_at(timer, due)
@@ -72,8 +72,10 @@ class Timers:
     @property
     def earliest(self) -> float:
         """No timer is due before this. It mends nothing, so it needs no lock."""
-        front = self._heap[:1]
-        return front[0][0] if front else inf
+        try:
+            return self._heap[0][0]
+        except IndexError:
+            return inf
 
     @property
     def next_deadline(self) -> float | None:
@@ -99,7 +101,7 @@ class Timers:
         return sorted(timers, key=lambda timer: (timer.due, timer.number))
 
     def ring(self, timer: Timer) -> None:
-        if timer.due <= self.now:  # an earlier one may have moved or stopped it
+        if timer.due <= self.now:  # a timer that rang before may have moved or stopped this one
             timer.stop()
             timer.machine.fire(timer.event)
         elif timer.due < timer.queued_for:

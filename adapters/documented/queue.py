@@ -20,7 +20,7 @@ class _Content:
     tool_call_id: str | None
 
 
-class Gate(Machine, chart=queue.QueueChart):
+class Queue(Machine, chart=queue.QueueChart):
     """Its actions only decide. The queue sends afterwards, so that `send_content` may call any method."""
 
     def __init__(self, backlog: Backlog[_Content]) -> None:
@@ -77,7 +77,7 @@ class BackgroundNotificationQueue:
         self._log = logger.debug if log is None else log
         self._high_offer = queue.OFFER_CUTTING_IN if message_truncation else queue.OFFER_HIGH
         self._backlog: Backlog[_Content] = Backlog()
-        self._gate = Gate(self._backlog)
+        self._gate = Queue(self._backlog)
         self._due = 0
 
     def send_or_queue(

@@ -80,8 +80,7 @@ class Provider(ABC):
         """A new socket has taken the place of the last."""
         return
 
-    # Deltas are nearly all the traffic. For an event that is only one, `read` may return one of these,
-    # which a conversation replaces with the same route, less the cost of making the signal.
+    # Short ways for `read` to give one delta.
 
     def just_user_text(self, text: str, item: str | None = None) -> Iterable[Signal]:
         return [UserText(text, "delta", item)]

@@ -1,11 +1,12 @@
 """The one JSON form of signals and commands, and the check that a signal is well formed."""
 
-import base64
 import re
 from dataclasses import MISSING, fields
 from functools import cache
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
+
+from pybase64 import b64encode_as_string
 
 from .. import checks, limits
 from ..audio import AudioFormat, format_named
@@ -19,6 +20,7 @@ _KINDS |= {int: "a count", float: "seconds from 0", AudioFormat: "an AudioFormat
 _LONG_FIELDS = ("text", "arguments", "data", "handle")  # the others are names
 
 
+@cache
 def type_name(kind: type) -> str:
     return re.sub("(?<=.)([A-Z])", r"_\1", kind.__name__).lower()
 
@@ -28,9 +30,14 @@ def _signals() -> dict[str, Any]:
     return {type_name(kind): kind for kind in get_args(Signal)}
 
 
+@cache
+def _defaults(kind: Any) -> list[tuple[str, object]]:
+    return [(each.name, each.default) for each in fields(kind)]
+
+
 def _plain(value: object) -> object:
     if isinstance(value, bytes):
-        return base64.b64encode(value).decode()
+        return b64encode_as_string(value)
     if isinstance(value, list) and value and isinstance(value[0], Entry):
         return [entry._asdict() for entry in value]
     return list(value) if isinstance(value, AudioFormat) else value
@@ -38,9 +45,12 @@ def _plain(value: object) -> object:
 
 def to_json(given: Signal | Command) -> dict[str, Any]:
     """`{"type": NAME, ...fields}`, with bytes as base64. Fields that have their default are left out."""
-    values = ((each, getattr(given, each.name)) for each in fields(given))
-    kept = {each.name: _plain(value) for each, value in values if value != each.default}
-    return {"type": type_name(type(given)), **kept}
+    kind: type = type(given)
+    written: dict[str, Any] = {"type": type_name(kind)}
+    for name, default in _defaults(kind):
+        if (value := getattr(given, name)) != default:
+            written[name] = _plain(value)
+    return written
 
 
 def from_json(event: object) -> Signal:

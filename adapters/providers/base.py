@@ -1,14 +1,26 @@
-"""What `turnkeeper replay` needs of a service, beyond what every provider has: it reads their own events."""
+"""What a shipped service has beyond any provider: a quick way for deltas, and logs of its own events."""
 
 from abc import abstractmethod
 from typing import Any
 
+from ..audio import AudioFormat
 from ..provider import Provider
 
 Wire = dict[str, Any]
 
+USER_TEXT, REPLY_TEXT, REPLY_AUDIO = range(3)
+Delta = tuple[int, str | bytes, str | None, str | None, AudioFormat | None]
+"""Its kind, which is one of the three above; its text or audio; and any item, reply and audio format."""
+
 
 class Service(Provider):
+    @abstractmethod
+    def delta_in(self, event: Any) -> Delta | None:
+        """The event as a plain tuple, if it is one well-formed delta and no more. Otherwise, `read` it.
+
+        Deltas are nearly all the traffic, and making a signal of each would add a quarter to a turn.
+        """
+
     @staticmethod
     @abstractmethod
     def recognises(event: Wire) -> bool: ...

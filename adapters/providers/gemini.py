@@ -1,17 +1,19 @@
 """Gemini Live. Messages have no type tag and may hold several fields; turns have no ids."""
 
-import base64
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
+from pybase64 import b64encode_as_string
+
 from .. import provider as terms
-from ..audio import AudioFormat, format_named
+from ..audio import DEFAULT_FORMAT, format_named
 from ..limits import MESSAGE_CHARACTERS
 from ..provider import Command, Entry, Frame, Signal, Traits
 from ..provider.json_form import checked_object
 from . import fields
-from .base import Service, Wire
+from .base import REPLY_AUDIO, REPLY_TEXT, USER_TEXT, Delta, Service, Wire
 
 _TEXT = {"text": None}
 _DETAIL = {"modality": None, "tokenCount": None}
@@ -51,10 +53,16 @@ _STOPPED = ("ACTIVITY_END", "VAD_SIGNAL_TYPE_EOS")
 _IDLE = ("IDLE", "REQUIRES_ACTION")
 _ORDINARY_REASONS = (None, "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
 _CLIENT_FIELDS = ("setup", "clientContent", "realtimeInput", "toolResponse")
+_USUAL_MIME_TYPE = "audio/pcm;rate=24000"
 _USUAL_NOTICE = 10  # seconds, for a `goAway` that does not say
-_ONLY_CONTENT, _ONLY_OUTPUT = {"server_content"}, {"output_transcription"}
+_ONLY_CONTENT, _ONLY_OUTPUT, _ONLY_INPUT = (
+    {"server_content"},
+    {"output_transcription"},
+    {"input_transcription"},
+)
 _ONLY_TURN, _ONLY_DATA = {"model_turn"}, {"inline_data"}
 _CONTROL_TOKEN = re.compile("<ctrl[0-9]+>")  # a transcript may have these, which are never spoken
+_TURN_COMPLETE = {"serverContent": {"turnComplete": True}}
 _COMPLETED = (terms.ReplyEnded("completed"),)
 _RESULT_KEYS = {"output", "error"}
 _THINKS = "extended thinking"  # the only models that send `interactionStatus`; they refuse `scheduling`
@@ -177,11 +185,32 @@ def _read_in_order(event: Wire) -> Iterator[Signal]:
     yield from _read_session(event)
 
 
+_format_of = lru_cache(maxsize=8)(format_named)
+
+
+def _delta_in_object(event: Any) -> Delta | None:
+    """Of the SDK's message. These few attributes are all that a delta has, so it need not become a dict."""
+    if getattr(event, "__pydantic_fields_set__", None) != _ONLY_CONTENT or not event.server_content:
+        return None
+    content = event.server_content
+    given = content.__pydantic_fields_set__
+    if given == _ONLY_OUTPUT and (piece := content.output_transcription):
+        if type(text := piece.text) is str and 0 < len(text) <= MESSAGE_CHARACTERS and "<" not in text:
+            return REPLY_TEXT, text, None, None, None
+    elif given == _ONLY_TURN and content.model_turn and len(parts := content.model_turn.parts or []) == 1:
+        blob = parts[0].__pydantic_fields_set__ == _ONLY_DATA and parts[0].inline_data
+        if blob and type(blob.data) is bytes:
+            return REPLY_AUDIO, blob.data, None, None, _format_of(blob.mime_type)
+    elif given == _ONLY_INPUT and (piece := content.input_transcription):
+        text = piece.text
+        if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
+            return USER_TEXT, text, None, None, None
+    return None
+
+
 class Gemini(Service):
     name = "gemini"
     traits = Traits(reports_cuts=True, spans_tools=True, loses_ends=True, seeds_interrupt=True)
-    _mime_type: object = None  # of the latest audio
-    _format: AudioFormat | None = None
 
     @staticmethod
     def recognises(event: Wire) -> bool:
@@ -195,58 +224,44 @@ class Gemini(Service):
         answers = fields.objects(fields.optional(frame, "toolResponse", dict) or {}, "functionResponses")
         return [answer.get("id") for answer in answers]
 
-    def _audio(self, data: Any, mime_type: object) -> Iterable[Signal]:
-        if mime_type != self._mime_type:
-            self._mime_type, self._format = mime_type, format_named(mime_type)
-        return self.just_reply_audio(data, None, None, self._format)
+    def delta_in(self, event: Any) -> Delta | None:
+        if type(event) is not dict:
+            return _delta_in_object(event)
+        content = event.get("serverContent")
+        if type(content) is not dict or len(content) != 1 or len(event) != 1:
+            return None
+        if "outputTranscription" in content:
+            text = piece.get("text") if type(piece := content["outputTranscription"]) is dict else None
+            if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS and "<" not in text:
+                return REPLY_TEXT, text, None, None, None
+        elif "modelTurn" in content:
+            parts = piece.get("parts") if type(piece := content["modelTurn"]) is dict else None
+            part = parts[0] if type(parts) is list and len(parts) == 1 else None
+            audio = part.get("inlineData") if type(part) is dict and len(part) == 1 else None
+            if type(audio) is dict and isinstance(data := audio.get("data"), (str, bytes)):
+                if (mime_type := audio.get("mimeType")) == _USUAL_MIME_TYPE:
+                    return REPLY_AUDIO, data, None, None, DEFAULT_FORMAT
+                return (
+                    REPLY_AUDIO,
+                    data,
+                    None,
+                    None,
+                    _format_of(mime_type) if type(mime_type) is str else None,
+                )
+        elif "inputTranscription" in content:
+            text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
+            if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
+                return USER_TEXT, text, None, None, None
+        return None
 
     def read(self, event: Any) -> Iterable[Signal]:
-        if type(event) is not dict:
-            return self._read_object(event)
-        content = event.get("serverContent")
-        # Nearly every message is one well-formed field, which needs no ordering and no second look.
-        if type(content) is dict and len(content) == 1 == len(event):
-            if "outputTranscription" in content:
-                text = piece.get("text") if type(piece := content["outputTranscription"]) is dict else None
-                if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS and "<" not in text:
-                    return self.just_reply_text(text)
-            elif "modelTurn" in content:
-                parts = piece.get("parts") if type(piece := content["modelTurn"]) is dict else None
-                part = parts[0] if type(parts) is list and len(parts) == 1 else None
-                audio = part.get("inlineData") if type(part) is dict and len(part) == 1 else None
-                if type(audio) is dict and isinstance(data := audio.get("data"), (str, bytes)):
-                    if audio.get("mimeType") == self._mime_type:
-                        return self.just_reply_audio(data, None, None, self._format)
-                    return self._audio(data, audio.get("mimeType"))
-            elif "inputTranscription" in content:
-                text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
-                if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
-                    return self.just_user_text(text)
-            elif content.get("turnComplete") is True:
-                return _COMPLETED
+        event = event if type(event) is dict else fields.as_wire(event)
+        if event == _TURN_COMPLETE and event["serverContent"]["turnComplete"] is True:
+            return _COMPLETED  # every turn has one, and it needs no ordering
         signals = list(_read_in_order(event := _as_sent(event)))
         if fields.within(event, "serverContent", "interactionStatus"):
             self.dialect = _THINKS
         return signals
-
-    def _read_object(self, event: Any) -> Iterable[Signal]:
-        # Nearly every message is one delta or one chunk, and these few attributes are all that it has.
-        if getattr(event, "__pydantic_fields_set__", None) == _ONLY_CONTENT and (
-            content := event.server_content
-        ):
-            given = content.__pydantic_fields_set__
-            if given == _ONLY_OUTPUT and (piece := content.output_transcription):
-                return self.read({"serverContent": {"outputTranscription": {"text": piece.text}}})
-            parts = given == _ONLY_TURN and content.model_turn and content.model_turn.parts
-            blob = (
-                parts
-                and len(parts) == 1
-                and parts[0].__pydantic_fields_set__ == _ONLY_DATA
-                and parts[0].inline_data
-            )
-            if blob and type(blob.data) is bytes:
-                return self._audio(blob.data, blob.mime_type)
-        return self.read(fields.as_wire(event))
 
     def for_log(self, event: Wire) -> Wire:
         pruned: Wire = fields.prune(_as_sent(event), _LOGGED)
@@ -266,7 +281,7 @@ class Gemini(Service):
     def write(self, command: Command) -> Iterator[Frame]:
         match command:
             case terms.Microphone(data, rate):
-                audio = {"data": base64.b64encode(data).decode(), "mimeType": f"audio/pcm;rate={rate}"}
+                audio = {"data": b64encode_as_string(data), "mimeType": f"audio/pcm;rate={rate}"}
                 yield {"realtimeInput": {"audio": audio}}
             case terms.Say(_, text):
                 yield {"clientContent": {"turns": [_turn_of(Entry("user", text))], "turnComplete": True}}

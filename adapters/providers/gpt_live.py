@@ -1,15 +1,16 @@
 """OpenAI's GPT-Live: full duplex, with no ids, speech signals or turn ends. A backend calls its tools."""
 
-import base64
 from collections.abc import Iterable, Iterator
 from typing import Any
+
+from pybase64 import b64encode_as_string
 
 from .. import provider as terms
 from ..audio import format_named
 from ..provider import Command, Entry, Frame, Signal, Traits
 from ..text.json_text import as_text, cut_short
 from . import fields
-from .base import Service, Wire
+from .base import REPLY_AUDIO, Delta, Service, Wire
 from .openai import read_fatal
 
 _AUDIO = "session.output_audio.delta"
@@ -111,6 +112,13 @@ class GPTLive(Service):
         item = fields.optional(frame, "item", dict) or {}
         return [item.get("call_id")] if item.get("type") == "function_call_output" else []
 
+    def delta_in(self, event: Any) -> Delta | None:
+        """Only audio, since words need their times."""
+        given = event if type(event) is dict else getattr(event, "__dict__", {})
+        if given.get("type") == _AUDIO and isinstance(data := given.get("delta", ""), (str, bytes)):
+            return REPLY_AUDIO, data, None, None, None
+        return None
+
     def read(self, event: Any) -> Iterable[Signal]:
         event = event if type(event) is dict else fields.as_wire(event)
         kind = fields.required("type", event.get("type"), str)
@@ -189,7 +197,7 @@ class GPTLive(Service):
     def write(self, command: Command) -> Iterator[Frame]:
         match command:
             case terms.Microphone(data):
-                yield {"type": "session.input_audio.append", "audio": base64.b64encode(data).decode()}
+                yield {"type": "session.input_audio.append", "audio": b64encode_as_string(data)}
             case terms.Say("system", text, event_id):
                 yield from _appends("commentary", text, event_id)
             case terms.Say(_, text, event_id) if self.dialect == _NO_BACKEND:

@@ -9,7 +9,7 @@ from .. import provider as terms
 from ..audio import AudioFormat, format_named
 from ..provider import Signal, Traits
 from . import fields
-from .base import Wire
+from .base import REPLY_AUDIO, REPLY_TEXT, USER_TEXT, Delta, Wire
 from .openai_frames import BETA, METADATA_KEY, PREFIXED, OpenAIFrames
 
 Signals = Iterable[Signal]
@@ -35,7 +35,13 @@ _CLIENT_EVENTS = (
 _AUDIO_DELTAS = ("response.output_audio.delta", "response.audio.delta")
 _SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
-_DELTAS = (*_AUDIO_DELTAS[:1], f"response.{_SPOKEN[0]}.delta", f"{_TRANSCRIPTION}.delta")
+_DELTAS = {
+    f"{_TRANSCRIPTION}.delta": USER_TEXT,
+    **{f"response.{name}.delta": REPLY_TEXT for name in _SPOKEN},
+    **dict.fromkeys(_AUDIO_DELTAS, REPLY_AUDIO),
+}
+_NOTHING: Wire = {}
+_CHUNKS = (str, bytes, type(None))
 _OUR_ID = re.compile(r"turnkeeper_\w+")
 
 _LONGEST = limits.ID_CHARACTERS  # a delta that is shorter, ids and all, is within every limit
@@ -197,11 +203,38 @@ class OpenAI(OpenAIFrames):
         item = fields.optional(frame, "item", dict) or {}
         return [item.get("call_id")] if item.get("type") == "function_call_output" else []
 
+    def delta_in(self, event: Any) -> Delta | None:
+        # A delta is flat, and null means absent in it, so an SDK object's own fields will do.
+        given = event if type(event) is dict else getattr(event, "__dict__", _NOTHING)
+        try:
+            kind = _DELTAS[name := given["type"]]
+        except (KeyError, TypeError):
+            return None
+        data: Any = given.get("delta")
+        item: Any = given.get(
+            "item_id", "" if kind == REPLY_AUDIO else None
+        )  # early logs name no item for audio
+        if kind == USER_TEXT:
+            well_formed = type(data) is type(item) is str and len(data) + len(item) < _LONGEST
+            return (kind, data, item, None, None) if well_formed else None
+        reply = given.get("response_id")
+        if (
+            not (type(item) is type(reply) is str and len(item) + len(reply) < _LONGEST)
+            or reply in self._aside
+        ):
+            return None
+        if name in self.dialects and self.dialect not in (self.dialects[name], PREFIXED):
+            return None  # `read` has yet to learn the dialect from it
+        if kind == REPLY_AUDIO:
+            return (kind, data or "", item or None, reply, None) if type(data) in _CHUNKS else None
+        is_timed = "start_time" in (
+            event if given is event else getattr(event, "__pydantic_extra__", None) or ()
+        )
+        plain = type(data) is str and len(data) < _LONGEST and not is_timed
+        return (kind, data, item, reply, None) if plain else None
+
     def read(self, event: Any) -> Signals:
-        if type(event) is not dict:
-            # A delta is flat, and null means absent in it, so the object's own fields will do.
-            own: Wire = event.__dict__ if getattr(event, "__pydantic_extra__", None) == {} else {}
-            event = own if own.get("type") in _DELTAS else fields.as_wire(event)
+        event = event if type(event) is dict else fields.as_wire(event)
         kind = event.get("type")
         if not isinstance(kind, str):
             raise fields.malformed("type", str, kind)
@@ -273,24 +306,15 @@ class OpenAI(OpenAIFrames):
         return () if reply in self._aside else [terms.OtherOutput(reply)]
 
     def _audio_delta(self, event: Wire) -> Signals:
-        data, item, reply = event.get("delta"), event.get("item_id"), event.get("response_id")
-        if not (type(data) is type(item) is type(reply) is str and len(item) + len(reply) < _LONGEST):
-            item, reply = (fields.optional_identifier(event, name) for name in ("item_id", "response_id"))
-            data = fields.chunk(event, "delta")
+        item, reply = (fields.optional_identifier(event, name) for name in ("item_id", "response_id"))
+        data = fields.chunk(event, "delta")
         return () if reply in self._aside else self.just_reply_audio(data, item, reply)
 
     def _reply_delta(self, event: Wire) -> Signals:
-        text, item, reply = event.get("delta"), event.get("item_id"), event.get("response_id")
-        if not (
-            type(text) is type(item) is type(reply) is str and len(text) + len(item) + len(reply) < _LONGEST
-        ):
-            item, text = fields.identifier(event, "item_id"), fields.text(event, "delta")
-            reply = fields.optional_identifier(event, "response_id")
-        if reply in self._aside:
-            return ()
-        if "start_time" in event:  # from xAI
-            return [terms.ReplyText(text, item, reply, start=fields.seconds(event, "start_time"))]
-        return self.just_reply_text(text, item, reply)
+        item, text = fields.identifier(event, "item_id"), fields.text(event, "delta")
+        reply = fields.optional_identifier(event, "response_id")
+        start = fields.seconds(event, "start_time")  # from xAI
+        return () if reply in self._aside else [terms.ReplyText(text, item, reply, start=start)]
 
     def _word_timed(self, event: Wire) -> Signals:
         """Voice Live: azure/ai/voicelive/models, ServerEventResponseAudioTimestampDelta."""

@@ -1,8 +1,9 @@
 """The client frames of OpenAI Realtime."""
 
-import base64
 from collections.abc import Iterator
 from itertools import count
+
+from pybase64 import b64encode_as_string
 
 from .. import provider as terms
 from ..provider import Command, Entry, Frame
@@ -57,7 +58,7 @@ class OpenAIFrames(Service):
     def write(self, command: Command) -> Iterator[Frame]:
         match command:
             case terms.Microphone(data):
-                yield {"type": "input_audio_buffer.append", "audio": base64.b64encode(data).decode()}
+                yield {"type": "input_audio_buffer.append", "audio": b64encode_as_string(data)}
             case terms.Say(role, text, item):
                 yield self.message(role, text, item)
             case terms.AnswerCall(call_id, _, result, event_id):

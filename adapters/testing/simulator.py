@@ -102,7 +102,7 @@ class SimulatedCall:
     def _is_only_idle(self) -> bool:
         """An idle call ticks for ever, so it is at rest once the agent has been told a few times."""
         silence = core_of(self.conversation).router.silence
-        return silence is not None and silence.is_in("quiet") and silence.count >= 3
+        return bool(silence and silence.is_in("quiet") and silence.count >= 3)
 
     # The caller and the application.
 

@@ -33,7 +33,7 @@ class CascadeModel(ConversationModel):
         machines += [router.response, *router.tools.open.values(), *router.tools.answered]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]
         if "playback" in self.features:
-            machines += [router.listener, *getattr(router.listener, "clips", {}).values()]
+            machines += [router.hearing, *getattr(router.hearing, "clips", {}).values()]
         return (
             tuple((each.configuration, timers.get(each)) for each in machines),
             tuple(

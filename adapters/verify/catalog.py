@@ -1,47 +1,47 @@
 """Every chart, with the class that carries out its actions."""
 
 from ..aio.link import Link
-from ..aio.sockets import Sockets
+from ..aio.sockets import Connection
 from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
-from ..conversation.delivery.notification import Result
+from ..conversation.delivery.notification import NotificationMachine
 from ..conversation.delivery.prompter import Prompter
 from ..conversation.delivery.protection import Protection
 from ..conversation.delivery.renewal import Renewal
 from ..conversation.delivery.requester import Requester
 from ..conversation.delivery.response import Response
 from ..conversation.delivery.silence import Silence
-from ..conversation.delivery.tools import Call
+from ..conversation.delivery.tools import ToolCallMachine
 from ..conversation.history.detector import Detector
 from ..conversation.history.exchange import Exchange
 from ..conversation.history.items import Items
 from ..conversation.history.replays import Replays
 from ..conversation.history.segmenter import Segmenter
-from ..conversation.history.slots import ReplySlot, UserSlot
+from ..conversation.history.slots import Reply, Utterance
 from ..conversation.playback.barge_in import BargeIn
 from ..conversation.playback.captions import Captions
 from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
 from ..conversation.playback.playback import Playback
 from ..conversation.routes import ROUTES
-from ..documented.queue import Gate
+from ..documented.queue import Queue
 from ..documented.reservations import Reservation
 from ..documented.turn import Turn
-from ..machines.runtime.declaring import TELL
+from ..machines.runtime.declaring import TELL, name_of
 from ..machines.runtime.machine import Machine
 
 PARTS: dict[str, tuple[type[Machine], ...]] = {
     "TranscriptManager": (Turn, Reservation),
-    "BackgroundNotificationQueue": (Gate,),
-    "history": (Detector, Exchange, Items, Segmenter, Replays, UserSlot, ReplySlot),
+    "BackgroundNotificationQueue": (Queue,),
+    "history": (Detector, Exchange, Items, Segmenter, Replays, Utterance, Reply),
     "delivery": (
         Session,
         Speakers,
         Floor,
         Announcer,
-        Result,
-        Call,
+        NotificationMachine,
+        ToolCallMachine,
         Requester,
         Response,
         Prompter,
@@ -51,30 +51,13 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
         Renewal,
     ),
     "playback": (Hearing, Clip, Playback, BargeIn, Captions),
-    "attach": (Link, Sockets),
+    "attach": (Link, Connection),
 }
 DRIVERS = tuple(driver for drivers in PARTS.values() for driver in drivers)
 CHARTS = tuple(driver.chart for driver in DRIVERS)
+CHART_NAMES = tuple(map(name_of, CHARTS))
 EXPLORED = tuple(driver.chart for driver in DRIVERS if driver not in PARTS["attach"])
 """The asyncio shell needs sockets and real time, so tests cover its charts instead."""
-
-CALLS = (
-    ("turn", "reservation"),
-    ("detector", "exchange"),
-    ("detector", "items"),
-    ("replays", "utterance"),
-    ("replays", "reply"),
-    ("exchange", "utterance"),
-    ("exchange", "reply"),
-    ("items", "utterance"),
-    ("items", "reply"),
-    ("segmenter", "utterance"),
-    ("segmenter", "reply"),
-    ("announcement", "notification"),
-    ("hearing", "clip"),
-    ("hearing", "playback"),
-)
-"""Whose actions fire events at whom. A test compares these with real runs."""
 
 
 def reports_of(driver: type[Machine], action: str) -> list[str]:

@@ -58,10 +58,10 @@ class HearingModel(ConversationModel):
 
     def key(self) -> Hashable:
         core, timers = self.core, self.timers()
-        listener: Any = core.router.listener
+        hearing: Any = core.router.hearing
         placement: Any = core.router.placement
-        machines = [*self.floor(), core.router.announcer, core.router.playback, listener, core.router.silence]
-        machines += [*listener.clips.values(), *core.history.slots, core.router.response]
+        machines = [*self.floor(), core.router.announcer, core.router.playback, hearing, core.router.silence]
+        machines += [*hearing.clips.values(), *core.history.slots, core.router.response]
         machines.append(generation := core.router.generation)
         audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
         return (
@@ -72,10 +72,10 @@ class HearingModel(ConversationModel):
                 for each in self.replies
             ),
             tuple(
-                (each.item is None, each.played, each.message.interrupted) for each in listener.clips.values()
+                (each.item is None, each.played, each.message.interrupted) for each in hearing.clips.values()
             ),
             tuple(
-                (listener.played_of(slot), slot.text, slot.interrupted)
+                (hearing.played_of(slot), slot.text, slot.interrupted)
                 for slot in core.history.slots
                 if slot.role == "assistant"
             ),

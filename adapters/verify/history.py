@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..conversation.history.detector import SIGNAL_LAG
-from ..conversation.history.slots import Slot, UserSlot
+from ..conversation.history.slots import Slot, Utterance
 from ..events import Message, MessageCommitted
 from .model import ConversationModel
 from .properties import KEPT, ORDER, RANK, SEALED_ONCE, SLOTS_SEAL
@@ -80,9 +80,9 @@ class HistoryModel(ConversationModel):
         if "application speech" in features:
             moves += ["application_stops", *["application_starts"] * room]
         for index, slot in enumerate(self.slots):
-            if isinstance(slot, UserSlot) and slot.turn_id and self.external_stt:
+            if isinstance(slot, Utterance) and slot.turn_id and self.external_stt:
                 moves += [f"external {index} text", f"external {index}"]
-            if isinstance(slot, UserSlot) and slot.item:
+            if isinstance(slot, Utterance) and slot.item:
                 moves += [f"delta {index}", f"transcript {index} text", f"transcript {index}"]
                 moves += [f"draft {index}"] * ("early deltas" in features)
         signals, may_reply = "provider speech" in features, room or bool(self.core.history.replies)
@@ -183,7 +183,7 @@ class HistoryModel(ConversationModel):
 
     def external(self, index: str, text: str = "") -> None:
         slot = self.slots[int(index)]
-        assert isinstance(slot, UserSlot)
+        assert isinstance(slot, Utterance)
         due = text and (slot.is_in("awaiting_both") or slot.is_in("awaiting_external"))
         used = self.conversation.transcribed(slot.turn_id or 0, text and self._new("x", None, replaces=True))
         RANK.require(not due or (used and slot.message().text == self.piece), "the transcript was not used")

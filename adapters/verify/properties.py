@@ -34,7 +34,7 @@ BUSY = Property(
     ("session", "speakers", "floor", "queue"),
 )
 ONE_IN_FLIGHT = Property(
-    "one-in-flight", "At most one notification, or one batch, is in flight.", ("floor", "announcement")
+    "one-in-flight", "At most one notification, or one batch, is in flight.", ("floor", "announcer")
 )
 PROMPT = Property(
     "no-idle-wait",
@@ -44,12 +44,12 @@ PROMPT = Property(
 HONEST = Property(
     "delivered-means-told",
     "A notification is delivered only when its own reply ends whole, and is sent at most max_attempts times.",
-    ("announcement", "notification", "response"),
+    ("announcer", "notification", "response"),
 )
 HEARD = Property(
     "delivered-means-heard",
     "A notification is delivered only once its reply has been heard to the end.",
-    ("announcement", "hearing", "clip", "playback"),
+    ("announcer", "hearing", "clip", "playback"),
 )
 ONLY_HEARD = Property(
     "only-heard-words",
@@ -60,7 +60,7 @@ STOPS = Property(
     "one-stop-a-cut", "Each cut stops the audio once, and none of that reply's audio follows.", ("hearing",)
 )
 CANCELLED = Property(
-    "cancelled-is-not-sent", "A cancelled notification is never sent again.", ("notification", "announcement")
+    "cancelled-is-not-sent", "A cancelled notification is never sent again.", ("notification", "announcer")
 )
 RESULT_KEPT = Property(
     "no-result-lost",
@@ -78,7 +78,7 @@ NO_DOUBLE = Property(
 ANSWERED = Property(
     "every-turn-is-answered",
     "In a cascade, words, a tool's result and a reply that blank speech cut each lead to one valid request.",
-    ("prompter", "request", "response"),
+    ("prompter", "requester", "response"),
 )
 SEALED_ONCE = Property(
     "sealed-once",
@@ -105,7 +105,7 @@ SLOTS_SEAL = Property(
 NOTIFICATIONS_END = Property(
     "every-notification-ends",
     "Given time, and that the application lets go, every notification ends.",
-    ("floor", "announcement", "notification", "queue"),
+    ("floor", "announcer", "notification", "queue"),
 )
 PROTECTED = Property(
     "protected-is-not-cut",
@@ -124,7 +124,7 @@ RENEWED = Property(
 FRAME_ORDER = Property(
     "frames-in-order",
     "Contexts go before later text, and text before the request for its reply.",
-    ("announcement",),
+    ("announcer",),
 )
 ATTEMPTS = Property(
     "own-attempts",

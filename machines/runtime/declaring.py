@@ -80,6 +80,11 @@ class Rule(NamedTuple):
     def condition(self) -> str:
         return self.guard.replace("In('", "").replace("')", "")
 
+    def holds_in(self, states: tuple[str, ...]) -> bool:
+        """Whether the guard holds while these states are active."""
+        conditions = self.condition.split(" and ") if self.guard else []
+        return all((each.removeprefix("not ") in states) != each.startswith("not ") for each in conditions)
+
     @property
     def label(self) -> str:
         guard = f" [{self.condition}]" if self.guard else ""
@@ -124,17 +129,6 @@ def transitions(chart: type[Chart]) -> Iterator[Transition]:
 
 def rules(chart: type[Chart]) -> list[Rule]:
     return [rule_of(transition) for transition in transitions(chart)]
-
-
-def regions_concerned(chart: type[Chart], event: str) -> list[int]:
-    """The positions of the regions that take this event, or that its guards ask about."""
-    taking = [rule_of(each) for each in transitions(chart) if each.event == event]
-    named = {rule.source for rule in taking} | {word for rule in taking for word in rule.condition.split()}
-    return [
-        index
-        for index, states in enumerate(regions(chart).values())
-        if any(each.id in named for each in states)
-    ]
 
 
 def actions_of(chart: type[Chart]) -> set[str]:

@@ -23,7 +23,9 @@ class Machine:
         table = table_of(chart)
         cls.chart, cls._start = chart, table.row(cls, table.initial)
         # The same code, but CPython tunes a function to one type of `self`: copies save a tenth of a delta.
-        cls.fire = FunctionType(Machine.fire.__code__.replace(), globals(), argdefs=(None,))  # type: ignore[method-assign]
+        for method in (Machine.fire, Machine.is_in):
+            copy = FunctionType(method.__code__.replace(), globals(), argdefs=method.__defaults__)
+            setattr(cls, method.__name__, copy)
 
     def __init__(self) -> None:
         self._row = self._start

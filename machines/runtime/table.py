@@ -1,34 +1,16 @@
-"""Runs charts through a table of the interpreter's answers.
+"""Runs charts through a table that is filled from their declarations.
 
-python-statemachine's interpreter is too slow and too large to keep one per call. So it decides each
-(configuration, event) pair once, on first use, and every instance shares the answer. An instance is
-then only a reference to its current configuration.
+python-statemachine's interpreter is too slow and too large to keep one per call. So each (configuration,
+event) pair is worked out once, on first use, and every instance shares the answer. An instance is then
+only a reference to its current configuration. A test compares every cell with the interpreter.
 """
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
-from statemachine.orderedset import OrderedSet
-from statemachine.transition import Transition
-
-from .declaring import (
-    ALLOW,
-    RAISE,
-    TELL,
-    UNEXPECTED,
-    Chart,
-    Event,
-    Rule,
-    actions_of,
-    name_of,
-    regions,
-    regions_concerned,
-    rule_of,
-)
+from .declaring import ALLOW, RAISE, TELL, UNEXPECTED, Chart, Event, Rule, name_of, regions, rule_of
 
 Configuration = tuple[str, ...]
 """The active state of each region, in declared order."""
@@ -46,76 +28,35 @@ Observer = Callable[[Any, Step, Callable[[], Any]], Any]
 """Takes a machine, the step that it is taking, and the step's actions, which it must call and return."""
 
 
-class Interpreter:
-    """The library's interpreter, with actions noted instead of carried out."""
-
-    def __init__(self, chart: type[Chart]) -> None:
-        self._states = [state.id for states in regions(chart).values() for state in states]
-        self._taken: list[Transition] = []
-        self._called: list[tuple[str, str]] = []
-        noters = {action: self._noter(action) for action in actions_of(chart)}
-        listener = SimpleNamespace(before_transition=self._note_transition, **noters)
-        self.machine = chart(listeners=[listener])
-        self._containers = [value for value in self.machine.configuration_values if value not in self._states]
-
-    def _note_transition(self, transition: Transition) -> None:
-        self._taken.append(transition)
-
-    def _noter(self, action: str) -> Callable[[Transition], None]:
-        return lambda transition: self._called.append((transition.source.id, action))
-
-    @property
-    def configuration(self) -> Configuration:
-        active = self.machine.configuration_values
-        return tuple(state for state in self._states if state in active)
-
-    @configuration.setter
-    def configuration(self, configuration: Configuration) -> None:
-        self.machine.current_state_value = OrderedSet([*self._containers, *configuration])
-
-    def send(self, event: str) -> Step:
-        self._taken.clear()
-        self._called.clear()
-        self.machine.send(event)
-        # The library orders regions by when each last moved; SCXML, and we, by declaration.
-        self._called.sort(key=lambda called: self._states.index(called[0]))
-        actions = tuple(action for _, action in self._called)
-        return Step(self.configuration, actions, tuple(rule_of(taken) for taken in self._taken))
-
-
 class Table:
-    """All that the interpreter has decided about one chart so far."""
+    """All that has been worked out about one chart so far."""
 
     def __init__(self, chart: type[Chart]) -> None:
-        self.chart = chart
         self.observer: Observer | None = None
-        self.states = [state.id for states in regions(chart).values() for state in states]
-        self.steps: dict[tuple[Configuration, str], Step] = {}
-        self.initial = tuple(
-            next(state.id for state in states if state.initial) for states in regions(chart).values()
-        )
-        self._concerned: dict[str, list[int]] = {}
-        self._interpreter: Interpreter | None = None
         self._rows: dict[tuple[type, Configuration], Row] = {}
-        self._lock = threading.Lock()
+        self.load(chart)
+        self.initial = tuple(name for name, state in self.states.items() if state.initial)
 
     def step(self, configuration: Configuration, event: str) -> Step:
-        """The interpreter is asked once for all configurations that agree in the regions concerned."""
-        with self._lock:
-            if event not in self._concerned:
-                self._concerned[event] = regions_concerned(self.chart, event)
-            concerned = self._concerned[event]
-            key = tuple(configuration[index] for index in concerned), event
-            if key not in self.steps:
-                if self._interpreter is None or self._interpreter.machine.is_terminated:
-                    self._interpreter = Interpreter(self.chart)
-                self._interpreter.configuration = configuration
-                self.steps[key] = self._interpreter.send(event)
-            step = self.steps[key]
-        target = (
-            step.target[index] if index in concerned else state for index, state in enumerate(configuration)
+        if (known := self.steps.get((configuration, event))) is not None:
+            return known
+        chosen = [self._choose(state, event, configuration) for state in configuration]
+        if not (rules := tuple(filter(None, chosen))):
+            raise AssertionError(
+                f"the {name_of(self.chart)} chart has no {event} in {', '.join(configuration)}"
+            )
+        target = tuple(
+            rule.target if rule else state for rule, state in zip(chosen, configuration, strict=True)
         )
-        return Step(tuple(target), step.actions, step.rules)
+        step = Step(target, tuple(action for rule in rules for action in rule.actions), rules)
+        return self.steps.setdefault((configuration, event), step)
+
+    def _choose(self, state: str, event: str, configuration: Configuration) -> Rule | None:
+        """As in SCXML, a region takes the first of its transitions whose guard holds before any has moved."""
+        for transition in self.states[state].transitions:
+            if event in transition.events and (rule := rule_of(transition)).holds_in(configuration):
+                return rule
+        return None
 
     def row(self, driver: type, configuration: Configuration) -> "Row":
         key = driver, configuration
@@ -127,10 +68,9 @@ class Table:
 
     def load(self, chart: type[Chart]) -> None:
         """Forget every answer, and take the next ones from this declaration."""
-        with self._lock:
-            self.chart, self._interpreter = chart, None
-            self.steps.clear()
-            self._concerned.clear()
+        self.chart = chart
+        self.states = {state.id: state for states in regions(chart).values() for state in states}
+        self.steps: dict[tuple[Configuration, str], Step] = {}
         self.observe(self.observer)
 
     def observe(self, observer: Observer | None) -> None:

@@ -16,10 +16,13 @@ from pathlib import Path
 
 from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager, attach
 from turnkeeper.machines.reply import ReplyChart
-from turnkeeper.machines.runtime.table import Interpreter
 from turnkeeper.machines.speakers import SpeakersChart
 from turnkeeper.testing import FakeClock, FakeProvider
 from turnkeeper.wire import GeminiWire, OpenAIWire
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from interpreter import Interpreter
 
 HEARD = [f" heard{number}" for number in range(10)]
 SAID = [f" said{number}" for number in range(40)]
@@ -172,13 +175,11 @@ def turn_table():
     with suppress(ImportError):
         rows[f"pydantic-ai {version('pydantic-ai-slim')} session core"] = peer()
     print("| one turn | µs | times the minimum |\n| --- | ---: | ---: |")
-    for name, workload in rows.items():
-        pairs = [(seconds_each(workload), seconds_each(minimum)) for _ in range(ROUNDS)]
-        ratio = statistics.median(ours / least for ours, least in pairs)
-        print(
-            f"| {name} | {statistics.median(ours for ours, _ in pairs) * 1e6:,.0f} | {ratio:,.1f} |",
-            flush=True,
-        )
+    rounds = [{name: seconds_each(workload) for name, workload in rows.items()} for _ in range(ROUNDS)]
+    least = statistics.median(each["the minimum"] for each in rounds)
+    for name in rows:
+        seconds = statistics.median(each[name] for each in rounds)
+        print(f"| {name} | {seconds * 1e6:,.0f} | {seconds / least:,.1f} |", flush=True)
     if not any("pydantic" in name for name in rows):
         print("\nThe peer is left out; `make bench PEER=1` installs it.")
 

@@ -13,7 +13,8 @@ from turnkeeper import Conversation, NotificationChanged, ToolCall, attach
 from turnkeeper.testing import FakeClock
 from turnkeeper.wire import GeminiWire, wire_for
 
-SECONDS, TICK = 20, 0.02
+SECONDS, TICK = 10, 0.02
+FRAME = bytes(640)  # 20 ms of the microphone
 
 
 def cycle(wire):
@@ -28,7 +29,7 @@ def cycle(wire):
 
 
 class MemorySession:
-    """Has the two methods of a Gemini session that these calls use."""
+    """Has the three methods of a Gemini session that these calls use."""
 
     def __init__(self):
         self.incoming = asyncio.Queue()
@@ -40,6 +41,8 @@ class MemorySession:
     async def send_client_content(self, **content):
         pass
 
+    send_realtime_input = send_client_content
+
 
 async def agent(session, lateness, index):
     conversation = Conversation("gemini", max_history=20)
@@ -50,6 +53,7 @@ async def agent(session, lateness, index):
         return time.monotonic() + delay
 
     async with attach(conversation, session, grace=0) as call:
+        session.call = call
         due = arm(2 + index % 500 / 100)
         async for event in call:
             if type(event) is NotificationChanged and event.state == "expired":
@@ -57,7 +61,7 @@ async def agent(session, lateness, index):
                 due = arm(5)
 
 
-async def load(calls, talking):
+async def load(calls):
     steps, lateness = cycle(GeminiWire()), []
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     sessions = [MemorySession() for _ in range(calls)]
@@ -65,10 +69,11 @@ async def load(calls, talking):
     await asyncio.sleep(0)
     began, cpu, tick, events = time.monotonic(), time.process_time(), 0, 0
     while time.monotonic() - began < SECONDS:
-        for index, session in enumerate(sessions[:talking]):
+        for index, session in enumerate(sessions):
             for event in steps[(tick + index) % len(steps)]:
                 session.incoming.put_nowait(event)
                 events += 1
+            await session.call.send_audio(FRAME)
         tick += 1
         await asyncio.sleep(max(0, began + tick * TICK - time.monotonic()))
     wall, cpu = time.monotonic() - began, time.process_time() - cpu
@@ -81,7 +86,6 @@ async def load(calls, talking):
     await asyncio.wait(agents)
     cells = [
         f"{calls:,}",
-        f"{talking:,}",
         f"{events / wall:,.0f}",
         f"{min(tick * TICK / wall, 1):.0%}",
         f"{cpu / wall:.0%}",
@@ -93,8 +97,8 @@ async def load(calls, talking):
     )
 
 
-def run_load(calls, talking):
-    return asyncio.run(load(calls, talking))
+def run_load(calls):
+    return asyncio.run(load(calls))
 
 
 def long_call(wire):
@@ -135,12 +139,10 @@ def run_long_call(provider):
 
 
 if __name__ == "__main__":
-    print(
-        "| attached | talking | events/s | of real time | CPU | KB each | timer lateness, ms (median, p99) |"
-    )
-    print("| ---: " * 7 + "|")
-    for sizes in [(1_000, 1_000), (10_000, 1_000), (10_000, 10_000)]:
-        in_new_process(run_load, *sizes)
+    print("| calls | server events/s | of real time | CPU | KB each | timer lateness, ms (median, p99) |")
+    print("| ---: " * 6 + "|")
+    for calls in (100, 200, 400, 600, 800):
+        in_new_process(run_load, calls)
     print("\n| MB after turn | 1,000 | 15,000 | 20,000 | 25,000 |\n| --- " + "| ---: " * 4 + "|")
     for name in ("gemini", "openai"):
         in_new_process(run_long_call, name)

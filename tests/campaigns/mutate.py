@@ -29,9 +29,10 @@ sys.path.insert(0, str(TESTS))
 from code_mutants import CodeMutant, all_code_mutants, plant, running_functions  # noqa: E402
 from mutants import BY_NAME, all_mutants, running  # noqa: E402
 
-from turnkeeper.conversation import router, translator  # noqa: E402
+from turnkeeper.conversation import router  # noqa: E402
 from turnkeeper.machines.runtime.declaring import rules  # noqa: E402
 from turnkeeper.machines.runtime.table import table_of  # noqa: E402
+from turnkeeper.provider import json_form  # noqa: E402
 from turnkeeper.verify import SCOPES  # noqa: E402
 
 SURVIVES, UNREACHED, VERIFY, TEST, HANG, CRASH = VERDICTS = (
@@ -125,7 +126,7 @@ def first_to_fail(place):
 def judge(mutant):
     if isinstance(mutant, CodeMutant):
         plant(mutant)
-        for module in (router, translator):  # what the real code compiled would hide the change
+        for module in (router, json_form):  # what the real code cached would hide the change
             for each in vars(module).values():
                 if hasattr(each, "cache_clear"):
                     each.cache_clear()

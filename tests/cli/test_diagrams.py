@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from turnkeeper.cli import diagrams, gallery, main
+from turnkeeper.cli import diagrams, gallery, main, sequence
+from turnkeeper.cli.stories import STORIES, plain_turn, result_told_again
 from turnkeeper.machines.runtime.declaring import RAISE, TELL, rules
 from turnkeeper.verify.catalog import DRIVERS
 
@@ -52,3 +53,24 @@ def test_without_dot_the_sources_are_written_and_it_says_how_to_install_it(tmp_p
     assert main(["diagrams", "--out", str(tmp_path / "new")]) == 0
     assert {path.suffix for path in (tmp_path / "new").iterdir()} == {".dot", ".md"}
     assert "apt-get install graphviz" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("tell", STORIES)
+def test_a_story_fits_a_page_and_shows_each_step_on_a_chart_that_moves(tell):
+    story = tell()
+    picture = ElementTree.parse(COMMITTED / f"story-{story.name}.svg").getroot()
+    assert int(picture.get("width").removesuffix("pt")) <= 750
+    assert int(picture.get("height").removesuffix("pt")) <= 1060  # as A4 is to its width
+    assert {each.label for each in story.arrows} <= {each.text for each in picture.findall(".//{*}text")}
+    assert set(sequence.lanes_of(story)[1:-1]) == {each.target for each in story.arrows if each.states}
+
+
+def test_the_story_of_a_result_has_it_sent_twice_and_the_overview_has_its_arrows():
+    story = result_told_again()
+    assert [each.states for each in story.arrows if each.target == "notification"] == [
+        ("sent",),
+        ("queued",),
+        ("sent",),
+    ]
+    assert "floor -> announcer" in diagrams.overview([story]).source
+    assert "floor -> announcer" not in diagrams.overview([plain_turn()]).source

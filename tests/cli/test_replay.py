@@ -312,7 +312,7 @@ def test_the_trace_gives_each_inputs_transitions_and_signals(command):
         0,
         [
             'line 1: receive {"serverContent": {"outputTranscription": {"text": "Hi\\u001b"}}}',
-            "  ReplyText.delta text='Hi\\x1b'",
+            "  ReplyText.delta 'Hi\\x1b'",
             "    exchange: unknown --spoken--> audio",
             "    exchange: no_answer --first_output / open_answer--> answering",
         ],

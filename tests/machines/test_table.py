@@ -4,15 +4,16 @@ import inspect
 import io
 import json
 import random
+from itertools import product
 from unittest.mock import patch
 
 import pytest
+from interpreter import Interpreter
 from mutants import Mutant, running
 from rig import Rig
-from sinks import ListSink
 from statemachine import State
 
-from turnkeeper import TranscriptManager
+import turnkeeper
 from turnkeeper.cli.call_log import apply
 from turnkeeper.conversation.conversation import core_of
 from turnkeeper.machines.runtime.declaring import (
@@ -23,16 +24,17 @@ from turnkeeper.machines.runtime.declaring import (
     all_of,
     name_of,
     never,
+    regions,
     rules,
     stay,
     then,
     unaccounted,
 )
 from turnkeeper.machines.runtime.machine import Machine
-from turnkeeper.machines.runtime.table import Interpreter, observing, table_of
+from turnkeeper.machines.runtime.table import observing, table_of
 from turnkeeper.options import options_in
 from turnkeeper.testing import Scenario, simulate
-from turnkeeper.verify.catalog import CALLS, CHARTS, reports_of
+from turnkeeper.verify.catalog import CHARTS, DRIVERS, reports_of
 
 pytestmark = pytest.mark.structure
 each_chart = pytest.mark.parametrize("chart", CHARTS, ids=name_of)
@@ -83,8 +85,33 @@ def test_the_interpreter_and_the_table_agree_step_by_step(chart):
                 )
 
 
+def cells(chart):
+    """Each event, in every combination of the regions that take it or that its guards ask about."""
+    for event in dict.fromkeys(rule.event for rule in rules(chart)):
+        taking = [rule for rule in rules(chart) if rule.event == event]
+        named = {word for rule in taking for word in (rule.source, *rule.condition.split())}
+        live = [[state.id for state in states if not state.final] for states in regions(chart).values()]
+        for configuration in product(*(ids if named & {*ids} else ids[:1] for ids in live)):
+            yield configuration, event
+
+
+@each_chart
+def test_every_cell_of_the_table_is_what_the_interpreter_does(chart):
+    interpreter = Interpreter(chart)
+    for configuration, event in cells(chart):
+        interpreter = Interpreter(chart) if interpreter.machine.is_terminated else interpreter
+        interpreter.configuration = configuration
+        assert table_of(chart).step(configuration, event) == interpreter.send(event)
+
+
+def test_a_chart_and_its_class_have_one_name():
+    for driver in DRIVERS:
+        name = driver.chart.__name__.removesuffix("Chart")
+        assert driver.__name__ == name + "Machine" * (name in turnkeeper.__all__ and name != "Turn")
+
+
 def test_an_event_that_no_chart_declares_is_an_error():
-    with pytest.raises(Chart.TransitionNotAllowed):
+    with pytest.raises(AssertionError, match="has no misspelt"):
         table_of(CHARTS[0]).step(table_of(CHARTS[0]).initial, "misspelt")
 
 
@@ -137,11 +164,10 @@ def test_a_raised_event_waits_for_the_transition_and_an_exception_undoes_it():
     assert (heard, bell.configuration) == (["creak", "ring while swinging", "hum"], ("still",))
 
 
-def test_the_pictures_show_every_call_between_charts_and_every_report_given():
-    calls, stack = set(), []
+def test_the_pictures_show_every_report_given():
+    stack = []
 
     def observer(machine, step, act):
-        calls.update((name_of(outer.chart), name_of(machine.chart)) for outer in stack[-1:])
         stack.append(machine)
         signals = core_of(conversations[-1]).context.reports
         before = len(signals)
@@ -168,15 +194,3 @@ def test_the_pictures_show_every_call_between_charts_and_every_report_given():
             for entry in entries:
                 call.clock.now = entry["t"]
                 apply(call.conversation, entry)
-    manager = TranscriptManager(ListSink(), expects_authoritative_input=True, current_turn_id=int)
-    conversations.append((call := Rig("openai")).conversation)
-    with observing(observer):
-        call.adds({"role": "user", "content": [{"type": "input_text", "text": "Typed elsewhere"}]})
-        call.adds({"role": "assistant", "content": [{"type": "output_text", "text": "Seeded"}]})
-        conversations.append((live := Rig("gpt-live")).conversation)
-        live.hears("Open?")
-        live.says("Yes.")
-        for _ in range(2):
-            manager.correct_input("text")
-            manager.flush()
-    assert calls == set(CALLS), "a chart fired at itself, or at one that the overview does not show"

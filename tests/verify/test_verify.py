@@ -8,11 +8,11 @@ from turnkeeper.cli import main
 from turnkeeper.conversation.delivery.announcer import Announcer
 from turnkeeper.conversation.delivery.briefing import Briefing
 from turnkeeper.conversation.delivery.floor import Floor
-from turnkeeper.conversation.delivery.notification import Result
+from turnkeeper.conversation.delivery.notification import NotificationMachine
 from turnkeeper.conversation.delivery.outbox import Outbox
 from turnkeeper.conversation.delivery.protection import Protection
 from turnkeeper.conversation.history.history import History
-from turnkeeper.conversation.history.slots import ReplySlot
+from turnkeeper.conversation.history.slots import Reply
 from turnkeeper.conversation.status import Reporter
 from turnkeeper.machines.queue import QueueChart
 from turnkeeper.machines.runtime import explorer
@@ -124,16 +124,16 @@ PLANTED = {
     ),
     "frames-in-order": (Outbox, "put_first", lambda real, self, first: self.waiting.extend(first)),
     "own-attempts": (
-        Result,
+        NotificationMachine,
         "start_waiting",
         lambda real, self: (setattr(self, "max_attempts", 1), real(self)),
     ),
     "text-and-unheard": (
-        ReplySlot,
+        Reply,
         "trim",
         lambda real, self, played: (real(self, played), setattr(self, "unheard", "")),
     ),
-    "snapshot-is-a-drop": (ReplySlot, "as_if_cut", lambda real, self, played: self.message()),
+    "snapshot-is-a-drop": (Reply, "as_if_cut", lambda real, self, played: self.message()),
     "what-is-shown": (Reporter, "report", lambda real, self: None),
     "no-send-while-held": (
         Floor,

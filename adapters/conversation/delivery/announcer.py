@@ -1,27 +1,29 @@
-"""Takes notifications from the backlog to the provider, as the announcement chart directs."""
+"""Takes notifications from the backlog to the provider, as the announcer chart directs."""
 
 from ...backlog import Backlog
-from ...machines import announcement, notification
+from ...machines import announcer, notification
 from ...machines.runtime.declaring import Event
 from ...provider import Say
 from ..context import Context, Part
-from .notification import ENDED, Result
+from .notification import ENDED, NotificationMachine
 from .outbox import Kind, Outbox
 
 
-class Announcer(Part, chart=announcement.AnnouncementChart):
+class Announcer(Part, chart=announcer.AnnouncerChart):
     def __init__(self, context: Context, outbox: Outbox) -> None:
         super().__init__(context)
         self._outbox = outbox
-        self.backlog: Backlog[Result] = Backlog()
-        self.batch: list[Result] = []
-        self.doubted: list[Result] = []  # taken back for speech that may yet turn out to have words
+        self.backlog: Backlog[NotificationMachine] = Backlog()
+        self.batch: list[NotificationMachine] = []
+        self.doubted: list[
+            NotificationMachine
+        ] = []  # cut by speech, and charged an attempt if that has words
         self.awaited: object = None
-        """The message whose hearing delivers them, or None if the server is playing it."""
+        """The message that delivers the batch once it is heard, or None if the server plays it."""
         self.item: str | None = None
         self.request: str | None = None
         self._requests: tuple[str, ...] = ()
-        self._owner = object()  # of this attempt's frames
+        self._owner = object()  # marks this attempt's frames in the outbox
 
     @property
     def has_begun(self) -> bool:
@@ -29,7 +31,7 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
 
     @property
     def text(self) -> str:
-        """As one message, so that a batch leaves, or is refused, as a whole."""
+        """The batch's texts as one message, so that it leaves, or is refused, as a whole."""
         return "\n\n".join(result.text for result in self.batch)
 
     def is_protected(self) -> bool:
@@ -46,28 +48,30 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
         )
 
     def response_began(self, request: str | None) -> bool:
-        """Any request of this attempt will do: a refusal that names none may have been blamed on it."""
+        """Returns whether the response is the announcement's.
+
+        An earlier request of this attempt counts too. If a refusal names no request, we may have blamed
+        and repeated one that the server did take.
+        """
         if is_ours := self.request is not None and request in self._requests:
-            self.fire(announcement.REPLY_BEGAN)
+            self.fire(announcer.REPLY_BEGAN)
         return is_ours
 
     def text_refused(self, command: str | None) -> None:
         if command is not None and command == self.item:
-            self.fire(announcement.TEXT_REFUSED)
+            self.fire(announcer.TEXT_REFUSED)
 
     def reply_ended(self, outcome: str, empty: bool, unheard: object, server_playing: bool) -> None:
-        """`unheard` is its last message, if that is still playing."""
-        self.fire(announcement.FRAMES_LEFT)  # a turn has gone by, whether or not they were drained
+        """`unheard` is the reply's last message, if that is still playing."""
+        self.fire(announcer.FRAMES_LEFT)  # after a whole turn, it is too late to withdraw our frames
         if outcome == "cancelled":
-            self.fire(announcement.CUT)
+            self.fire(announcer.CUT)
         elif empty or outcome != "completed":
-            self.fire(announcement.SAID_NOTHING)
+            self.fire(announcer.SAID_NOTHING)
         else:
-            self.fire(
-                announcement.STILL_PLAYING if unheard or server_playing else announcement.FINISHED, unheard
-            )
+            self.fire(announcer.STILL_PLAYING if unheard or server_playing else announcer.FINISHED, unheard)
 
-    def fresh_front(self) -> Result | None:
+    def fresh_front(self) -> NotificationMachine | None:
         # `tick` may be late, and a stale result must not slip out before it.
         while (front := self.backlog.front) and front.expire_if_overdue():
             pass
@@ -76,43 +80,43 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
     def take_floor(self) -> None:
         if self.batch:
             self.drop_if_unwanted()
-        self.fire(announcement.FLOOR_FREE)
+        self.fire(announcer.FLOOR_FREE)
         if not self.batch and self.backlog.waiting and (front := self.fresh_front()):
-            self.fire(announcement.DISPATCH if front.notice.audio is None else announcement.PLAY, front)
+            self.fire(announcer.DISPATCH if front.notice.audio is None else announcer.PLAY, front)
 
     def frames_taken(self) -> None:
         if not self._outbox.holds(self._owner):
-            self.fire(announcement.FRAMES_LEFT)
+            self.fire(announcer.FRAMES_LEFT)
         elif any(outgoing.owner is self._owner for outgoing in self._outbox.last_batch):
-            self.fire(announcement.TEXT_LEFT)
+            self.fire(announcer.TEXT_LEFT)
 
     def frame_failed(self, owner: object) -> None:
         if owner is self._owner and self.is_in("asked"):
-            self.fire(announcement.TEXT_REFUSED)
+            self.fire(announcer.TEXT_REFUSED)
 
     def fail_waiting(self) -> None:
         while front := self.backlog.front:
             front.fire(notification.CLOSE)
 
-    def cancel(self, result: Result) -> bool:
+    def cancel(self, result: NotificationMachine) -> bool:
         if result.state in ENDED:
             return False
         result.fire(notification.CANCEL)
         if result in self.batch:
-            self.fire(announcement.ONE_CANCELLED)
+            self.fire(announcer.ONE_CANCELLED)
         withdrawn = result.is_in("cancelled")
         self.drop_if_unwanted()
         return withdrawn
 
     def drop_if_unwanted(self) -> None:
         if self.batch and all(each.is_in("unwanted") for each in self.batch):
-            self.fire(announcement.ALL_CANCELLED)
+            self.fire(announcer.ALL_CANCELLED)
 
     def playback_ended(self, message: object, event: Event) -> None:
         if message is self.awaited:
             self.fire(event)
 
-    def _take_batch(self) -> list[Result]:
+    def _take_batch(self) -> list[NotificationMachine]:
         batch, self.batch, self.item, self.awaited = self.batch, [], None, None
         return batch
 
@@ -127,7 +131,7 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
             front.fire(notification.DISPATCH)
         self._outbox.put(Say("system", self.text, self.item), owner=self._owner)
 
-    def play_recording(self, result: Result) -> None:
+    def play_recording(self, result: NotificationMachine) -> None:
         self.batch = [result]
         result.fire(notification.DISPATCH)
         self.tell("RecordingDue", result.text, result.notice.audio)
@@ -158,7 +162,7 @@ class Announcer(Part, chart=announcement.AnnouncementChart):
             result.fire(notification.TOLD)
 
     def miss(self, _: None) -> None:
-        for result in reversed(self._take_batch()):  # each returns to the front
+        for result in reversed(self._take_batch()):  # reversed, since each returns to the front
             last = result.attempts >= result.max_attempts
             result.fire(notification.MISSED_LAST if last else notification.MISSED)
             result.expire_if_overdue()

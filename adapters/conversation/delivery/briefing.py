@@ -14,7 +14,7 @@ class Brief:
     entries: list[Entry]
     key: str | None = None
     message_id: int | None = None
-    """Of a recording, which a new session has from the history instead."""
+    """Set if these are a recording's words. A new session has those from the history instead."""
 
 
 class Briefing:
@@ -45,7 +45,7 @@ class Briefing:
         )
 
     def _outgoing(self, briefs: list[Brief]) -> list[Outgoing]:
-        if not self._context.traits.remembers:  # each prompt has them
+        if not self._context.traits.remembers:  # each prompt has the contexts anyway
             return []
         return [Outgoing(Seed(each.entries, self._outbox.seed_id), Kind.CONTEXT, each) for each in briefs]
 

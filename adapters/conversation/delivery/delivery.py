@@ -12,9 +12,9 @@ from ..context import Context
 from .announcer import Announcer
 from .briefing import Briefing
 from .floor import Floor, Session, Speakers
-from .notification import Notice, Result
+from .notification import Notice, NotificationMachine
 from .outbox import Outbox
-from .tools import Call, ToolCalls
+from .tools import ToolCallMachine, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
 _REASONS = {
@@ -27,8 +27,8 @@ _REASONS = {
     "playing": "playback",
     "wanted": "owed reply",
 }
-_UNREST = {"speaking", "thinking", "due", "overdue", "answering", "blank", "worded", "wanted", "in_flight"}
-_UNREST |= {"playing", "sending"}
+_TALKING = {"provider_hears", "application_hears", "both_hear", "speaking", "thinking", "sending"}
+_ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted"}
 
 
 class Delivery:
@@ -43,33 +43,35 @@ class Delivery:
         self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.charts: tuple[Machine, ...] = (self.session, self.speakers, self.floor)
-        """Those that say who may speak. The router adds any that a provider or a feature needs."""
+        """The charts that say who may speak. The router adds any that a provider or a feature needs."""
         self.notified = 0
-        self.unfinished: dict[int, Result] = {}  # by number
-        self._by_key: dict[str | None, Result] = {}
+        self.unfinished: dict[int, NotificationMachine] = {}  # by number
+        self._by_key: dict[str | None, NotificationMachine] = {}
         self.shared_ids: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_IDS)
-        """Of several calls whose results are all to come, so that only the text tells those apart."""
-        self.cancel_as_input: Callable[[Result], bool] = self.announcer.cancel
-        self.on_ended: list[Callable[[Result], None]] = []
+        """Ids that several calls have used. Their results are told apart by their texts."""
+        self.cancel_as_input: Callable[[NotificationMachine], bool] = self.announcer.cancel
+        self.on_ended: list[Callable[[NotificationMachine], None]] = []
 
     def _identity(self, notice: Notice) -> str | None:
         if notice.tool_call_id not in self.shared_ids:
             return notice.tool_call_id
         return f"{notice.tool_call_id}\0{zlib.crc32(notice.text.encode(errors='surrogatepass'))}"
 
-    def notify(self, notice: Notice) -> Result:
+    def notify(self, notice: Notice) -> NotificationMachine:
         result = self.backlog.known(self._identity(notice))
         if result is None:
             self.backlog.check_room()
             result = self.enqueue(notice, unique=True)
         return result
 
-    def enqueue(self, notice: Notice, *, unique: bool) -> Result:
-        """If it is `unique`, its id is remembered, for deduplication."""
+    def enqueue(self, notice: Notice, *, unique: bool) -> NotificationMachine:
+        """With `unique`, the notice's `tool_call_id` is remembered, for deduplication."""
         if replaced := self._by_key.get(notice.key):
             self.announcer.cancel(replaced)
         self.notified += 1
-        result = self.unfinished[self.notified] = Result(self._context, self, self.notified, notice)
+        result = self.unfinished[self.notified] = NotificationMachine(
+            self._context, self, self.notified, notice
+        )
         if notice.key is not None:
             self._by_key[notice.key] = result
         if unique:
@@ -88,16 +90,16 @@ class Delivery:
         self._tell(call_id, call.superseded.pop(0), output)
         return True
 
-    def put_answer(self, call: Call, result: object, reply: bool) -> None:
+    def put_answer(self, call: ToolCallMachine, result: object, reply: bool) -> None:
         call.event_id = self.outbox.new_id("a")
         self.outbox.put_content(call.answer(result, call.event_id, reply=reply), call, reply=reply)
 
-    def tell_instead(self, call: Call, output: str) -> None:
+    def tell_instead(self, call: ToolCallMachine, output: str) -> None:
         self.outbox.withdraw(call)
         self._tell(call.call_id, call.name, output)
 
     def _tell(self, call_id: str, name: str, output: str) -> None:
-        """The real result may follow a "Started." under the same id, so this one is not remembered."""
+        """This takes no part in deduplication: it may only say "Started.", with the real result to come."""
         text = cut_short(f"The result of your earlier call to {name}: {output}", limits.MESSAGE_CHARACTERS)
         self.enqueue(Notice(text, tool_call_id=call_id), unique=False)
 
@@ -108,10 +110,10 @@ class Delivery:
             self.shared_ids.remember(call_id, None)
         self.backlog.forget_id(call_id)
 
-    def in_line(self) -> list[Result]:
+    def in_line(self) -> list[NotificationMachine]:
         return [*self.announcer.batch, *self.backlog.waiting]
 
-    def ended(self, result: Result) -> None:
+    def ended(self, result: NotificationMachine) -> None:
         del self.unfinished[result.number]
         if self._by_key.get(result.key) is result:
             del self._by_key[result.key]
@@ -122,7 +124,7 @@ class Delivery:
     def states(self) -> tuple[str, ...]:
         return sum((chart.configuration for chart in self.charts), ())
 
-    def reasons(self, result: Result) -> tuple[str, ...]:
+    def reasons(self, result: NotificationMachine) -> tuple[str, ...]:
         batch = self.announcer.batch
         if result in batch and not self.announcer.is_in("unrequested"):
             return (ANNOUNCEMENT,)
@@ -141,10 +143,13 @@ class Delivery:
         )
 
     def is_at_rest(self) -> bool:
-        """Whether the session has nothing more to say. A reply that only awaits a tool does not count."""
+        """Whether the session has nothing more to say or to be sent, so that it can be left.
+
+        A reply that only awaits a tool does not count, and nor does audio that is still playing.
+        """
         states = set(self.states)
-        busy = _UNREST - {"answering", "in_flight"} if "awaiting_tool" in states else _UNREST
-        return "quiet" in states and busy.isdisjoint(states) and not self.outbox.waiting
+        is_replying = "awaiting_tool" not in states and not states.isdisjoint({"answering", "in_flight"})
+        return not (states & (_TALKING | _ANSWER_TO_COME) or is_replying or self.outbox.waiting)
 
     def take_frames(self, most: float) -> list[Frame]:
         frames = self.outbox.take(most)
@@ -154,7 +159,7 @@ class Delivery:
     def send_failed(self) -> None:
         """The frame last taken could not be sent, though the connection stands."""
         for outgoing in self.outbox.last_batch:
-            if isinstance(outgoing.owner, Call) and outgoing.owner in self.tools.answered:
+            if isinstance(outgoing.owner, ToolCallMachine) and outgoing.owner in self.tools.answered:
                 outgoing.owner.fire(tool_call.REFUSED)
             self.announcer.frame_failed(outgoing.owner)
 

@@ -29,7 +29,7 @@ class Speakers(Part, chart=speakers.SpeakersChart):
         self._timers.start(self._stall_timer, self._stall_timeout)
 
     def put_off_stall(self, _: None) -> None:
-        self._stall_timer.due = self._timers.now + self._stall_timeout  # it is running, so this is enough
+        self._stall_timer.due = self._timers.now + self._stall_timeout  # the timer is running already
 
     def unwatch_reply(self, _: None) -> None:
         self._stall_timer.stop()

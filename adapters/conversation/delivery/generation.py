@@ -5,7 +5,6 @@ from math import inf
 from typing import Any
 
 from ...audio import DEFAULT_FORMAT, bytes_per_second
-from ...chunks import Chunk
 from ...machines import generation
 from ...text.pace import seconds_to_say
 from ..context import Context, Part
@@ -30,9 +29,6 @@ class Generation(Part, chart=generation.GenerationChart):
         format = self._context.options.audio_format or DEFAULT_FORMAT
         return self._audio_ends + self.new_audio / bytes_per_second(format)
 
-    def count(self, chunk: Chunk) -> None:
-        self.new_audio += len(chunk) if type(chunk) is bytes else len(chunk) * 3 // 4
-
     def all_come(self, messages: Sequence[Any]) -> None:
         timed_by_text = self._patience < inf and not self.new_audio and messages
         text = messages[0].text if timed_by_text else ""
@@ -52,15 +48,19 @@ class Generation(Part, chart=generation.GenerationChart):
         self._audio_ends, self.new_audio = -inf, 0
         self.fire(generation.REPLY_OVER)
 
-    def has_played(self, lately: bool = True) -> bool:
-        """Unless `lately` will do, a transcript that trails the turn must also have had time to come."""
+    def has_played(self, *, late_text: bool = False) -> bool:
+        """Whether the reply has all come, and its audio would have played by now.
+
+        With `late_text`, a little more time must have passed. The user's transcript can trail the reply to
+        it, so text just after the audio may still belong to that turn, and not begin the next.
+        """
         if not self.is_in("generated") or self._patience == inf:
             return False
         self._count_audio()
-        return self._timers.now >= self._audio_ends + (0 if lately else self._patience / 10)
+        return self._timers.now >= self._audio_ends + (self._patience / 10 if late_text else 0)
 
-    def end_if_played(self, lately: bool = True) -> None:
-        if self.has_played(lately):
+    def end_if_played(self, *, late_text: bool = False) -> None:
+        if self.has_played(late_text=late_text):
             self.fire(generation.PLAYED_OUT)
 
     def user_finished(self) -> None:
@@ -70,7 +70,7 @@ class Generation(Part, chart=generation.GenerationChart):
     # Actions.
 
     def start_timer(self, least: float | None) -> None:
-        """`least` is how long it lasts if no audio has come."""
+        """`least` is how long the reply's text takes to say, which counts if no audio has come."""
         if not self.new_audio:
             self._audio_ends += least or 0
         self._count_audio()

@@ -52,11 +52,11 @@ class Notice(NamedTuple):
 class Keeper(Protocol):
     """What a notification needs of the conversation that has it."""
 
-    backlog: Backlog["Result"]
-    cancel_as_input: Callable[["Result"], bool]
+    backlog: Backlog["NotificationMachine"]
+    cancel_as_input: Callable[["NotificationMachine"], bool]
 
-    def reasons(self, result: "Result") -> tuple[str, ...]: ...
-    def ended(self, result: "Result") -> None: ...
+    def reasons(self, result: "NotificationMachine") -> tuple[str, ...]: ...
+    def ended(self, result: "NotificationMachine") -> None: ...
 
 
 class Notification:
@@ -64,7 +64,7 @@ class Notification:
 
     __slots__ = ("_result",)
 
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: "NotificationMachine") -> None:
         self._result = result
 
     @property
@@ -143,7 +143,7 @@ class Notification:
         return f"<Notification {self._result.number} {self.state}>"
 
 
-def result_of(notification: Notification) -> "Result":
+def result_of(notification: Notification) -> "NotificationMachine":
     """For turnkeeper's own shells. It is not public."""
     return notification._result
 
@@ -156,14 +156,14 @@ class NotificationChanged:
     state: NotificationState
 
 
-class Result(Machine, chart=notification.NotificationChart):
+class NotificationMachine(Machine, chart=notification.NotificationChart):
     def __init__(self, context: Context, keeper: Keeper, number: int, notice: Notice) -> None:
         super().__init__()
         self.context, self.keeper, self._backlog = context, keeper, keeper.backlog
         self.number, self.text, self.key = number, notice.text, notice.key
         self.notice, self.priority = notice, notice.priority
         self.tool_call_id: str | None = None
-        """The notice's, while that takes part in deduplication."""
+        """The notice's `tool_call_id`, for as long as that takes part in deduplication."""
         self.max_attempts = notice.max_attempts or context.options.max_attempts
         self.expires_at = math.inf if notice.expires_in is None else context.timers.now + notice.expires_in
         self.attempts = 0
@@ -192,7 +192,7 @@ class Result(Machine, chart=notification.NotificationChart):
         logger.info("notification %d %s", self.number, state)
         self.context.events.items.append(NotificationChanged(self.public, state))
         if state in ENDED:
-            self.notice = self.notice._replace(audio=None)  # its id may be remembered for long
+            self.notice = self.notice._replace(audio=None)  # we may be kept for deduplication
             self.keeper.ended(self)
             for wake in self.waiters:
                 wake()

@@ -13,7 +13,7 @@ from ..context import Context
 
 class Kind(Enum):
     THIS_SOCKET = auto()
-    """Means nothing on a new connection: a cancel, or an announcement, which is queued again."""
+    """Is dropped with its socket: a cancel, or an announcement, whose notification is queued again."""
     CONTEXT = auto()
     """Must arrive, and draws no reply by itself."""
     PROMPT = auto()
@@ -31,19 +31,22 @@ class Outgoing:
     owner: object = None
     """Whose it is: the call that it answers, the announcer, or a typed message."""
     frames: deque[Frame] | None = None
-    """What is left of it once it has begun to leave. From then on it cannot be withdrawn."""
+    """The frames still to send, once the first has left. From then on it cannot be withdrawn."""
 
 
 class Outbox:
     def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
         self._context, self._write = context, write
         self.waiting: deque[Outgoing] = deque()
-        self.last_batch: list[Outgoing] = []  # one for each frame
-        self.parked: tuple[Outgoing, ...] = ()  # for the next session only
+        self.last_batch: list[Outgoing] = []  # the command of each frame last taken
+        self.parked: tuple[Outgoing, ...] = ()  # typed during a renewal, for the next session
         self._numbers: dict[str, int] = {}
 
     def new_id(self, series: str = "") -> str:
-        """Counted, so that a replay sends the same frames. A new use needs a new series, or logs shift."""
+        """Ids are counted, so that a replay sends the same frames.
+
+        A new kind of id needs its own `series`. Otherwise the ids that old logs name would shift.
+        """
         self._numbers[series] = self._numbers.get(series, 0) + 1
         return f"{self._context.id_prefix}{series}{self._numbers[series]}"
 
@@ -70,7 +73,7 @@ class Outbox:
             self.parked += (self.waiting.pop(),)
 
     def request(self, owner: object = None, kind: Kind = Kind.PROMPT) -> str:
-        if not self._context.traits.remembers:  # each has the whole prompt, so the latest will do
+        if not self._context.traits.remembers:  # each request has the whole prompt, so one is enough
             self.keep(
                 lambda outgoing: not isinstance(outgoing.command, RequestReply) or bool(outgoing.frames)
             )
@@ -103,7 +106,7 @@ class Outbox:
                 except Exception:
                     if not taken:
                         raise
-                    self.waiting.appendleft(front)  # it raises next time, when that loses no other's frames
+                    self.waiting.appendleft(front)  # it will raise again, once the frames so far are safe
                     break
             while front.frames and len(taken) < most:
                 taken.append(front.frames.popleft())
@@ -129,7 +132,7 @@ class Outbox:
         self.parked = ()
         self.keep(lambda outgoing: outgoing.kind is not Kind.THIS_SOCKET)
         for outgoing in self.waiting:
-            outgoing.frames = None  # the next socket needs all of it
+            outgoing.frames = None  # the next socket needs all of the command's frames
 
     def holds(self, owner: object) -> bool:
         return any(outgoing.owner is owner and not outgoing.frames for outgoing in self.waiting)

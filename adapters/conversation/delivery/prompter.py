@@ -1,7 +1,26 @@
-"""The prompter chart only tells the router, so it needs no actions."""
+"""Picks the events of the prompter chart, which says when speech is to be answered."""
 
 from ...machines import prompter
 from ..context import Part
 
 
-class Prompter(Part, chart=prompter.PrompterChart): ...
+class Prompter(Part, chart=prompter.PrompterChart):
+    def speech(self) -> None:
+        self.fire(prompter.SPEECH)
+
+    def words(self) -> None:
+        self.fire(prompter.WORDS)
+
+    def reply_cut(self) -> None:
+        self.fire(prompter.CUT)
+
+    def moved_on(self) -> None:
+        self.fire(prompter.MOVED_ON)
+
+    def follow(self, *, all_in: bool) -> None:
+        if all_in:
+            self.fire(prompter.ALL_IN)
+
+    def has_turn(self) -> bool:
+        """Whether the user has spoken, and it is yet to be decided whether that gets a reply."""
+        return not self.is_in("no_turn")

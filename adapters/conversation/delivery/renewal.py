@@ -15,5 +15,14 @@ class Renewal(Timed, chart=renewal.RenewalChart):
     def is_under_way(self) -> bool:
         return not self.is_in("same_session")
 
+    def tool_called(self) -> None:
+        self.fire(renewal.TOOL_CALL)
+
+    def socket_gone(self) -> None:
+        self.fire(renewal.SOCKET_GONE)
+
+    def connected(self) -> None:
+        self.fire(renewal.CONNECTED)
+
     def follow(self, at_rest: bool, transcribed: bool) -> None:
         self.fire((renewal.AT_REST if transcribed else renewal.TEXT_MISSING) if at_rest else renewal.BUSY)

@@ -1,15 +1,15 @@
-"""Asks for the reply to tool results and typed text, as the request chart directs."""
+"""Asks for the reply to tool results and typed text, as the requester chart directs."""
 
-from ...machines import request
+from ...machines import requester
 from ..context import Context, Part
 from .outbox import Outbox
 
 
-class Requester(Part, chart=request.RequestChart):
+class Requester(Part, chart=requester.RequesterChart):
     def __init__(self, context: Context, outbox: Outbox) -> None:
         super().__init__(context)
         self._outbox = outbox
-        self.id: str | None = None  # of our latest request
+        self.id: str | None = None  # that of our latest request
         self._unechoed: set[str] = set()
         self.attempts = 1
 
@@ -18,7 +18,26 @@ class Requester(Part, chart=request.RequestChart):
         if not self.is_in("unechoed"):
             self._unechoed.clear()
         self._unechoed.update(keys)
-        self.fire(request.PROMPT)
+        self.fire(requester.PROMPT)
+
+    def want_reply(self) -> None:
+        """To speech, which the server has no need to echo."""
+        self.fire(requester.PROMPT)
+
+    def is_answering(self) -> bool:
+        return self.is_in("answering")
+
+    def reply_began(self) -> None:
+        self.fire(requester.REPLY_BEGAN)
+
+    def reply_lost(self) -> None:
+        self.fire(requester.CANCELLED)
+
+    def restored(self) -> None:
+        self.fire(requester.RESTORED)
+
+    def socket_gone(self) -> None:
+        self.fire(requester.SOCKET_GONE)
 
     def ask(self) -> None:
         self.id = self._outbox.request(self)
@@ -26,27 +45,31 @@ class Requester(Part, chart=request.RequestChart):
     def echoed(self, key: str) -> None:
         self._unechoed.discard(key)
         if not self._unechoed:
-            self.fire(request.ECHOED)
+            self.fire(requester.ECHOED)
 
     def refused(self, named: str | None, announcers: str | None) -> bool:
-        """Returns whether it was the announcer's request, and may be repeated."""
+        """Returns whether the refused request was the announcer's, and may be repeated."""
         refused = named or announcers or self.id
-        if not (refused and refused in (announcers, self.id) and self.fire(request.BUSY)):
+        if not (refused and refused in (announcers, self.id) and self.fire(requester.BUSY)):
             return False
         if refused == self.id:
-            self.fire(request.REFUSED)
+            self.fire(requester.REFUSED)
         return refused == announcers
 
     def response_began(self, answers: str | None) -> None:
-        self.fire(request.OUR_REPLY if answers is not None and answers == self.id else request.OTHER_REPLY)
+        self.fire(
+            requester.OUR_REPLY if answers is not None and answers == self.id else requester.OTHER_REPLY
+        )
 
     def reply_ended(self, outcome: str, empty: bool) -> None:
         if outcome == "failed":
             self.fire(
-                request.FAILED if self.attempts < self._context.options.max_attempts else request.FAILED_LAST
+                requester.FAILED
+                if self.attempts < self._context.options.max_attempts
+                else requester.FAILED_LAST
             )
         else:
-            self.fire(request.CANCELLED if empty or outcome == "cancelled" else request.FINISHED)
+            self.fire(requester.CANCELLED if empty or outcome == "cancelled" else requester.FINISHED)
 
     # Actions.
 

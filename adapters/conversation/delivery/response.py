@@ -24,6 +24,19 @@ class Response(Timed, chart=response.ResponseChart):
                 response.CREATED_AGAIN if reply and reply == self.id else response.CREATED, (reply, request)
             )
 
+    def requested(self, request: str) -> None:
+        self.fire(response.REQUESTED, (request, request))
+
+    def socket_gone(self) -> None:
+        self.fire(response.SOCKET_GONE)
+
+    def is_awaited(self) -> bool:
+        """Whether a reply has been requested, and has given nothing yet."""
+        return self.is_in("awaited")
+
+    def is_open(self) -> bool:
+        return not self.is_in("none")
+
     def takes_output(self, reply: str | None) -> bool:
         """Whether this output belongs to the conversation."""
         if reply == self.id or reply is None:

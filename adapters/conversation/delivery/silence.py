@@ -17,6 +17,12 @@ class Silence(Timed, chart=silence.SilenceChart):
     def set_working(self, working: bool) -> None:
         self.fire(silence.JOBS_BEGAN if working else silence.JOBS_ENDED)
 
+    def user_spoke(self) -> None:
+        self.fire(silence.USER_SPOKE)
+
+    def busy(self) -> None:
+        self.fire(silence.BUSY)
+
     def follow(self, quiet: bool) -> None:
         self.fire(silence.NOTHING_OPEN if quiet else silence.BUSY)
 

@@ -14,7 +14,7 @@ from ...text.json_text import arguments_of, as_text
 from ..context import Context, Part, next_number
 from ..timers import Timer
 
-SERVERS = "\0"  # before the id of a call that the server runs, which the application cannot answer
+SERVERS = "\0"  # begins the id of a call that the server runs, so that the application cannot answer it
 _UNNAMED = "turnkeeper_call_"
 
 
@@ -29,9 +29,9 @@ def _parsed(arguments: dict[str, Any] | str) -> tuple[dict[str, Any], str | None
     return (parsed, None) if isinstance(parsed, dict) else ({}, str(arguments))
 
 
-class Call(Part, chart=tool_call.ToolCallChart):
+class ToolCallMachine(Part, chart=tool_call.ToolCallChart):
     reply: str | None = None
-    arguments = ""  # until the history has them
+    arguments = ""  # kept only until the history has them
 
     def __init__(self, calls: "ToolCalls", call_id: str, name: str, digest: str) -> None:
         super().__init__(calls.context)
@@ -41,10 +41,10 @@ class Call(Part, chart=tool_call.ToolCallChart):
         self.superseded: list[str] = []
         """The names of earlier calls that were still open when this one took their id."""
         self.answer_print: int | None = None
-        self.result: object = None  # until it has reached the model
-        self.event_id: str | None = None  # of its answer, until the server has echoed that
+        self.result: object = None  # kept until it has reached the model
+        self.event_id: str | None = None  # the id of the answer's frame, until the server echoes it
         self.note: Any = None
-        """Its place in the history, which takes its result."""
+        """The call's place in the history, where its result is written."""
         self._stall_timer = Timer(self, tool_call.STALL_TIMEOUT)
         self._reply_timer = Timer(self, tool_call.REPLY_TIMEOUT)
 
@@ -112,35 +112,35 @@ class ToolCalls:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.open: dict[str, Call] = {}
-        self.blocking: set[Call] = set()
-        self.finished: limits.Recent[str, Call] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
-        self.answered: limits.Recent[Call, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
-        """Those whose answers have yet to be replied to."""
+        self.open: dict[str, ToolCallMachine] = {}
+        self.blocking: set[ToolCallMachine] = set()
+        self.finished: limits.Recent[str, ToolCallMachine] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        self.answered: limits.Recent[ToolCallMachine, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
+        """The calls whose results the model has yet to reply to."""
         self.unnamed = 0
         self._batches: frozenset[str | None] = frozenset()  # the replies whose results await a request
 
-    def find(self, call_id: str) -> Call | None:
+    def find(self, call_id: str) -> ToolCallMachine | None:
         return self.open.get(call_id) or self.finished.get(call_id)
 
-    def open_call(self, call_id: str, name: str, digest: str = "") -> Call:
+    def open_call(self, call_id: str, name: str, digest: str = "") -> ToolCallMachine:
         if len(self.open) >= limits.OPEN_TOOL_CALLS:
             raise limits.exceeded(limits.OPEN_TOOL_CALLS, "unanswered tool calls")
         self.finished.pop(call_id, None)
-        call = self.open[call_id] = Call(self, call_id, name, digest)
+        call = self.open[call_id] = ToolCallMachine(self, call_id, name, digest)
         if name not in self.context.options.background_tools:
             call.fire(tool_call.BLOCK)
         return call
 
     def add(
         self, call_id: str | None, name: str, arguments: dict[str, Any] | str, reply: str | None
-    ) -> Call | None:
+    ) -> ToolCallMachine | None:
         """Returns the call if it is new. A later session may use an id again, or repeat the very call."""
         if not call_id:
             self.unnamed += 1
             call_id = f"{_UNNAMED}{self.unnamed}"
         made = ToolCall(call_id, name, *_parsed(arguments), self.context.timers.now - self.context.began)
-        # So that a call can be known again without keeping its arguments.
+        # With a digest, a repeat of this call can be recognised without keeping its arguments.
         digest = f"{zlib.crc32(f'{name}({arguments_of(made)})'.encode(errors='surrogatepass')):08x}"
         known = self.find(call_id)
         if known and reply is not None and known.reply == reply:
@@ -162,7 +162,7 @@ class ToolCalls:
         if not self.find(SERVERS + item):
             self.open_call(SERVERS + item, SERVERS).reply = reply
 
-    def batch(self, call: Call) -> None:
+    def batch(self, call: ToolCallMachine) -> None:
         self._batches |= {call.reply} if call.is_in("same_socket") else set()
 
     def take_batches(self) -> bool:
@@ -172,10 +172,10 @@ class ToolCalls:
         return bool(complete)
 
     def server_call_ended(self, item: str) -> bool:
-        """Returns whether it was running."""
+        """Returns whether the call was running."""
         running = SERVERS + item in self.open
         call = self.find(SERVERS + item) or self.open_call(SERVERS + item, SERVERS)
-        call.fire(tool_call.DONE_ELSEWHERE)  # also if its start is yet to be read, so that it is known
+        call.fire(tool_call.DONE_ELSEWHERE)  # if its start is read only later, that is then ignored
         return running
 
     def answer(self, call_id: str, result: object, reply: bool) -> bool:
@@ -189,7 +189,7 @@ class ToolCalls:
             call.fire(tool_call.DONE_ELSEWHERE)
 
     def refused(self, event_id: str | None) -> None:
-        """Without an id of ours, it is the oldest answer that has not been echoed."""
+        """An answer was refused. If the refusal names none, it is the oldest that has not been echoed."""
         unechoed = (call for call in self.answered if call.event_id and event_id in (None, call.event_id))
         if call := next(unechoed, None):
             call.fire(tool_call.REFUSED)
@@ -206,7 +206,7 @@ class ToolCalls:
         for call in list(self.answered):
             call.fire(event)
 
-    def remembered(self) -> list[Call]:
+    def remembered(self) -> list[ToolCallMachine]:
         return list(dict.fromkeys([*self.answered, *self.open.values(), *self.finished.values()]))
 
     def tell_all(self, event: Event) -> None:

@@ -1,7 +1,7 @@
 """The whole call in order, and in the format of Chat Completions."""
 
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 from ... import checks, limits
@@ -37,9 +37,14 @@ def entries(messages: Iterable[tuple[Message, Placed]]) -> Iterator[Entry]:
 
 def latest(whole: Iterable[Entry]) -> list[Entry]:
     """As much of the end as a new session is given."""
+    return as_many_as_fit(reversed(list(whole)))
+
+
+def as_many_as_fit(latest_first: Iterable[Entry]) -> list[Entry]:
+    """Takes entries from the end of a call, and returns them in order."""
     kept: list[Entry] = []
     room = limits.RESTORED_CHARACTERS
-    for entry in reversed(list(whole)[-limits.RESTORED_ENTRIES :]):
+    for entry in islice(latest_first, limits.RESTORED_ENTRIES):
         arguments = entry.arguments if len(entry.arguments) <= limits.RESTORED_ENTRY_CHARACTERS else "{}"
         entry = entry._replace(
             text=cut_short(entry.text, limits.RESTORED_ENTRY_CHARACTERS), arguments=arguments

@@ -1,28 +1,13 @@
 """Turns the word of two voice detectors into the marks of utterances."""
 
-from typing import Protocol
-
 from ...machines import detector
 from ...machines.runtime.machine import Machine
 from ..context import Context
-from .slots import UserSlot
+from .placement import Placement
 
 # Seconds by which the provider may signal speech that the application has already heard to its end.
 # Longer would merge an utterance that the provider missed with the next one, and lose that one's text.
 SIGNAL_LAG = 1
-
-
-class Placement(Protocol):
-    """Decides which message text belongs to: by order, or by id."""
-
-    @property
-    def latest(self) -> UserSlot | None: ...
-
-    def speech_started(self, item: str | None) -> None: ...
-    def speech_suspected(self) -> None: ...
-    def speech_confirmed(self) -> None: ...
-    def speech_stopped(self) -> None: ...
-    def question_over(self) -> None: ...
 
 
 class Detector(Machine, chart=detector.DetectorChart):

@@ -4,15 +4,16 @@ from ...machines import exchange, reply, utterance
 from ...machines.runtime.declaring import Event
 from ...machines.runtime.machine import Machine
 from .history import History
-from .slots import ReplySlot, UserSlot
+from .placement import Placement
+from .slots import Reply, Utterance
 
 
-class Exchange(Machine, chart=exchange.ExchangeChart):
+class Exchange(Machine, Placement, chart=exchange.ExchangeChart):
     def __init__(self, history: History) -> None:
         super().__init__()
-        self._history, self._context = history, history.context
-        self.latest: UserSlot | None = None  # the question, while there is one
-        self.spoken: ReplySlot | None = None  # the answer, once it has had audio or a transcript
+        self._history, self._context, self._events = history, history.context, history.context.events
+        self.latest: Utterance | None = None  # the question, while there is one
+        self.spoken: Reply | None = None
 
     def speech_started(self, item: str | None) -> None:
         self._history.check_room()
@@ -35,14 +36,13 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         self.fire(exchange.INTERRUPTED)
 
     def _open_question(self) -> None:
-        """Unless one is open. One that has its final text takes no more."""
+        """Open a question, unless one is open that can take more text."""
         if self.latest is not None and self.latest.is_in("sealed") and not self._context.options.external_stt:
             self.fire(exchange.LET_GO)
         if self.latest is None:
             self.fire(exchange.UNSIGNALLED_SPEECH)
 
-    def user_text(self, item: None, delta: str) -> bool:
-        """Returns whether it prolongs a question that has no speech signals."""
+    def user_text(self, item: str | None, delta: str) -> bool:
         if not delta.isascii():
             delta = self._history.halves.mend("user", delta)
         if not delta or delta.isspace():
@@ -59,32 +59,34 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
             self.fire(exchange.USER_TEXT, "")
             self._question.fire(event, text)
 
-    def user_draft(self, item: None, text: str) -> None:
+    def user_draft(self, item: str | None, text: str) -> None:
         self._restate(utterance.DRAFT, text)
 
-    def user_transcript(self, item: None, text: str) -> None:
+    def user_transcript(self, item: str | None, text: str) -> None:
         self._restate(utterance.TRANSCRIPT, text)
         if self.latest is not None:
             self.latest.fire(utterance.NO_TRANSCRIPT)
 
-    def _answer(self) -> ReplySlot:
+    def _answer(self) -> Reply:
         if not self._history.replies:
             self.fire(exchange.FIRST_OUTPUT)
         return self._history.replies[None]
 
-    def voiced(self, item: None = None) -> ReplySlot:
+    def voiced(self, item: str | None) -> Reply:
         if self.spoken is None:
             self.fire(exchange.SPOKEN)
             self.spoken = self._answer()
         return self.spoken
 
-    def reply_text(self, item: None, delta: str) -> bool:
-        """Returns whether it is output. A lone space starts nothing."""
+    def reply_text(self, item: str | None, delta: str) -> bool:
         if (slot := self.spoken) is None:
             if delta.isspace():
                 return False
-            slot = self.voiced()
-        slot.take(delta if delta.isascii() else self._history.halves.mend("assistant", delta))
+            slot = self.voiced(None)
+        delta = delta if delta.isascii() else self._history.halves.mend("assistant", delta)
+        # This is `slot.take`, written out: one more call would add a twentieth to each delta.
+        if line := slot.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
+            self._events.show("assistant", line, slot)
         return True
 
     def written_text(self, delta: str) -> str | None:
@@ -97,7 +99,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         self._answer().take(delta)
         return "shown"
 
-    def timed(self, item: None, text: str, start: float, end: float | None) -> None:
+    def timed(self, item: str | None, text: str, start: float, end: float | None) -> None:
         if self.spoken:
             self.spoken.add_stamp(text, start, end)
 
@@ -123,7 +125,7 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
         self.fire(exchange.LET_GO)
 
     @property
-    def _question(self) -> UserSlot:
+    def _question(self) -> Utterance:
         assert self.latest is not None
         return self.latest
 
@@ -131,12 +133,12 @@ class Exchange(Machine, chart=exchange.ExchangeChart):
 
     def open_question(self, _: object) -> None:
         self.latest = self._history.open_utterance()
-        self._context.tell("UserGotIn")
+        self._context.tell("QuestionOpened")
 
     def open_finished_question(self, _: None) -> None:
         self.latest = self._history.open_utterance(late=True)
         self._history.end_speech(self.latest)
-        self._context.tell("UserGotIn")
+        self._context.tell("QuestionOpened")
         self._context.tell("SpeechUnsignalled")
 
     def open_before_answer(self, _: None) -> None:

@@ -15,7 +15,7 @@ from ...text.heard import Played
 from ..context import Context
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
-from .slots import ReplySlot, Slot, UserSlot
+from .slots import Reply, Slot, Utterance
 from .stopwatch import Stopwatch
 
 
@@ -32,23 +32,39 @@ class History:
         self.notes, self.halves, self.stopwatch = Notes(), Halves(), Stopwatch(context.timers)
         self.left_over: Placed = ()  # the notes of messages that were left out
         self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
-        self.replies: dict[str | None, ReplySlot] = {}  # the open ones, by item
-        self.by_turn: dict[int, UserSlot] = {}
+        self.replies: dict[str | None, Reply] = {}  # the open ones, by item
+        self.by_turn: dict[int, Utterance] = {}
         self.turn_id: int | None = None
-        self._in_turn: dict[UserSlot, None] = {}  # so that a reply's start and end need not visit every slot
+        self._in_turn: dict[Utterance, None] = {}  # the utterances that a reply's start and end concern
         self.on_commit: list[Callable[[Slot], None]] = []
 
     def messages(self) -> list[Message]:
         waiting = (slot.message() for slot in self.slots)
         return [*self.committed, *(message for message in waiting if message.text or message.pending)]
 
-    def with_notes(self, played_of: Callable[[ReplySlot], Played | None]) -> Iterator[tuple[Message, Placed]]:
+    def with_notes(self, played_of: Callable[[Reply], Played | None]) -> Iterator[tuple[Message, Placed]]:
         """Every message with its notes. `played_of` says how much to give of a reply that is not final."""
         yield from zip(self.committed, self.committed_notes, strict=True)
+        yield from self._uncommitted(played_of)
+
+    def latest_first(self) -> Iterator[tuple[Message, Placed]]:
+        """The messages after any summary, from the end, so that a long call need not be read whole."""
+        yield from reversed(list(self._uncommitted(lambda slot: None)))
+        through = self.summary[1] if self.summary else 0
+        for message, notes in zip(reversed(self.committed), reversed(self.committed_notes), strict=True):
+            if message.id == through:
+                return
+            yield message, notes
+
+    def summary_entries(self) -> list[Entry]:
+        return [Entry("system", self.summary[0])] if self.summary else []
+
+    def _uncommitted(self, played_of: Callable[[Reply], Played | None]) -> Iterator[tuple[Message, Placed]]:
+        """Notes that no message has taken yet go with a message that has no text."""
         yield Message("user", ""), self.left_over
         for slot in self.slots:
             message = slot.message()
-            if isinstance(slot, ReplySlot) and message.pending and (played := played_of(slot)):
+            if isinstance(slot, Reply) and message.pending and (played := played_of(slot)):
                 message = replace(message, text=slot.heard_text(played))
             yield message, slot.notes
         yield Message("user", ""), tuple((0, note) for note in self.notes.waiting)
@@ -65,12 +81,11 @@ class History:
         return next((count for count, each in enumerate(self.committed, 1) if each.id == message_id), 0)
 
     def condensed(
-        self, played_of: Callable[[ReplySlot], Played | None] = lambda slot: None
+        self, played_of: Callable[[Reply], Played | None] = lambda slot: None
     ) -> tuple[list[Entry], Iterator[tuple[Message, Placed]]]:
         """The summary, if any, and the messages after it."""
-        text, through = self.summary or ("", 0)
-        rest = islice(self.with_notes(played_of), self._count_through(through), None)
-        return [Entry("system", text)] * bool(text), rest
+        skipped = self._count_through(self.summary[1]) if self.summary else 0
+        return self.summary_entries(), islice(self.with_notes(played_of), skipped, None)
 
     def ends_with_question(self) -> bool:
         """Whether the user has had the last word, with no reply or tool call since."""
@@ -80,7 +95,7 @@ class History:
         return False
 
     def note_call(self, call_id: str, name: str, arguments: str) -> ToolNote:
-        """Only a message that goes on after a call is split by one."""
+        """A call goes inside the open message if the reply goes on after it, or else before the next."""
         note, slot = ToolNote(call_id, name, arguments), self.replies.get(None)
         if slot is not None and slot.sealed_at is None and self.context.traits.spans_tools:
             slot.notes = (*slot.notes[1 - limits.NOTES :], (len(slot.text), note))
@@ -88,7 +103,7 @@ class History:
             self.notes.waiting.append(note)
         return note
 
-    def under_way(self) -> list[ReplySlot]:
+    def under_way(self) -> list[Reply]:
         """The messages of the present reply, but for those that were cut."""
         return [slot for slot in self.replies.values() if slot.sealed_at is None]
 
@@ -100,12 +115,12 @@ class History:
         return all(slot.sealed_at is not None for slot in self.by_turn.values())
 
     def has_transcripts(self) -> bool:
-        """Without ids, an utterance seals only with its turn, so text will do."""
+        """Whether each utterance is transcribed. Without ids it seals late, so any text counts."""
         by_text = not (self.context.traits.ids or self.context.options.external_stt)
         return all(slot.sealed_at is not None or (by_text and slot.text) for slot in self.by_turn.values())
 
-    def unsealed_replies(self) -> list[ReplySlot]:
-        return [slot for slot in self.slots if isinstance(slot, ReplySlot) and slot.sealed_at is None]
+    def unsealed_replies(self) -> list[Reply]:
+        return [slot for slot in self.slots if isinstance(slot, Reply) and slot.sealed_at is None]
 
     def no_more_text(self) -> None:
         for slot in list(self.by_turn.values()):
@@ -129,9 +144,9 @@ class History:
         if self.neighbours:
             self.neighbours.added(slot)
 
-    def open_utterance(self, before: Slot | None = None, *, late: bool = False) -> UserSlot:
-        """It is `late` if its speech may have come before the present turn."""
-        slot = UserSlot(self.context, self._sealed)
+    def open_utterance(self, before: Slot | None = None, *, late: bool = False) -> Utterance:
+        """With `late`, the speech may have come before the present turn, and so before its tool calls."""
+        slot = Utterance(self.context, self._sealed)
         self._add(slot, before)
         if self.notes.waiting and before is None:
             slot.notes = self.notes.take_for_user(late=late)
@@ -141,8 +156,8 @@ class History:
         self.by_turn[slot.turn_id] = slot
         return slot
 
-    def open_reply(self, item: str | None, before: Slot | None = None) -> ReplySlot:
-        slot = ReplySlot(self.context, self._sealed)
+    def open_reply(self, item: str | None, before: Slot | None = None) -> Reply:
+        slot = Reply(self.context, self._sealed)
         self._add(slot, before)
         if self.notes.waiting:
             slot.notes = self.notes.take()
@@ -154,19 +169,19 @@ class History:
         return slot
 
     def add_typed(self, text: str) -> Slot:
-        self._add(slot := UserSlot(self.context, self._sealed))
+        self._add(slot := Utterance(self.context, self._sealed))
         slot.notes = self.notes.take_for_user(late=False)
         slot.seal_as(text)
         return slot
 
     def add_whole_reply(self, text: str) -> Slot:
-        self._add(slot := ReplySlot(self.context, self._sealed))
+        self._add(slot := Reply(self.context, self._sealed))
         slot.notes = self.notes.take()
         slot.seal_as(text)
         return slot
 
-    def add_recording(self, text: str) -> ReplySlot:
-        self._add(slot := ReplySlot(self.context, self._sealed))
+    def add_recording(self, text: str) -> Reply:
+        self._add(slot := Reply(self.context, self._sealed))
         slot.notes, slot.is_recording = self.notes.take(), True
         slot.fire(reply.EXPECT_PLAYBACK)
         slot.seal_as(text)
@@ -174,15 +189,15 @@ class History:
         return slot
 
     def add_stored(self, message: Message, notes: Placed) -> None:
-        """One that was committed before a snapshot."""
+        """Add a message that was committed before a snapshot."""
         self.committed.append(message)
         self.committed_notes.append(notes)
         if self.neighbours:
             self.neighbours.last_committed = message.id
 
     def add_uncommitted(self, message: Message, notes: Placed) -> None:
-        """One that a snapshot found open. It is committed as it stood."""
-        slot = (UserSlot if message.role == "user" else ReplySlot)(self.context, self._sealed)
+        """Add a message that a snapshot found open. It is committed as it stood."""
+        slot = (Utterance if message.role == "user" else Reply)(self.context, self._sealed)
         self._add(slot)
         origin = self.context.began
         slot.id, slot.notes, slot.interrupted, slot.unheard = (
@@ -205,7 +220,7 @@ class History:
             slot.interrupted = True
 
     def flag_last_reply(self) -> None:
-        """Those before it were finished."""
+        """Mark only the last open message as interrupted, since those before it were finished."""
         for slot in self.under_way()[-1:]:
             slot.interrupted = True
 
@@ -226,14 +241,14 @@ class History:
             self.neighbours.reordered()
         self.commit_ready()
 
-    def end_speech(self, slot: UserSlot) -> None:
+    def end_speech(self, slot: Utterance) -> None:
         """The user has finished this utterance, as far as we can tell."""
         slot.ended = self.context.timers.now
         slot.fire(utterance.SPEECH_ENDED)
         if slot.turn_id in self.by_turn:
             self._in_turn[slot] = None
 
-    def resume_speech(self, slot: UserSlot) -> None:
+    def resume_speech(self, slot: Utterance) -> None:
         slot.ended = slot.stopped_at = None
         slot.fire(utterance.SPEECH_RESUMED)
 
@@ -258,7 +273,7 @@ class History:
             self.neighbours.sealed(slot)
         if (
             not self.context.traits.answers_speech
-            and isinstance(slot, UserSlot)
+            and isinstance(slot, Utterance)
             and slot.turn_id
             and slot.text
         ):
@@ -270,7 +285,7 @@ class History:
             self._commit(self.slots.popleft())
 
     def _commit(self, slot: Slot) -> None:
-        if isinstance(slot, UserSlot) and slot.turn_id is not None:
+        if isinstance(slot, Utterance) and slot.turn_id is not None:
             del self.by_turn[slot.turn_id]
             self._in_turn.pop(slot, None)
         message = slot.message()

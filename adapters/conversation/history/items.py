@@ -5,14 +5,15 @@ from ...machines import items, reply, utterance
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from .history import History
-from .slots import ReplySlot, Slot, UserSlot
+from .placement import Placement
+from .slots import Reply, Slot, Utterance
 
 
-class Items(Machine, chart=items.ItemsChart):
+class Items(Machine, Placement, chart=items.ItemsChart):
     def __init__(self, history: History) -> None:
         super().__init__()
         self._history = history
-        self.latest: UserSlot | None = None  # the latest speech
+        self.latest: Utterance | None = None  # the latest speech
         self.open: dict[str | None, Slot] = {}
         self._committed: limits.Recent[str | None, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._last_item: str | None = None
@@ -53,8 +54,8 @@ class Items(Machine, chart=items.ItemsChart):
     def speech_suspected(self) -> None:
         self.fire(items.SPEECH_SUSPECTED)
 
-    def question_over(self) -> None:
-        """Ids place the text, so an interruption adds nothing."""
+    def has_uncommitted_speech(self) -> bool:
+        return not self.is_in("none")
 
     def interrupted(self) -> None:
         self._history.flag_replies()
@@ -72,7 +73,7 @@ class Items(Machine, chart=items.ItemsChart):
         if item:
             self.utterance(item)
 
-    def utterance(self, item: str | None, text: str = "") -> UserSlot | None:
+    def utterance(self, item: str | None, text: str = "") -> Utterance | None:
         """The slot of this user item, opened if it is new. With no id, the first that lacks its text."""
         if item is None:
             waiting = (
@@ -85,15 +86,16 @@ class Items(Machine, chart=items.ItemsChart):
         if item not in self.open and item not in self._committed:
             self.fire(items.NEW_USER_ITEM, item)
         slot = self.open.get(item)
-        return slot if isinstance(slot, UserSlot) else None
+        return slot if isinstance(slot, Utterance) else None
 
-    def user_text(self, item: str | None, delta: str) -> None:
+    def user_text(self, item: str | None, delta: str) -> bool:
         if slot := self.utterance(item, delta):
             slot.fire(
                 utterance.LATE_DELTA, delta if delta.isascii() else self._history.halves.mend(item, delta)
             )
             if slot.is_in("movable"):  # the provider has yet to commit that speech
-                self._history.context.tell("StillTalking")
+                self._history.context.tell("TextBeforeCommit")
+        return False
 
     def user_draft(self, item: str | None, text: str) -> None:
         if (slot := self.utterance(item, text)) and text.strip():
@@ -133,7 +135,7 @@ class Items(Machine, chart=items.ItemsChart):
 
     # The reply.
 
-    def voiced(self, item: str | None) -> ReplySlot | None:
+    def voiced(self, item: str | None) -> Reply | None:
         """The open message of this item, which is opened if it is new."""
         if item not in self._history.replies and not self.knows(item):
             self.fire(items.NEW_REPLY_ITEM, item)
@@ -149,20 +151,26 @@ class Items(Machine, chart=items.ItemsChart):
             self._history.context.events.show("assistant", line, slot)
 
     def timed(self, item: str | None, text: str, start: float, end: float | None) -> None:
-        if isinstance(slot := self._history.replies.get(item) or self.open.get(item), ReplySlot):
+        if isinstance(slot := self._history.replies.get(item) or self.open.get(item), Reply):
             slot.add_stamp(text, start, end)
 
     def message_cut(self, item: str | None) -> None:
-        if isinstance(slot := self._history.replies.get(item) or self.open.get(item), ReplySlot):
+        if isinstance(slot := self._history.replies.get(item) or self.open.get(item), Reply):
             slot.interrupted = True
         elif (number := self._committed.get(item)) is not None:
             self._history.flag_committed(number)
+
+    def reply_began(self) -> None:
+        self.fire(items.REPLY_BEGAN)
+
+    def reply_over(self) -> None:
+        self.fire(items.REPLY_OVER)
 
     def turn_complete(self) -> None:
         self._history.close_replies()
 
     @property
-    def _speech(self) -> UserSlot:
+    def _speech(self) -> Utterance:
         assert self.latest is not None
         return self.latest
 
@@ -189,7 +197,7 @@ class Items(Machine, chart=items.ItemsChart):
         self._history.context.tell("SpeechUnsignalled")
 
     def forget_if_blank(self, _: None) -> None:
-        """Speech that outlasted the stall timeout may yet be committed and transcribed."""
+        """Forget the id of speech that timed out with no text, so that late text opens a new message."""
         slot = self._speech
         if slot.item is not None and not slot.text:
             self.open.pop(slot.item, None)

@@ -32,7 +32,7 @@ Placed = tuple[tuple[int, Note], ...]
 
 
 class Notes:
-    """Those that wait for the next message, to go before it."""
+    """The notes that wait for the next message, to go before it."""
 
     def __init__(self) -> None:
         self.waiting: deque[Note] = deque(maxlen=limits.NOTES)
@@ -41,7 +41,7 @@ class Notes:
 
     def announced(self) -> None:
         if not self.attempt.texts and self.waiting and self.waiting[-1] is self.attempt:
-            return  # the last attempt left no trace
+            return  # the last attempt told nothing, so its note serves again
         self.attempt = ToldNote()
         self.waiting.append(self.attempt)
 
@@ -57,7 +57,10 @@ class Notes:
         return tuple((0, note) for note in taken)
 
     def take_for_user(self, *, late: bool) -> Placed:
-        """An announcement waits for its reply, and a late question goes before its own turn's calls."""
+        """The notes that go before a user's message.
+
+        An announcement stays for its own reply. A `late` question leaves the tool calls of its own turn.
+        """
         count = self._of_past_turns if late else len(self.waiting)
         untold = count and self.waiting[count - 1] is self.attempt and not self.attempt.texts
         return self.take(count - bool(untold))

@@ -35,7 +35,7 @@ class Replays(Machine, chart=replays.ReplaysChart):
     def __init__(self, history: History, items: Items) -> None:
         super().__init__()
         self._history, self._items = history, items
-        # Apart from the history, which `max_history` may keep short.
+        # Kept here and not read from the history, which `max_history` may keep short.
         self._committed: deque[tuple[int, ...]] = deque(maxlen=limits.REMEMBERED_PROVIDER_IDS)
         self._expected: list[tuple[int, ...]] = []
         history.on_commit.append(self.remember)
@@ -48,6 +48,15 @@ class Replays(Machine, chart=replays.ReplaysChart):
         index = next((index for index, prints in enumerate(self._expected) if found in prints), -1)
         del self._expected[: index + 1]
         return index >= 0
+
+    def user_spoke(self) -> None:
+        self.fire(replays.SPEECH)
+
+    def reply_began(self, *, ours: bool) -> None:
+        self.fire(replays.OUR_REPLY if ours else replays.OTHER_REPLY)
+
+    def socket_gone(self) -> None:
+        self.fire(replays.SOCKET_GONE)
 
     def message_added(self, item_id: str, role: Role, text: str) -> None:
         item = Item(item_id, role, text)

@@ -10,7 +10,8 @@ from ...shapes import Role
 from ..context import Part
 from ..timers import Timer
 from .history import History
-from .slots import ReplySlot
+from .placement import Placement
+from .slots import Reply
 
 # Seconds. docs/limits.md has the recordings that they fit.
 _SILENCE = 2.5
@@ -47,10 +48,9 @@ class Side:
         return [word for word in self.words if word.start >= start]
 
 
-class Segmenter(Part, chart=segmenter.SegmenterChart):
-    latest = None
+class Segmenter(Part, Placement, chart=segmenter.SegmenterChart):
     silence = _SILENCE
-    """By the clock. A replay of bare events has none."""
+    """The seconds by the clock that end a message. A replay of bare events has no clock, and sets `inf`."""
 
     def __init__(self, history: History) -> None:
         super().__init__(history.context)
@@ -66,7 +66,6 @@ class Segmenter(Part, chart=segmenter.SegmenterChart):
         side.slot.take(text) if side is self._reply else side.slot.fire(utterance.DELTA, text)
 
     def look_at(self, role: Role, text: str, start: float | None, end: float | None) -> Word | None:
-        """End the messages that are over by this delta's time. Returns what is left of it to place."""
         side = self._user if role == "user" else self._reply
         text = text if text.isascii() else self._history.halves.mend(role, text)
         leading = _LEADING.match(text)
@@ -101,8 +100,8 @@ class Segmenter(Part, chart=segmenter.SegmenterChart):
     def ends_sentence(self) -> bool:
         return self.is_in("speaking") and self._reply.closes
 
-    def voiced(self, item: None) -> ReplySlot | None:
-        """Audio never stops, so it is a reply's only while that has words."""
+    def voiced(self, item: str | None) -> Reply | None:
+        """The model sends audio all the time, so audio belongs to a reply only while that has words."""
         speaks = self.is_in("speaking") and self._timers.now - self._reply.arrived <= _AUDIO_TAIL
         return self._reply.slot if speaks else None
 
@@ -116,11 +115,11 @@ class Segmenter(Part, chart=segmenter.SegmenterChart):
             side.slot = None
             side.words.clear()
 
-    def ignore(self, *_: object) -> None:
-        """Voice detection and deadlines mark nothing here."""
+    def follow_tools(self, *, blocking: bool) -> None:
+        self.fire(segmenter.TOOLS_BLOCK if blocking else segmenter.TOOLS_DONE)
 
-    speech_started = speech_suspected = speech_confirmed = speech_stopped = ignore
-    question_over = timed_out = turn_dropped = ignore
+    def end_open_reply(self) -> None:
+        self.fire(segmenter.REPLY_OVER)
 
     # Actions.
 

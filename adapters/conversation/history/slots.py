@@ -38,7 +38,7 @@ class Slot(Machine):
 
     def __init__(self, context: Context, on_sealed: Callable[["Slot"], None]) -> None:
         Machine.__init__(self)
-        self._context, self._on_sealed = context, on_sealed
+        self._context, self._events, self._on_sealed = context, context.events, on_sealed
         self.began = context.timers.now
         self.ended: float | None = None
 
@@ -54,7 +54,7 @@ class Slot(Machine):
         raise NotImplementedError
 
     def fix_place(self) -> bool:
-        """Returns whether it could still be moved."""
+        """Keep the message where it is from now on. Returns whether it could still be moved until now."""
         raise NotImplementedError
 
     def message(self) -> Message:
@@ -76,11 +76,11 @@ class Slot(Machine):
 
     def seal(self, _: object, *, corrected: bool = False) -> None:
         self.sealed_at = self._context.timers.now
-        self._context.events.show_last(self.role, self.text, self, corrected=corrected or bool(self.unheard))
+        self._events.show_last(self.role, self.text, self, corrected=corrected or bool(self.unheard))
         self._on_sealed(self)
 
 
-class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
+class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
     role = "user"
     turn_id: int | None = None
 
@@ -105,10 +105,10 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
     def add_delta(self, delta: str) -> None:
         line = self.add_speech(delta)
         if delta and not delta.isspace():
-            self._context.events.show("user", line, self)
+            self._events.show("user", line, self)
 
     def restate(self, text: str) -> None:
-        self._context.events.show("user", self.replace_speech(text), self)
+        self._events.show("user", self.replace_speech(text), self)
 
     def seal_with(self, text: str) -> bool:
         corrected = self.text not in ("", text.strip())
@@ -131,11 +131,11 @@ class UserSlot(Slot, UtteranceText, chart=utterance.UtteranceChart):
         self._context.tell("SlotTimedOut", self)
 
 
-class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
+class Reply(Slot, ReplyText, chart=reply.ReplyChart):
     role = "assistant"
     called_at: float | None = None
     is_recording = False
-    _rest = ""  # `unheard`, with its space
+    _rest = ""  # the same as `unheard`, but with any space before it
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
@@ -159,7 +159,7 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
 
     def take(self, delta: str) -> None:
         if line := self.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
-            self._context.events.show("assistant", line, self)
+            self._events.show("assistant", line, self)
 
     def trails_call(self, chunk: Chunk) -> bool:
         self.audio_since_call += size_of(chunk)
@@ -174,7 +174,7 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
         return text[: heard_length(text, played, self._stamps, self._context.options.speech_rate)].rstrip()
 
     def as_if_cut(self, played: Played | None) -> Message:
-        """What it would be, if nothing more of it came or was heard."""
+        """The message as it would stand if nothing more of it came or was heard."""
         heard = self.text if played is None else self.heard_text(played)
         rest = (self.text[len(heard) :] + self._rest).strip()
         return replace(self.message(), text=heard, unheard=rest, interrupted=True)
@@ -189,12 +189,14 @@ class ReplySlot(Slot, ReplyText, chart=reply.ReplyChart):
         return self.add_reply(delta.lstrip())
 
     def _note_text(self) -> None:
-        if self.latency is None and self.called_at is not None:  # until its audio comes
+        if (
+            self.latency is None and self.called_at is not None
+        ):  # the first audio, if any comes, replaces this
             self.latency = self._context.timers.now - self.called_at
 
     def discard_text(self, _: None) -> None:
         self.reply = ""
-        self._context.events.erase("assistant", self)
+        self._events.erase("assistant", self)
 
     def restate(self, text: str) -> str | None:
         self._note_text()

@@ -1,7 +1,7 @@
 """Times a reply's first message, from what called for it to its first audio."""
 
 from ..timers import Timers
-from .slots import ReplySlot
+from .slots import Reply
 
 
 class Stopwatch:
@@ -10,7 +10,7 @@ class Stopwatch:
     def __init__(self, timers: Timers) -> None:
         self._timers = timers
         self._called_at: float | None = None
-        self.unvoiced: ReplySlot | None = None
+        self.unvoiced: Reply | None = None
 
     def start(self) -> None:
         self._called_at = self._timers.now
@@ -18,7 +18,7 @@ class Stopwatch:
     def reset(self) -> None:
         self._called_at = None
 
-    def reply_opened(self, slot: ReplySlot) -> None:
+    def reply_opened(self, slot: Reply) -> None:
         slot.called_at, self._called_at, self.unvoiced = self._called_at, None, slot
 
     def first_audio(self) -> None:

@@ -7,15 +7,15 @@ from ...machines import captions
 from ...shapes import Role
 from ..buffer import Line
 from ..context import Context, Timed
-from .listener import Listener
+from .no_hearing import NoHearing
 
 
 class Captions(Timed, chart=captions.CaptionsChart):
     timeout, seconds = captions.CAPTION_TIMEOUT, 0.1  # shorter than any word
 
-    def __init__(self, context: Context, listener: Listener) -> None:
+    def __init__(self, context: Context, hearing: NoHearing) -> None:
         super().__init__(context)
-        self._listener, self._show = listener, context.events.show
+        self._hearing, self._show = hearing, context.events.show
         self._shown: dict[Line, tuple[str, int | None]] = {}
         context.events.show = self._generated  # type: ignore[method-assign]
 
@@ -35,7 +35,7 @@ class Captions(Timed, chart=captions.CaptionsChart):
     def update(self, replies: Iterable[Any]) -> None:
         shown, self._shown = self._shown, {}
         for reply in replies:
-            line = reply.heard_text(self._listener.played_of(reply))
+            line = reply.heard_text(self._hearing.played_of(reply))
             if len(line) > len(shown.get(reply, ("",))[0]):
                 self._grow(reply, line)
             elif reply in shown:

@@ -3,14 +3,14 @@
 from ...machines import clip
 from ...text.heard import Played
 from ..context import Context, Timed
-from .listener import Spoken
+from .no_hearing import Spoken
 
 _NEARLY_OVER = 0.5  # seconds: a reply ends in silence, and callers answer on its last syllable
 _TRUNCATION_WAIT = 1
 
 
 class Clip(Timed, chart=clip.ClipChart):
-    """Where the server plays it, its size is unknown, and `played` is in milliseconds."""
+    """`size` and `played` are in bytes. Where the server plays, the size is unknown and `played` is in ms."""
 
     timeout, seconds = clip.TRUNCATION_TIMEOUT, _TRUNCATION_WAIT
 
@@ -61,4 +61,4 @@ class Clip(Timed, chart=clip.ClipChart):
         if self.item is not None and self.size:
             self.tell("TruncateDue", self.item, self.played * 1000 // self.per_second)
         elif self.item is not None and self._context.options.gives_audio:
-            self.tell("TruncateDue", self.item, None)  # there is no time to truncate it at
+            self.tell("TruncateDue", self.item, None)  # it has no audio, so the whole item is deleted

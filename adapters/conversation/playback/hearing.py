@@ -7,11 +7,11 @@ from ...machines.runtime.declaring import Event
 from ...text.heard import Played
 from ..context import Context, Part
 from .clip import Clip
-from .listener import Listener, Spoken
+from .no_hearing import NoHearing, Spoken
 from .playback import Playback
 
 
-class Hearing(Part, Listener, chart=hearing.HearingChart):
+class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def __init__(self, context: Context, playing: Playback) -> None:
         super().__init__(context)
         self._playing = playing
@@ -115,7 +115,7 @@ class Hearing(Part, Listener, chart=hearing.HearingChart):
         self._cut(self._clip(message))
 
     def _cut_clips(self, messages: Iterable[Spoken]) -> list[Clip]:
-        """`messages` are those under way, which may have had no audio yet. Returns their clips."""
+        """Cut every clip. `messages` are under way, and may have had no audio yet. Returns their clips."""
         under_way = [self._clip(message) for message in messages]
         self._stop_audio()
         for each in list(self.clips.values()):

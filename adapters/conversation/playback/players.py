@@ -13,7 +13,7 @@ from ..context import Context
 from ..timers import Timer
 from .clip import Clip
 from .hearing import Hearing
-from .listener import Spoken
+from .no_hearing import Spoken
 from .playback import Playback
 
 
@@ -46,7 +46,7 @@ class Player(Hearing):
     def fill(self, data: bytes, format: AudioFormat | None) -> None:
         if format and format is not self._named:
             self.format_known(format)
-        if not any(message.is_recording for message in self.clips):  # or all that follows would lag by it
+        if not any(message.is_recording for message in self.clips):  # silence would delay all later speech
             self._queue(None, 0, data)
 
     def _queue(self, grown: Clip | None, message_id: int, data: bytes) -> None:
@@ -58,7 +58,8 @@ class Player(Hearing):
             self._runs.append(_Run(grown, self.total, self._per_second))
 
     def _has_speech(self) -> bool:
-        return any(run.clip for run in self._runs)
+        runs = self._runs
+        return bool(runs) and (runs[0].clip is not None or any(run.clip for run in runs))
 
     def play_recording(self, message: Spoken, data: bytes) -> None:
         size = max(self._per_second // 10 * 2, 2)  # whole samples, and a player may report only whole chunks
@@ -135,7 +136,7 @@ class ReportedPlayer(Player):
 
     def catch_up(self, _: None) -> None:
         self.played(int(min(self.total, self.given)))
-        if self._has_speech():  # nobody has read the rest
+        if self._has_speech():  # the application has stopped reading the audio
             self.tell("Cut")
 
 
@@ -194,7 +195,7 @@ class RealtimePlayer(Player):
         super()._stop_audio()
 
     def played_of(self, message: Spoken) -> Played:
-        """Changes nothing, so it works out the position afresh."""
+        """This must change nothing, so it works out the position without playing up to it."""
         played, elapsed = super().played_of(message), max(self._timers.now - self._as_of, 0)
         position = self.position
         for run in self._runs:
@@ -213,7 +214,7 @@ class RealtimePlayer(Player):
             super().pass_on(audio)
 
     def catch_up(self, _: None) -> None:
-        if self.position >= self.given:  # nobody has read the rest
+        if self.position >= self.given:  # the application has stopped reading the audio
             self.tell("Cut")
         self._play_until_now()
         self._go_on()

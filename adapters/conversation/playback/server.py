@@ -7,14 +7,14 @@ from ...text.heard import Played
 from ...text.pace import seconds_to_say
 from .clip import Clip
 from .hearing import Hearing
-from .listener import Spoken
+from .no_hearing import Spoken
 
 
 class ServerPlayer(Hearing):
-    _began: float | None = None  # when the audio now playing did
+    _began: float | None = None  # when the audio that is now playing began
 
     def _shares(self, also: Spoken | None = None) -> dict[Spoken, float]:
-        """Seconds played of each. The server does not say when one gives way to the next; its text does."""
+        """Seconds played of each message. The server does not say where one ends, so its text decides."""
         left = 0 if self._began is None else self._context.timers.now - self._began
         before = {
             each.message: each.played for each in self.clips.values() if not each.is_in("awaiting_truncation")
@@ -43,9 +43,8 @@ class ServerPlayer(Hearing):
         for message in messages:
             self._clip(message)
         self._stop_audio()
-        for each in list(self.clips.values())[
-            :-1
-        ]:  # a cut has crossed this word, and came too late for these
+        # Our cut may have crossed the server's word that it has finished. It came too late for these clips.
+        for each in list(self.clips.values())[:-1]:
             if each.is_in("awaiting_truncation") and each.played:
                 each.fire(clip.LATER_TRUNCATED)
         self._tell_clips(clip.DRAINED)
@@ -53,10 +52,10 @@ class ServerPlayer(Hearing):
 
     def server_cleared(self, messages: Iterable[Spoken]) -> None:
         self.interrupt(messages)
-        self._tell_clips(clip.SERVER_CUT)  # such as one that played on from a reply cut earlier
+        self._tell_clips(clip.SERVER_CUT)  # a clip may have played on from a reply that was cut earlier
         self._began = None
 
-    def truncated(self, messages: Iterable[Spoken], item: str, seconds: float | None) -> None:
+    def truncated(self, messages: Iterable[Spoken], item: str | None, seconds: float | None) -> None:
         messages = list(messages)
         waiting = [each.item for each in self.clips.values() if each.is_in("awaiting_truncation")]
         if item not in waiting and any(each.item == item for each in [*messages, *self.clips]):

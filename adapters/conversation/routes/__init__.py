@@ -1,10 +1,21 @@
-"""The wiring, as one table: for each signal, report or input, the steps that it becomes, in order."""
+"""The wiring between the parts. Each module is one story, and each route in it a plain function.
 
-from . import from_application, from_parts, from_provider
+The rule of order: what a step reports is routed, with all that follows from it, before the next step.
+`r.fire` sees to that, and so does an `r.drain()` after each call that may report. A route's last step
+needs none, unless another route goes on from there.
+"""
 
-SECTIONS = {
-    "Signals from the provider": from_provider.ROUTES,
-    "Reports from the parts": from_parts.ROUTES,
-    "Inputs from the application": from_application.ROUTES,
-}
-ROUTES = {head.partition("(")[0]: (head, steps) for each in SECTIONS.values() for head, steps in each.items()}
+from . import announcements, playback, replies, requests, sessions, speech, tools, turns
+from .table import ROUTES
+
+__all__ = [
+    "ROUTES",
+    "announcements",
+    "playback",
+    "replies",
+    "requests",
+    "sessions",
+    "speech",
+    "tools",
+    "turns",
+]

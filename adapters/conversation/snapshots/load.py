@@ -11,6 +11,7 @@ from ..delivery.notification import Notice
 from ..history.chat import from_chat
 from ..history.notes import Note, Placed, ToldNote, ToolNote
 from ..router import Router
+from ..routes import requests, sessions
 
 Json = dict[str, Any]
 
@@ -64,7 +65,7 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
         before = len(events)
         notice = Notice(**{name: each[name] for name in Notice._fields[:-1] if name in each})
         if not notice.interruptible:
-            router.need("protection")
+            router.need_protection()
         result = router.delivery.enqueue(notice, unique=each["unique"])
         router.delivery.backlog.put(result, front=False)
         for event in _WAYS_TO_END.get(each["state"], ()):
@@ -104,24 +105,24 @@ def load(router: Router, snapshot: Json) -> None:
         )
     if snapshot["cut_off"]:
         router.session.fire(session.QUESTION_CUT_OFF)
-    router.follow("Disconnect", 0)
+    router.follow(sessions.disconnect)
     router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
     for each in snapshot["contexts"]:
         router.briefing.add(from_chat(each["messages"]), each["key"], given=not each["unsent"])
     router.history.summary = (summary := snapshot["summary"]) and (summary["text"], summary["through"])
-    router.translator.count(Usage(*(snapshot["usage"].get(name, 0) for name in vars(Usage()))))
+    router.translator.usage = Usage(*(snapshot["usage"].get(name, 0) for name in vars(Usage())))
     router.tools.unnamed = snapshot["unnamed_calls"]
     if snapshot["provider"] == router.translator.provider.name:
         router.translator.provider.dialect = snapshot["dialect"]
-    router.listener.resume_count(snapshot["mark"], cut=snapshot["audio_cut"])
+    router.hearing.resume_count(snapshot["mark"], cut=snapshot["audio_cut"])
     if router.silence:
         router.silence.count = snapshot["idle_count"]
     _load_notifications(router, snapshot["notifications"])
     for call in snapshot["calls"]:
         _load_call(router, call, live)
     for typed in snapshot["typed"]:
-        router.follow("SayTyped", typed["id"], typed["text"], router.outbox.new_id())
+        router.follow(requests.send_typed, typed["id"], typed["text"], router.outbox.new_id())
     router.drain()
     unsent = (
         any(each["unsent"] and each["state"] == "answered" for each in snapshot["calls"]) or snapshot["typed"]
@@ -133,6 +134,6 @@ def load(router: Router, snapshot: Json) -> None:
             else floor.UNWANT_REPLY
         )
     if snapshot["state"] == "closed":
-        router.follow("Close")
+        router.follow(sessions.close)
     elif snapshot["state"] == "hanging up":
         router.floor.fire(floor.MOVED_MID_GOODBYE if snapshot["retell"] else floor.MOVED_HANGING_UP)

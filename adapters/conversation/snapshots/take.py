@@ -10,12 +10,12 @@ from typing import Any
 from ...events import Message
 from ...provider import AnswerCall, RequestReply, Say
 from ...stored import message_as_json
-from ..delivery.notification import ENDED, Result
+from ..delivery.notification import ENDED, NotificationMachine
 from ..delivery.outbox import Kind, Outgoing, Typed
 from ..delivery.tools import SERVERS
 from ..history.chat import as_chat
 from ..history.notes import Note, Placed, ToldNote
-from ..history.slots import ReplySlot
+from ..history.slots import Reply
 from ..router import Router
 from .format import FORMAT_KEY, VERSION
 
@@ -43,14 +43,13 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
 
 def _has_all_come(router: Router) -> bool:
     """Whether a drop would end the reply under way whole."""
-    renews = router.renewal is not None and router.renewal.is_under_way()
-    return router.generation.is_whole() or (renews and router.speakers.is_in("awaiting_tool"))
+    return router.generation.is_whole() or (router.renewing and router.speakers.is_in("awaiting_tool"))
 
 
-def _ends_whole(router: Router, slot: ReplySlot) -> bool:
+def _ends_whole(router: Router, slot: Reply) -> bool:
     """Whether all of this message has come, and been heard."""
     finished = _has_all_come(router) or slot in router.history.under_way()[:-1]
-    return finished and not slot.is_in("playing") and router.listener.has_heard(slot)
+    return finished and not slot.is_in("playing") and router.hearing.has_heard(slot)
 
 
 def _is_told(router: Router) -> bool:
@@ -67,9 +66,9 @@ def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed,
     yield Message("user", ""), history.left_over, False
     for slot in history.slots:
         message = slot.message()
-        if isinstance(slot, ReplySlot) and message.pending:
+        if isinstance(slot, Reply) and message.pending:
             whole = _ends_whole(router, slot)
-            message = message if whole else slot.as_if_cut(router.listener.played_of(slot))
+            message = message if whole else slot.as_if_cut(router.hearing.played_of(slot))
         yield replace(message, end=elapsed if message.end is None else message.end), slot.notes, False
 
 
@@ -95,7 +94,7 @@ def _history(router: Router, elapsed: float) -> Json:
     return {"messages": messages, "notes": _notes(left_over + waiting, live, told), "erased": erased}
 
 
-def _notification(result: Result, now: float, *, told: bool) -> Json:
+def _notification(result: NotificationMachine, now: float, *, told: bool) -> Json:
     in_flight = result.state == "sent" and not told  # a drop takes it back, and uses no attempt
     state = "cancelled" if result.is_in("unwanted") else "queued" if in_flight else result.state
     state = "delivered" if result.state == "sent" and told else state
@@ -189,7 +188,7 @@ def take(router: Router) -> Json:
         ],
         "reply_wanted": "wanted" in states
         or any(each.kind is Kind.PROMPT and isinstance(each.command, RequestReply) for each in unsent),
-        "mark": router.listener.total,
+        "mark": router.hearing.total,
         "audio_cut": router.playback.is_in("player_playing"),
         "idle_count": router.silence.count if router.silence else 0,
         **_steering(router, unsent),

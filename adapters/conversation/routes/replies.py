@@ -1,0 +1,382 @@
+"""A reply, from its start to its end or its interruption."""
+
+from ...audio import AudioFormat
+from ...chunks import Chunk, decoded
+from ...machines import announcer, detector, floor, speakers, tool_call
+from ...provider import (
+    Interrupted,
+    ItemPlaced,
+    MessageAdded,
+    MessageEnded,
+    OtherOutput,
+    ReplyAudio,
+    ReplyEnded,
+    ReplyStarted,
+    ReplyText,
+    Thinking,
+)
+from ...shapes import Role
+from ..router import Router
+from .playback import cut_audio
+from .table import on_report, on_signal
+
+# Its start.
+
+
+@on_signal(ReplyStarted, marks_turns=True, remembers=True)
+def reply_started(r: Router, signal: ReplyStarted) -> None:
+    """The server has created a reply. Where we request replies, the response chart says whose it is."""
+    if r.traits.requests:
+        r.response.created(signal.reply, signal.request)
+    else:
+        r.fire(r.speakers, speakers.REPLY_CREATED)
+
+
+@on_report("ResponseBegan")
+def response_began(r: Router, request: str | None) -> None:
+    """A response has begun, to our `request` or by the server's choice. Each part asks if it is theirs."""
+    r.replays.reply_began(ours=bool(request))
+    r.drain()
+    announces = r.announcer.response_began(request)
+    r.requester.response_began(request)
+    if r.requester.is_answering():
+        r.tools.tell_answered(tool_call.REPLY_BEGAN)
+    # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
+    answers = r.traits.remembers and not r.traits.answers_early
+    r.fire(r.speakers, speakers.OUTPUT if answers else speakers.REPLY_CREATED)
+    if announces and not r.speakers.is_in("quiet"):
+        crossed_speech(r)
+
+
+@on_report("CrossedSpeech")
+def crossed_speech(r: Router) -> None:
+    """An announcement has begun while the user speaks, so we cut it.
+
+    For example, we send a result at 0 ms, and the user starts at 20 ms. The server hears the speech
+    first, has no reply to cancel, and then reads our frames and begins one.
+    """
+    if r.barge_in.has_lasted() and not r.protected:
+        interrupt(r)
+
+
+@on_report("ReplyBegan")
+def reply_began(r: Router) -> None:
+    """The model has become busy, on any provider. Questions stop waiting for their deadline meanwhile."""
+    r.placement.reply_began()
+    r.requester.reply_began()
+    r.fire(r.announcer, announcer.FRAMES_LEFT)
+    r.history.reply_began()
+    r.hearing.reply_began()
+    r.silence.busy()
+
+
+@on_report("ReplySpoke")
+def reply_spoke(r: Router) -> None:
+    """The reply has begun to speak. Where replies name no request, it is taken to answer all that waits."""
+    if r.traits.loses_ends:
+        r.generation.speaks()
+    if r.traits.requests:
+        return
+    r.replays.reply_began(ours=False)
+    r.drain()
+    r.fire(r.floor, floor.UNWANT_REPLY)
+    r.fire(r.announcer, announcer.REPLY_BEGAN)
+    # Only the provider's voice detection counts, since ours may lag. Without playback we could not cut.
+    if r.traits.marks_turns and r.gives_audio and r.speakers.provider_hears():
+        r.fire(r.announcer, announcer.REPLY_OVER_USER)
+    r.fire(r.announcer, announcer.REPLY_IN_TURN)
+    if r.hearing.is_cut():  # the reply was cut before its first word, so none of it will be heard
+        r.fire(r.announcer, announcer.CUT)
+    r.tools.tell_answered(tool_call.REPLY_BEGAN)
+
+
+# Its output.
+
+
+def reply_delta(
+    r: Router,
+    text: str,
+    item: str | None,
+    reply: str | None,
+    start: float | None = None,
+    end: float | None = None,
+) -> None:
+    """More of the reply's text has come, unless it trails a reply that is over."""
+    if not r.traits.marks_turns:
+        place_words(r, "assistant", text, start, end)
+    elif (not r.traits.requests or r.response.takes_output(reply)) and r.placement.reply_text(item, text):
+        if start is not None:
+            r.placement.timed(item, text, start, end)
+        r.speakers.fire(speakers.OUTPUT)
+
+
+@on_signal(ReplyText, ("mode", "delta"))
+def reply_delta_signal(r: Router, signal: ReplyText) -> None:
+    """The same, for a delta that has been made into a signal."""
+    reply_delta(r, signal.text, signal.item, signal.reply, signal.start, signal.end)
+
+
+def reply_audio(
+    r: Router, data: Chunk, item: str | None, reply: str | None, format: AudioFormat | None = None
+) -> None:
+    """A chunk of audio has come. It goes to the player, if we feed one, and shows that the reply goes on."""
+    traits, slot = r.traits, None
+    data = decoded(data) if r.gives_audio else data
+    if traits.requests and not r.response.takes_output(reply):
+        return
+    if r.gives_audio and type(data) is bytes and data:
+        if slot := r.placement.voiced(item):
+            r.hearing.audio(slot, data, format)
+        elif not traits.marks_turns:
+            r.hearing.fill(data, format)
+        if r.reports:
+            r.drain()
+    elif not traits.ids:
+        slot = r.placement.spoken or r.placement.voiced(item)
+    if r.stopwatch.unvoiced and data:
+        r.stopwatch.first_audio()
+    if traits.marks_turns:
+        trails = slot and slot.is_in("awaiting_tool") and slot.trails_call(data)
+        r.speakers.fire(speakers.BUSY if trails else speakers.OUTPUT)
+        if traits.loses_ends:
+            if r.reports:
+                r.drain()
+            r.generation.new_audio += len(data) if type(data) is bytes else len(data) * 3 // 4  # or base64
+
+
+@on_signal(ReplyAudio)
+def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
+    """The same, for a chunk that has been made into a signal."""
+    reply_audio(r, signal.data, signal.item, signal.reply, signal.format)
+
+
+@on_signal(ReplyText, ("mode", "final"), ids=True)
+def reply_transcript(r: Router, signal: ReplyText) -> None:
+    """A message's whole text has come, and replaces its deltas."""
+    if r.response.takes_output(signal.reply):
+        r.placement.reply_transcript(signal.item, signal.text)
+        r.fire(r.speakers, speakers.OUTPUT)
+
+
+@on_signal(ReplyText, ("mode", "written"), marks_turns=True, ids=False)
+def written_text(r: Router, signal: ReplyText) -> None:
+    """The model has written text. Once it has been heard to speak, such text only shows that it is busy."""
+    if outcome := r.placement.written_text(signal.text):
+        r.fire(r.speakers, speakers.OUTPUT if outcome == "shown" else speakers.BUSY)
+
+
+@on_signal(ReplyText, ("mode", "timing"), marks_turns=True)
+def text_timed(r: Router, signal: ReplyText) -> None:
+    """The provider says when some words are spoken, which makes a cut exact."""
+    if signal.start is not None:
+        r.placement.timed(signal.item, signal.text, signal.start, signal.end)
+
+
+@on_signal(Thinking, marks_turns=True)
+def thinking(r: Router, _: Thinking) -> None:
+    """The model is thinking, so its reply has not all come, whatever it said before."""
+    r.generation.goes_on()
+    r.fire(r.speakers, speakers.THOUGHT)
+
+
+@on_signal(OtherOutput, marks_turns=True)
+def other_output(r: Router, signal: OtherOutput) -> None:
+    """Something such as part of a tool call has come, so the reply is not empty."""
+    if r.response.takes_output(signal.reply):
+        r.generation.goes_on()
+        r.fire(r.speakers, speakers.OUTPUT)
+
+
+@on_signal(MessageAdded, ids=True)
+def message_added(r: Router, signal: MessageAdded) -> None:
+    """A whole text has joined the session. If we sent it this is its echo; otherwise it may be news."""
+    r.requester.echoed(signal.item)
+    if not r.outbox.made(signal.item):
+        r.replays.message_added(signal.item, signal.role, signal.text)
+
+
+@on_signal(ItemPlaced, ids=True)
+def item_placed(r: Router, signal: ItemPlaced) -> None:
+    """The server says where an item stands, which may move a message that is not yet committed."""
+    r.placement.item_placed(signal.item, signal.after)
+
+
+# Where the provider marks no turns.
+
+
+def place_words(r: Router, role: Role, text: str, start: float | None, end: float | None) -> None:
+    """Either side has said some words. By their times, they may first end a message of either side."""
+    word = r.placement.look_at(role, text, start, end)
+    r.drain()
+    if word:
+        r.placement.place(word)
+        r.drain()
+    if r.placement.ends_sentence():  # so that the reply is whole if the call ends here
+        r.generation.all_come(())
+    else:
+        r.generation.goes_on()
+
+
+@on_report("ReplyWord")
+def reply_word(r: Router) -> None:
+    """The model has said a word, which is taken to answer all that waits."""
+    r.fire(r.speakers, speakers.OUTPUT)
+    r.fire(r.speakers, speakers.EXCUSED)
+    r.tools.tell_answered(tool_call.REPLY_BEGAN)
+
+
+@on_report("ReplyInferredOver")
+def reply_inferred_over(r: Router, interrupted: bool) -> None:
+    """The words show that the reply is over. It was `interrupted` if it gave way in mid-sentence."""
+    if interrupted:
+        r.history.flag_replies()
+        r.fire(r.announcer, announcer.CUT)
+    response_ended(r, "completed", False)
+
+
+# Its end.
+
+
+@on_signal(MessageEnded, ("how", "generated"), marks_turns=True)
+def message_generated(r: Router, signal: MessageEnded) -> None:
+    """All of a message's audio has come, so a cut can be placed by the share that was played."""
+    if not r.response.takes_output(signal.reply):
+        return
+    if not signal.item:
+        r.hearing.all_generated()
+    elif signal.item in r.history.replies:
+        r.hearing.generated(r.history.replies[signal.item])
+    if r.speakers.is_in("speaking") and r.history.is_last_reply(signal.item):
+        r.generation.all_come(r.history.under_way())
+
+
+@on_signal(MessageEnded, ("how", "ended"), marks_turns=True)
+def message_ended(r: Router, _: MessageEnded) -> None:
+    """One message is over, and the reply goes on with another."""
+    end_messages(r)
+    r.hearing.next_message()
+
+
+@on_signal(MessageEnded, ("how", "cut"), ids=True)
+def message_broke_off(r: Router, signal: MessageEnded) -> None:
+    """The server did not finish this message, so it is stored as interrupted."""
+    if r.response.takes_output(signal.reply):
+        r.placement.message_cut(signal.item)
+
+
+@on_signal(ReplyEnded, marks_turns=True)
+def reply_ended(r: Router, signal: ReplyEnded) -> None:
+    """The server has ended a reply. Where we request replies, the response chart checks which one."""
+    if r.traits.requests:
+        r.response.ended(signal.reply, signal.outcome)
+    else:
+        response_ended(r, signal.outcome, False)
+
+
+@on_report("EndMissing")
+def end_missing(r: Router) -> None:
+    """A reply has all come and been played, but the server never said so. It ends whole."""
+    response_ended(r, "completed", False)
+
+
+@on_report("ResponseEnded")
+def response_ended(r: Router, outcome: str, empty: bool) -> None:
+    """The reply under way is over. Its messages end first, since the announcer asks what is unheard."""
+    if outcome != "completed":
+        r.history.flag_last_reply()
+    if outcome == "cancelled" and not empty:
+        r.hearing.interrupt(r.history.under_way())
+        r.drain()
+    if outcome == "completed" and not empty and r.speakers.is_in("speaking"):
+        r.connection.reply_ended(r.history.replies)
+    end_messages(r)
+    r.announcer.reply_ended(outcome, empty, r.hearing.last_unheard(), r.playback.is_in("server_playing"))
+    r.drain()
+    if r.speakers.is_in("answering") and r.floor.is_in("unwanted") and not empty:
+        r.stopwatch.reset()
+    if empty:
+        r.fire(r.speakers, speakers.REPLY_EMPTY)
+    r.fire(r.speakers, speakers.REPLY_ENDED)
+    r.requester.reply_ended(outcome, empty)
+    r.drain()
+    if not r.traits.answers_speech:
+        r.fire(r.speakers, speakers.EXCUSED)
+
+
+def end_messages(r: Router) -> None:
+    """The open messages get no more text. With playback, each is final only once it is heard or cut."""
+    ended = r.history.under_way()
+    r.placement.turn_complete()
+    r.drain()
+    r.hearing.messages_ended(ended)
+    r.drain()
+
+
+@on_report("ReplyLost")
+def reply_lost(r: Router) -> None:
+    """The reply has stalled, or its socket has gone. What came of it is kept, as interrupted."""
+    r.requester.reply_lost()
+    r.history.flag_last_reply()
+    end_messages(r)
+    r.fire(r.announcer, announcer.CUT)
+    if not r.traits.remembers and r.response.is_open():
+        cancel_due(r)
+
+
+@on_report("ReplyOver")
+def reply_over(r: Router) -> None:
+    """The model is no longer busy, however its reply ended. Each part's wait for that is over."""
+    r.placement.reply_over()
+    r.fire(r.floor, floor.WAY_CLEARED)
+    r.history.reply_over()
+    r.hearing.reply_over()
+    r.generation.reply_over()
+    r.tools.tell_answered(tool_call.REPLY_OVER)
+
+
+# Stopping it.
+
+
+def interrupt(r: Router) -> None:
+    """The application, or speech that the provider leaves to us, stops the reply and its audio."""
+    if not r.traits.marks_turns and r.generation.is_whole() and r.hearing.all_heard():
+        r.placement.end_open_reply()  # the caller has heard its last sentence, so nothing is cut
+        r.drain()
+    if r.traits.cancels:
+        r.fire(r.speakers, speakers.STOP)
+    cut_audio(r)
+    r.history.flag_replies()
+    r.fire(r.announcer, announcer.CUT)
+    r.fire(r.floor, floor.STAY_ON)
+
+
+@on_report("CancelDue")
+def cancel_due(r: Router) -> None:
+    """The model is to stop. One that remembers nothing confirms nothing, so its reply ends here."""
+    r.outbox.cancel(r.response.id)
+    r.prompter.reply_cut()
+    if not r.traits.remembers:
+        r.response.ended(r.response.id, "cancelled")
+
+
+@on_signal(Interrupted, marks_turns=True)
+def interrupted(r: Router, _: Interrupted) -> None:
+    """The server has stopped its reply for the user, so the audio stops, and another reply is due."""
+    r.generation.goes_on()
+    r.hearing.interrupt(r.history.under_way())
+    r.drain()
+    r.fire(r.floor, floor.STAY_ON)
+    r.fire(r.detector, detector.INTERRUPTED)
+    r.placement.interrupted()
+    r.drain()
+    r.fire(r.speakers, speakers.INTERRUPTED)
+    r.fire(r.announcer, announcer.INTERRUPTED)
+    r.fire(r.speakers, speakers.PROMPTED)
+
+
+@on_report("ReplyCut")
+def reply_cut(r: Router) -> None:
+    """The server interrupted a reply under way. If that was, or may have been, an announcement, it missed."""
+    r.fire(r.announcer, announcer.CUT)
+    if not r.traits.requests:
+        r.fire(r.announcer, announcer.UNANSWERED)

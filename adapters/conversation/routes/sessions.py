@@ -1,0 +1,235 @@
+"""The line to the provider: a socket goes, another comes, and at last the call closes."""
+
+from ...machines import announcer, floor, generation, playback, session, speakers, tool_call
+from ...provider import Configured, Fatal, HungUp, Resumable, SessionEnding, SessionStarted, Usage
+from ..router import Router
+from .replies import end_messages, response_ended
+from .table import on_report, on_signal
+
+# What the server says of its session.
+
+
+@on_signal(SessionStarted)
+def session_started(r: Router, _: SessionStarted) -> None:
+    """A session has begun. After other events on the same connection, it has replaced the last one."""
+    r.fire(r.session, session.SESSION_STARTED)
+
+
+@on_signal(Configured)
+def configured(r: Router, signal: Configured) -> None:
+    """The session's settings say how to time its audio, and whether speech may cut a reply."""
+    if signal.output_format:
+        r.hearing.format_known(signal.output_format)
+    if signal.input_format:
+        r.translator.input_format = signal.input_format
+    if signal.barge_in is not None:
+        r.hearing.allow_barge_in(signal.barge_in)
+
+
+@on_signal(SessionEnding)
+def session_ending(r: Router, signal: SessionEnding) -> None:
+    """The server will soon close the socket, so `stay_attached` looks for a quiet moment to move."""
+    r.connection.session_ending(signal.seconds)
+
+
+@on_signal(Resumable, remembers=True)
+def resumable(r: Router, signal: Resumable) -> None:
+    """A handle has come. We note how much of the call it covers, to give a resumed session the rest."""
+    r.connection.handle_came(signal.handle)
+    r.handover.handle_came()
+
+
+@on_signal(Fatal)
+def fatal(r: Router, signal: Fatal) -> None:
+    """No other session would do better, so `stay_attached` gives up."""
+    r.connection.fatal(signal.cause)
+
+
+@on_signal(Usage)
+def usage(r: Router, signal: Usage) -> None:
+    """The provider has billed something, which adds to the call's total."""
+    r.translator.usage += signal
+
+
+# A socket goes.
+
+
+def send_ended(r: Router) -> None:
+    """A frame has left. A send may be slow, so the wait for an announcement's reply starts again."""
+    r.fire(r.session, session.SEND_ENDED)
+    r.fire(r.floor, floor.WAY_CLEARED)
+
+
+def disconnect(r: Router, unsent: int = 0) -> None:
+    """The socket is lost. A reply that had all come ends whole first, and `unsent` frames are kept."""
+    r.renewal.socket_gone()
+    r.drain()
+    if r.generation.is_whole():
+        r.fire(r.generation, generation.SOCKET_GONE)
+    if unsent:
+        r.outbox.take_back(unsent)
+    r.fire(r.session, session.DISCONNECT)
+
+
+def rejected(r: Router) -> None:
+    """The server closed the socket over something that we sent. That costs an attempt, or it would loop."""
+    if r.generation.is_whole():
+        r.fire(r.generation, generation.SOCKET_GONE)
+    r.fire(r.announcer, announcer.REJECTED)
+    r.fire(r.session, session.DISCONNECT)
+
+
+@on_report("LeftAtToolCall")
+def left_at_tool_call(r: Router) -> None:
+    """A renewal is leaving its session. A reply that only awaits a tool there has said all that it will."""
+    if r.speakers.is_in("awaiting_tool"):
+        response_ended(r, "completed", False)
+
+
+@on_report("Disconnected")
+def disconnected(r: Router) -> None:
+    """We are offline. A notification in flight goes back into the queue, and uses no attempt."""
+    r.fire(r.announcer, announcer.DISCONNECTED)
+    leave_socket(r)
+
+
+def leave_socket(r: Router) -> None:
+    """Ends all that only the old socket could have finished. Audio that we hold plays on."""
+    if not r.speakers.is_in("settled"):
+        r.fire(r.session, session.QUESTION_CUT_OFF)
+    if r.floor.is_in("wanted"):
+        r.fire(r.session, session.QUESTION_CUT_OFF)
+    r.fire(r.session, session.SEND_ENDED)
+    r.requester.socket_gone()
+    r.response.socket_gone()
+    r.outbox.leave_socket()
+    r.tools.leave_socket()
+    r.drain()
+    r.history.flag_last_reply()
+    # Before the server's audio is cut below, which would cost a notification in it an attempt.
+    r.fire(r.playback, playback.SOCKET_GONE)
+    r.hearing.leave_socket(r.history.under_way())
+    r.drain()
+    end_messages(r)
+    r.hearing.stop_waiting()
+    r.drain()
+    r.placement.disconnected()
+    r.drain()
+    if not r.traits.answers_speech:
+        r.fire(r.announcer, announcer.SPEECH_BLANK)
+    if not r.traits.remembers:  # text with no id goes to the earliest open utterance, so none may stay open
+        r.history.no_more_text()
+        r.drain()
+    r.replays.socket_gone()
+    r.barge_in.speech_ended()
+    r.fire(r.speakers, speakers.SOCKET_GONE)
+
+
+# Another comes.
+
+
+def between_sockets(r: Router) -> None:
+    """Before a new socket, the old one is left once more, for whatever came in after the drop."""
+    disconnect(r)
+    leave_socket(r)
+
+
+def restore(r: Router) -> None:
+    """The new session knows nothing, so it is given the call so far. Only unsent text is answered."""
+    between_sockets(r)
+    r.handover.restore()
+    r.drain()
+    r.requester.restored()
+    if r.traits.requests:
+        r.fire(r.floor, floor.UNWANT_REPLY)
+    want_reply_to_unsent_text(r)
+
+
+def want_reply_to_unsent_text(r: Router) -> None:
+    """Text that was typed between two sessions leaves now, so its reply is wanted."""
+    if items := r.outbox.typed_items():
+        r.requester.prompt(*items)
+        r.drain()
+
+
+def carry_on(r: Router, resumed: bool) -> None:
+    """`stay_attached` has a new socket. It is given what it lacks, and a question left open is answered."""
+    if resumed:
+        between_sockets(r)
+        r.handover.resume()
+        r.drain()
+    else:
+        restore(r)
+    if r.session.is_in("cut_off") and not r.outbox.asks() and r.history.ends_with_question():
+        r.fire(r.floor, floor.WANT_REPLY)
+    r.fire(r.session, session.CONNECT)
+
+
+def start_afresh(r: Router) -> None:
+    """The server keeps rejecting the history, so this session is given only the contexts."""
+    between_sockets(r)
+    r.handover.brief()
+    want_reply_to_unsent_text(r)
+    r.fire(r.session, session.CONNECT)
+
+
+@on_report("SessionReplaced")
+def session_replaced(r: Router) -> None:
+    """An SDK has reconnected by itself, which is a drop and a connection in one."""
+    disconnect(r)
+    r.fire(r.session, session.CONNECT)
+
+
+@on_report("Connected")
+def connected(r: Router) -> None:
+    """We are online again. Waits that rested start anew, and a frame that was kept may draw a reply."""
+    r.translator.provider.connected()
+    r.renewal.connected()
+    r.fire(r.floor, floor.CONNECT)
+    r.tools.tell_all(tool_call.CONNECTED)
+    if r.outbox.draws_reply():
+        r.fire(r.speakers, speakers.PROMPTED)
+
+
+# The call closes.
+
+
+@on_signal(HungUp)
+def hung_up(r: Router, _: HungUp) -> None:
+    """The server has ended the call for good."""
+    close(r)
+
+
+@on_report("Close")
+def close(r: Router) -> None:
+    """The call is over. A reply that has all come ends whole first; any audio still unheard is cut."""
+    if not r.traits.marks_turns and r.generation.is_whole():
+        r.placement.end_open_reply()
+        r.drain()
+    r.generation.end_if_played()
+    r.drain()
+    r.hearing.interrupt(r.history.under_way())
+    r.drain()
+    r.hearing.stop_waiting()
+    r.drain()
+    r.fire(r.session, session.CLOSE)
+
+
+@on_report("Closed")
+def closed(r: Router) -> None:
+    """Nothing more is read or sent, so every message is committed as it stands."""
+    r.translator.stop_reading()
+    r.outbox.forget_parked()
+    r.fire(r.announcer, announcer.CLOSED)
+    r.tools.tell_answered(tool_call.CLOSED)
+    r.drain()
+    leave_socket(r)
+    r.history.seal_all()
+    r.drain()
+    end_call(r)
+
+
+def end_call(r: Router) -> None:
+    """A closed call keeps no notification and no timer, not even one that a later input makes."""
+    r.announcer.fail_waiting()
+    r.timers.clear()

@@ -1,0 +1,263 @@
+"""The user's speech: who notices it, what gives way to it, and where its text goes."""
+
+from ...machines import announcer, detector, floor, speakers, tool_call
+from ...provider import UserStarted, UserStopped, UserText
+from ..history.slots import Utterance
+from ..router import Router
+from .replies import interrupt, place_words
+from .table import on_report, on_signal
+
+# What the signs of speech share.
+
+
+def note_user_activity(r: Router) -> None:
+    """The user has spoken or typed, so the call is neither ending nor idle."""
+    if not r.protected:
+        r.fire(r.floor, floor.STAY_ON)
+    r.tools.tell_answered(tool_call.USER_SPOKE)
+    r.silence.user_spoke()
+
+
+def give_way_to_speech(r: Router) -> None:
+    """At any sign of speech, an announcement whose frames have not left goes back into the queue."""
+    r.replays.user_spoke()
+    if not r.protected:
+        r.fire(r.announcer, announcer.USER_SPOKE)
+    note_user_activity(r)
+
+
+@on_report("QuestionOpened")
+def question_opened(r: Router) -> None:
+    """The user has a new message. Where replies name no request, the next one may be to that message.
+
+    For example, we send a result, and the user asks something before the model has begun. Nothing shows
+    which of the two the model then answers, so the result counts as missed.
+    """
+    give_way_to_speech(r)
+    if not r.traits.requests and not r.protected:
+        r.fire(r.announcer, announcer.UNANSWERED)
+
+
+def await_words(r: Router) -> None:
+    """Where we answer speech, it has begun: no reply is requested until its words are in."""
+    r.prompter.speech()
+    if r.outbox.withdraw(r.requester):
+        r.prompter.reply_cut()
+
+
+def speech_cuts(r: Router) -> None:
+    """The user's speech stops the audio. Where the provider leaves it to us, it stops the reply too."""
+    if r.protected:
+        return
+    if not r.traits.answers_speech:
+        r.fire(r.announcer, announcer.SPEECH_CUTS)
+    r.hearing.speech(r.history.under_way(), r.traits.reports_cuts)
+    r.drain()
+    if not r.traits.answers_speech and r.traits.cancels:
+        r.fire(r.speakers, speakers.STOP)
+
+
+@on_report("SpeechLasted")
+def speech_lasted(r: Router) -> None:
+    """Speech has gone on for `barge_in_after`. By now no server will stop its reply for it, so we do."""
+    if not r.traits.answers_speech:
+        speech_cuts(r)
+    elif r.protected:
+        return
+    elif r.traits.cancels:
+        interrupt(r)
+    else:
+        r.hearing.interrupt(r.history.under_way())
+
+
+@on_report("ProviderSpeechStalled")
+def end_speech(r: Router) -> None:
+    """The provider's voice detection says that the speech is over, or has said nothing for too long."""
+    r.barge_in.speech_ended()
+    r.placement.speech_stopped()
+
+
+# The provider's voice detection.
+
+
+@on_signal(UserStarted, marks_turns=True)
+def user_started(r: Router, signal: UserStarted) -> None:
+    """The user has begun: their message takes its place, and whatever is playing or unsent gives way."""
+    give_way_to_speech(r)
+    r.detector.provider_started(signal.item)
+    r.drain()
+    if r.traits.ids and not r.traits.requests and not r.protected:  # without ids, see `question_opened`
+        r.fire(r.announcer, announcer.UNANSWERED)
+    r.stopwatch.reset()
+    if not r.traits.answers_speech:
+        await_words(r)
+    if not r.barge_in:
+        speech_cuts(r)
+    r.barge_in.speech()
+    r.fire(r.speakers, speakers.PROVIDER_SPEECH)
+
+
+@on_signal(UserStopped, ("how", "stopped"), marks_turns=True)
+def user_stopped(r: Router, _: UserStopped) -> None:
+    """The user has finished, so a reply is due, and its latency counts from now."""
+    if r.traits.loses_ends:
+        r.generation.user_finished()
+        r.drain()
+    r.stopwatch.start()
+    end_speech(r)
+    r.fire(r.speakers, speakers.PROVIDER_QUIET)
+
+
+@on_signal(UserStopped, ("how", "committed"), ids=True)
+def speech_committed(r: Router, signal: UserStopped) -> None:
+    """The speech has become an item. With push-to-talk this is the only sign that it began or ended."""
+    give_way_to_speech(r)
+    if not r.speakers.is_in("due") or r.speakers.provider_hears():
+        r.stopwatch.start()
+    r.barge_in.speech_ended()
+    r.placement.speech_committed(signal.item)
+    r.drain()
+    r.fire(r.speakers, speakers.PROMPTED if r.placement.has_uncommitted_speech() else speakers.PROVIDER_QUIET)
+
+
+@on_signal(UserStopped, ("how", "discarded"), marks_turns=True)
+def speech_discarded(r: Router, _: UserStopped) -> None:
+    """The server has thrown the speech away, so it draws no reply."""
+    end_speech(r)
+    r.fire(r.speakers, speakers.SPEECH_DISCARDED)
+
+
+# The application's voice detection.
+
+
+def application_speech(r: Router) -> None:
+    """`set_user_speaking(True)`. It keeps notifications back, but cuts nothing: `interrupt` does that."""
+    give_way_to_speech(r)
+    if not r.traits.answers_speech:
+        await_words(r)
+    if r.speakers.is_in("quiet"):
+        r.stopwatch.reset()
+    r.fire(r.detector, detector.APPLICATION_STARTED)
+    r.fire(r.speakers, speakers.APPLICATION_SPEECH)
+
+
+def application_quiet(r: Router) -> None:
+    """`set_user_speaking(False)`. It is the end of the user's turn, unless the provider still hears them."""
+    if r.traits.loses_ends and r.speakers.is_in("application_hears"):
+        r.generation.user_finished()
+        r.drain()
+    if r.speakers.is_in("application_hears") and not r.speakers.is_in("answering"):
+        r.stopwatch.start()
+    r.fire(r.detector, detector.APPLICATION_STOPPED)
+    r.fire(r.speakers, speakers.APPLICATION_QUIET)
+
+
+@on_report("ApplicationSpeechStalled")
+def application_speech_stalled(r: Router) -> None:
+    """The application never said that the speech ended, so its message ends now."""
+    r.fire(r.detector, detector.APPLICATION_STOPPED)
+
+
+# Its text.
+
+
+def user_delta(r: Router, text: str, item: str | None, start: float | None, end: float | None) -> None:
+    """More of the user's words have come. They also show that a reply whose end was lost is over."""
+    if not r.traits.marks_turns:
+        place_words(r, "user", text, start, end)
+        return
+    if r.traits.loses_ends and r.generation.is_in("generated"):
+        r.generation.end_if_played(late_text=True)
+        r.drain()
+    prolongs = r.placement.user_text(item, text)
+    if r.reports:
+        r.drain()
+    r.speakers.fire(speakers.MORE_QUESTION if prolongs else speakers.USER_TEXT)
+
+
+@on_signal(UserText, ("mode", "delta"))
+def user_delta_signal(r: Router, signal: UserText) -> None:
+    """The same, for a delta that has been made into a signal."""
+    user_delta(r, signal.text, signal.item, signal.start, signal.end)
+
+
+@on_signal(UserText, ("mode", "draft"), marks_turns=True)
+def user_draft(r: Router, signal: UserText) -> None:
+    """The recogniser's best guess so far replaces the utterance's text."""
+    r.placement.user_draft(signal.item, signal.text)
+    r.drain()
+    if signal.text:
+        r.fire(r.speakers, speakers.USER_TEXT)
+
+
+@on_signal(UserText, ("mode", "final"), marks_turns=True)
+def user_transcript(r: Router, signal: UserText) -> None:
+    """The utterance has its final text, so it seals, and the messages behind it may be committed."""
+    r.placement.user_transcript(signal.item, signal.text)
+
+
+@on_signal(UserText, ("mode", "preview"))
+def user_preview(r: Router, signal: UserText) -> None:
+    """Words that are only shown, and never stored. They still prove that the user is speaking."""
+    if signal.text.strip():
+        text_before_commit(r)
+        r.history.preview(signal.text)
+        r.fire(r.speakers, speakers.USER_TEXT)
+
+
+@on_report("TextBeforeCommit")
+def text_before_commit(r: Router) -> None:
+    """Text has come for speech that the server has yet to take as a turn, so a reply is still to come."""
+    give_way_to_speech(r)
+    r.fire(r.speakers, speakers.PROMPTED)
+
+
+@on_report("SpeechUnsignalled")
+def speech_unsignalled(r: Router) -> None:
+    """Text has come for speech that no voice detection reported. It does now what its start would have."""
+    if not r.traits.ids:
+        r.fire(r.speakers, speakers.PROMPTED)
+    if not r.traits.answers_speech:
+        give_way_to_speech(r)
+        await_words(r)
+        if r.speakers.is_in("quiet") and not r.barge_in:
+            speech_cuts(r)
+
+
+@on_report("SlotTimedOut")
+def slot_timed_out(r: Router, slot: Utterance) -> None:
+    """An utterance's transcript has not come in time, so later text is no longer taken for it."""
+    r.placement.timed_out(slot)
+
+
+@on_report("TurnDropped")
+def turn_dropped(r: Router) -> None:
+    """The reply that was due has not come in time, so the next one is not counted as its answer."""
+    r.placement.turn_dropped()
+    r.drain()
+    r.stopwatch.reset()
+
+
+# Where the provider marks no turns, the words themselves are the only signs.
+
+
+@on_report("WordsBegan")
+def words_began(r: Router) -> None:
+    """The first word of a new message of the user's stands for the start of their speech."""
+    question_opened(r)
+    r.fire(r.speakers, speakers.PROVIDER_SPEECH)
+
+
+@on_report("UserWord")
+def user_word(r: Router) -> None:
+    """Any word may be the user's last, so a reply's latency counts from each."""
+    r.fire(r.speakers, speakers.USER_TEXT)
+    r.stopwatch.start()
+
+
+@on_report("WordsEnded")
+def words_ended(r: Router, answered: bool) -> None:
+    """The user's message is over. That is seen late, so the model may have `answered` it already."""
+    r.fire(r.speakers, speakers.PROVIDER_QUIET)
+    if answered:
+        r.fire(r.speakers, speakers.EXCUSED)

@@ -1,0 +1,147 @@
+"""A tool call, from the model's asking until its result has reached the model."""
+
+from ...machines import announcer, floor, speakers, tool_call
+from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
+from ..delivery.tools import ToolCallMachine
+from ..router import Router
+from .replies import end_messages
+from .requests import prompted
+from .table import on_report, on_signal
+
+
+@on_signal(ToolCalled)
+def tool_called(r: Router, signal: ToolCalled) -> None:
+    """The model has called a tool. Unless that repeats a known call, the application is asked to run it."""
+    if not r.response.takes_output(signal.reply):
+        return
+    call = r.tools.add(signal.call_id, signal.name, signal.arguments, signal.reply)
+    r.drain()
+    if not call:
+        return
+    call.keep_note(r.history.note_call(call.call_id, signal.name, call.arguments))
+    r.protection.tool_called()
+    r.renewal.tool_called()
+    r.drain()
+    if r.traits.marks_turns and r.traits.spans_tools:
+        reply_awaits_result(r, call)
+    elif r.traits.marks_turns:
+        r.fire(r.speakers, speakers.OUTPUT)
+
+
+def reply_awaits_result(r: Router, call: ToolCallMachine) -> None:
+    """On this provider a reply goes on once its call is answered, so it stays open meanwhile."""
+    # A blocking call does not yet tell a notification: the model may end the turn, and speak once answered.
+    if not call.is_in("blocking"):
+        r.fire(r.speakers, speakers.OUTPUT)
+    if not r.traits.requests:
+        r.tools.tell_answered(tool_call.REPLY_BEGAN)
+    r.placement.tool_called()
+    r.generation.goes_on()
+    r.fire(r.speakers, speakers.TOOL_CALL)
+    if not r.traits.requests:
+        r.fire(r.announcer, announcer.TOOL_CALL)
+
+
+@on_signal(ServerToolStarted)
+def server_tool_started(r: Router, signal: ServerToolStarted) -> None:
+    """The server is running a tool itself, which keeps notifications back like any blocking call."""
+    if r.response.takes_output(signal.reply):
+        r.tools.server_call_started(signal.call_id, signal.reply)
+
+
+@on_report("ToolsChanged")
+def tools_changed(r: Router) -> None:
+    """A call has begun or ceased to block. The floor is taken for as long as any call does."""
+    r.placement.follow_tools(blocking=bool(r.tools.blocking))
+    if r.tools.blocking:
+        r.fire(r.speakers, speakers.TOOLS_BLOCK)
+    else:
+        r.fire(r.speakers, speakers.TOOLS_DONE)
+        r.fire(r.floor, floor.WAY_CLEARED)
+
+
+@on_report("ToolAnswered")
+def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool) -> None:
+    """The application has answered a call, so the result is sent, and a `reply` to it may be wanted."""
+    if reply:
+        if not r.traits.requests and not call.is_in("same_socket"):
+            r.fire(r.announcer, announcer.LATE_ANSWER)
+        r.generation.end_if_played()
+        r.drain()
+    if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_cut():
+        # The words before the call were cut. Those after it are a new message, and are played.
+        if r.history.replies:
+            end_messages(r)
+        r.hearing.next_message()
+    if not r.renewing:
+        r.delivery.put_answer(call, result, reply)
+    if r.traits.batches_results:
+        if reply:
+            r.tools.batch(call)
+        resume_if_all_answered(r)
+    if reply:
+        prompted(r, call.call_id)
+
+
+def resume_if_all_answered(r: Router) -> None:
+    """A provider that batches results needs one request, once all the calls of a reply are answered."""
+    if r.tools.take_batches():
+        r.outbox.resume_tools()
+
+
+@on_signal(ToolEnded, ("how", "cancelled"))
+def tool_cancelled(r: Router, signal: ToolEnded) -> None:
+    """The server no longer wants this call's result, so an answer that has not left is withdrawn."""
+    r.delivery.tool_cancelled(signal.call_id)
+
+
+@on_signal(ToolEnded, ("how", "answered"))
+def answer_echoed(r: Router, signal: ToolEnded) -> None:
+    """The server has a result for this call, from us or from other code. Any later reply has seen it."""
+    r.requester.echoed(signal.call_id)
+    r.tools.echoed(signal.call_id)
+
+
+@on_signal(ToolEnded, ("how", "ran"))
+def server_tool_ended(r: Router, signal: ToolEnded) -> None:
+    """The server has run its own tool, and is expected to speak of the result."""
+    was_running = r.tools.server_call_ended(signal.call_id)
+    r.drain()
+    if was_running:
+        r.fire(r.speakers, speakers.PROMPTED)
+    if r.traits.batches_results:
+        resume_if_all_answered(r)
+
+
+@on_signal(Refused, ("why", "invalid"))
+def content_refused(r: Router, signal: Refused) -> None:
+    """The server would not take one of our frames: a notification's text, or a tool's result."""
+    r.announcer.text_refused(signal.command)
+    r.drain()
+    if signal.command:
+        r.tools.refused(signal.command)
+
+
+@on_signal(Refused, ("why", "unknown_call"))
+def answer_refused(r: Router, signal: Refused) -> None:
+    """The server knows no call for a result of ours, as after a reconnect that nobody reported."""
+    r.tools.refused(signal.command if r.outbox.made(signal.command) else None)
+
+
+@on_report("ResultLost")
+def result_lost(r: Router, call: ToolCallMachine, text: str) -> None:
+    """A result cannot reach the model as its call's answer, so it is told as a notification."""
+    r.requester.echoed(call.call_id)
+    r.delivery.tell_instead(call, text)
+
+
+@on_report("CallIdReused")
+def call_id_reused(r: Router, call_id: str) -> None:
+    """A new call has an earlier call's id. Its result must not be taken for a duplicate."""
+    r.delivery.forget_id(call_id)
+
+
+@on_report("CallsMoveOn")
+def calls_move_on(r: Router) -> None:
+    """The session is being renewed, so the results of its open calls are for the next one."""
+    r.tools.move_on()

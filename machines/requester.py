@@ -1,0 +1,56 @@
+from statemachine import State
+
+from .runtime.declaring import ALLOW, Chart, Event, stay, tell
+
+PROMPT = Event("prompt")
+ECHOED = Event("echoed")  # the last of them
+OUR_REPLY = Event("our_reply")
+OTHER_REPLY = Event("other_reply")
+BUSY = Event("busy")  # a request of ours, an announcement's too, is refused for a reply under way
+REFUSED = Event("refused")
+FINISHED = Event("finished")
+CANCELLED = Event("cancelled")
+FAILED = Event("failed")
+FAILED_LAST = Event("failed_last")  # on the last attempt
+RESTORED = Event("restored")
+REPLY_BEGAN = Event("reply_began")
+SOCKET_GONE = Event("socket_gone")
+
+_WANT, _UNWANT = ["forget_id", tell("ReplyWanted")], [tell("ReplyUnwanted")]
+
+
+class RequesterChart(Chart):
+    """The reply to tool results and typed text, where a reply must be requested.
+
+    Once the server has echoed them, any response that begins has seen them, so one that the server
+    starts by itself makes ours needless. A response that fails is asked for again, up to `max_attempts`.
+    A request that is refused twice with no reply in between is left to time out, not repeated for ever.
+    """
+
+    class requester(State.Parallel):
+        class prompts(State.Compound):
+            none = State(initial=True)
+            unechoed = State()
+            seen = State()
+            answering = State()
+
+            prompt = unechoed.from_(none, unechoed, seen, answering, on=["reset_attempts", *_WANT])
+            echoed = unechoed.to(seen) | stay(none, seen, answering)
+            our_reply = answering.from_(unechoed, seen) | stay(none, answering)
+            other_reply = seen.to(answering) | stay(none, unechoed, answering)
+            refused = stay(unechoed, seen, answering, on=_WANT) | stay(none)
+            finished = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)
+            cancelled = answering.to(seen) | stay(none, unechoed, seen)
+            failed = answering.to(seen, on=["count_attempt", tell("BackOff"), *_WANT]) | stay(
+                none, unechoed, seen
+            )
+            failed_last = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)
+            restored = none.from_(unechoed, seen) | stay(none, answering)
+
+        class refusal(State.Compound):
+            unrefused = State(initial=True)
+            refused_once = State()
+
+            busy = unrefused.to(refused_once, on=ALLOW) | stay(refused_once)
+            reply_began = refused_once.to(unrefused) | stay(unrefused)
+            socket_gone = unrefused.from_(unrefused, refused_once, on="forget_id")
