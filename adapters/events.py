@@ -105,6 +105,7 @@ class Usage:
     output_audio_tokens: int = 0
     cached_tokens: int = 0
     seconds: float = 0
+    cached_audio_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*map(add, vars(self).values(), vars(other).values()))

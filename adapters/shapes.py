@@ -67,3 +67,6 @@ class Entry(NamedTuple):
     call_id: str = ""
     name: str = ""
     arguments: str = ""
+
+
+FailureCause = Literal["failed", "empty", "timeout"]

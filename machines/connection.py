@@ -17,6 +17,7 @@ RETRY = Event("retry")
 RETRY_LAST = Event("retry_last")  # too many failures in a row
 HANDLE = Event("handle")
 FIRST_HANDLE = Event("first_handle")  # from the application
+FRAME_REFUSED = Event("frame_refused")
 RENEW = Event("renew")
 
 _FOR_GOOD = ["disconnect", "give_up_at_once"]
@@ -33,6 +34,7 @@ class ConnectionChart(Chart):
     handle. A handle is forgotten if it is refused, or if two sockets in a row die of it. After
     two sessions in a row are rejected for their history, the next is given none. A renewal forgets the
     handle, and however its old socket ends, that is no failure.
+    A socket whose start is refused is never used.
     """
 
     class connection(State.Parallel):
@@ -140,6 +142,15 @@ class ConnectionChart(Chart):
             refused = no_handle.from_(
                 on_trial, last_chance, cond=all_of(*_UNWARNED), on="forget_handle"
             ) | stay(no_handle, has_handle, on_trial, last_chance)
+
+        class start(State.Compound):
+            unrefused = State(initial=True)
+            turned_away = State()
+
+            frame_refused = unrefused.to(turned_away, cond=all_of("connecting"), on="keep_cause") | stay(
+                unrefused, turned_away
+            )
+            retry = turned_away.to(unrefused) | stay(unrefused)
 
         class restores(State.Compound):
             trusted = State(initial=True)

@@ -20,7 +20,7 @@ UNWANT_REPLY = Event("unwant_reply")
 HANG_UP = Event("hang_up")
 STAY_ON = Event("stay_on")
 MOVED_HANGING_UP = Event("moved_hanging_up")  # through a snapshot
-MOVED_MID_GOODBYE = Event("moved_mid_goodbye")  # likewise, with a notification in flight
+GOODBYE_PUT_OFF = Event("goodbye_put_off")  # a notification must wait for the next session
 
 GUARDS = {
     "the floor is free": all_of("released", "silent", "clear", "unwanted", "not hanging_up"),
@@ -83,7 +83,7 @@ class FloorChart(Chart):
 
             hang_up = staying.to(hanging_up) | stay(hanging_up, moved, retelling)
             moved_hanging_up = staying.to(moved) | never(hanging_up, moved, retelling)
-            moved_mid_goodbye = staying.to(retelling) | never(hanging_up, moved, retelling)
+            goodbye_put_off = retelling.from_(hanging_up, moved) | stay(staying, retelling)
             connect = moved.to(hanging_up) | stay(staying, hanging_up, retelling)
             stay_on = staying.from_(hanging_up, moved, retelling) | stay(staying)
             replies_over = hanging_up.to(staying, cond=GUARDS["all has been heard"], on=tell("Close")) | stay(

@@ -5,6 +5,7 @@ from .runtime.declaring import Chart, Event, all_of, stay
 SPEECH_MARKED = Event("speech_marked")  # without an id
 SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_STARTED = Event("speech_started")
+SPEECH_RESUMED = Event("speech_resumed")  # under the same id, before its final text
 SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
 COMMITTED = Event("committed")
@@ -45,6 +46,9 @@ class ItemsChart(Chart):
                 speaking.from_(none, suspected, stopped_unnamed, stopped, on="open_speech")
                 | speaking_unnamed.to(speaking, on="name_speech")
                 | stay(speaking, on=["end_speech", "open_speech"])
+            )
+            speech_resumed = stopped.to(speaking, on="resume_speech") | stay(
+                none, suspected, speaking_unnamed, speaking, stopped_unnamed
             )
             speech_confirmed = stopped_unnamed.to(speaking_unnamed, on="resume_speech") | stay(
                 none, suspected, speaking_unnamed, speaking, stopped

@@ -7,13 +7,14 @@ WORDS = Event("words")  # an utterance has its final text, and that is not blank
 ALL_IN = Event("all_in")  # the user is quiet, each utterance is final, and no reply is under way or playing
 CUT = Event("cut")
 MOVED_ON = Event("moved_on")
+CALLED_OFF = Event("called_off")  # the application has interrupted
 
 
 class PrompterChart(Chart):
     """When to ask for the reply to speech, where the provider does not answer it by itself.
 
     Speech with words gets one reply, however many utterances it has. Blank speech gets none; but if it
-    cut a reply, the model is told to go on, so that a cough leaves no silence.
+    cut a reply, the model is asked again, so that a cough leaves no silence.
     """
 
     class prompter(State.Parallel):
@@ -28,6 +29,7 @@ class PrompterChart(Chart):
                 | was_cut.to(going_on, on=tell("GoOn"))
                 | stay(uncut, going_on)
             )
+            called_off = uncut.from_(was_cut, going_on) | stay(uncut)
             moved_on = going_on.to(uncut) | stay(uncut, was_cut)
 
         class turn(State.Compound):

@@ -9,9 +9,9 @@ OTHER_REPLY = Event("other_reply")
 BUSY = Event("busy")  # a request of ours, an announcement's too, is refused for a reply under way
 REFUSED = Event("refused")
 FINISHED = Event("finished")
-CANCELLED = Event("cancelled")
-FAILED = Event("failed")
-FAILED_LAST = Event("failed_last")  # on the last attempt
+BROKE_OFF = Event("broke_off")  # it was cancelled, was empty or failed
+AGAIN = Event("again")  # the server has all that the reply needs, but the last one gave no answer
+DROPPED = Event("dropped")  # no answer is wanted any more
 RESTORED = Event("restored")
 REPLY_BEGAN = Event("reply_began")
 SOCKET_GONE = Event("socket_gone")
@@ -23,8 +23,8 @@ class RequesterChart(Chart):
     """The reply to tool results and typed text, where a reply must be requested.
 
     Once the server has echoed them, any response that begins has seen them, so one that the server
-    starts by itself makes ours needless. A response that fails is asked for again, up to `max_attempts`.
-    A request that is refused twice with no reply in between is left to time out, not repeated for ever.
+    starts by itself makes ours needless. A request that is refused twice with no reply in between is left
+    to time out, not repeated for ever.
     """
 
     class requester(State.Parallel):
@@ -34,17 +34,15 @@ class RequesterChart(Chart):
             seen = State()
             answering = State()
 
-            prompt = unechoed.from_(none, unechoed, seen, answering, on=["reset_attempts", *_WANT])
+            prompt = unechoed.from_(none, unechoed, seen, answering, on=_WANT)
             echoed = unechoed.to(seen) | stay(none, seen, answering)
             our_reply = answering.from_(unechoed, seen) | stay(none, answering)
             other_reply = seen.to(answering) | stay(none, unechoed, answering)
             refused = stay(unechoed, seen, answering, on=_WANT) | stay(none)
             finished = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)
-            cancelled = answering.to(seen) | stay(none, unechoed, seen)
-            failed = answering.to(seen, on=["count_attempt", tell("BackOff"), *_WANT]) | stay(
-                none, unechoed, seen
-            )
-            failed_last = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)
+            broke_off = answering.to(seen) | stay(none, unechoed, seen)
+            again = seen.from_(none, seen, answering, on=_WANT) | stay(unechoed, on=_WANT)
+            dropped = none.from_(unechoed, seen, answering, on=_UNWANT) | stay(none)
             restored = none.from_(unechoed, seen) | stay(none, answering)
 
         class refusal(State.Compound):

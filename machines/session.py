@@ -9,14 +9,15 @@ SEND_BEGAN = Event("send_began")
 SEND_ENDED = Event("send_ended")
 SERVER_EVENT = Event("server_event")
 SESSION_STARTED = Event("session_started")
-QUESTION_CUT_OFF = Event("question_cut_off")
+TALK_BEGAN = Event("talk_began")  # noted only with `realtime_text`
+NEW_SESSION = Event("new_session")
 
 
 class SessionChart(Chart):
     """The line to the provider.
 
-    An SDK may reconnect by itself, and the only sign is a session that starts after other events. A
-    reply that was due when a socket went is remembered until the next one.
+    An SDK may reconnect by itself, and the only sign is a session that starts after other events. Some
+    models take silent context only while their session is `opening`.
     """
 
     class session(State.Parallel):
@@ -46,9 +47,9 @@ class SessionChart(Chart):
                 silent, heard_from
             )
 
-        class question(State.Compound):
-            not_cut_off = State(initial=True)
-            cut_off = State()
+        class talk(State.Compound):
+            opening = State(initial=True)
+            mid_session = State()
 
-            question_cut_off = not_cut_off.to(cut_off) | stay(cut_off)
-            connect = cut_off.to(not_cut_off) | stay(not_cut_off)
+            talk_began = opening.to(mid_session) | stay(mid_session)
+            new_session = mid_session.to(opening) | stay(opening)

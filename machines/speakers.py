@@ -24,7 +24,7 @@ REPLY_LOST = Event("reply_lost")
 REPLY_OVER = Event("reply_over")
 STALL_TIMEOUT = Event("stall_timeout")
 PROMPTED = Event("prompted")
-BACK_OFF = Event("back_off")  # the model had nothing to say, so the next attempt waits
+BACK_OFF = Event("back_off")  # the model failed or had nothing to say, so the next attempt waits
 EXCUSED = Event("excused")  # no reply will come unless we ask for one
 PROLONG = Event("prolong")
 DUE_TIMEOUT = Event("due_timeout")
@@ -136,7 +136,7 @@ class SpeakersChart(Chart):
 
             prompted = due.from_(settled, due, overdue, answering, on="start_due_timer")
             provider_quiet = due.from_(settled, due, overdue, answering, on="start_due_timer")
-            back_off = due.from_(settled, due, overdue, answering, on="start_due_timer")
+            back_off = due.from_(settled, due, overdue, answering, on=["stop_due_timer", "start_back_off"])
             excused = settled.from_(due, overdue, on="stop_due_timer") | stay(settled, answering)
             prolong = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
             more_question = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)

@@ -88,6 +88,12 @@ class Line:
                 if each is not None:
                     each.cancel()
 
+    def resume_sending(self) -> None:
+        """For the frames that close a session, after `stop_sending`."""
+        if self._stopped and self._send_error is None:
+            self._stopped, self._watchdog = False, None
+            self.writer = asyncio.create_task(self._write(), name="turnkeeper writer")
+
     def _fail(self, error: Exception) -> None:
         self._send_error = error
         self.stop_sending()
@@ -119,7 +125,11 @@ class Line:
 
     def _frames_of(self, audio: bytes, sample_rate: int) -> Iterable[provider.Frame]:
         core = self._shell.core
-        return core.provider.write(provider.Microphone(core.unless_muted(audio), sample_rate)) or ()
+        try:
+            return list(core.provider.write(provider.Microphone(core.unless_muted(audio), sample_rate)) or ())
+        except Exception as error:
+            logger.warning("the provider could not write Microphone (%s)", type(error).__name__)
+            return ()
 
     def is_idle(self) -> bool:
         """Whether no frame is being sent, or waiting to be."""

@@ -81,6 +81,7 @@ class Link(Machine, chart=link.LinkChart):
                 self.conversation.set_held(True)
                 self.conversation.interrupt()  # nobody is listening while we linger
             await self._linger()
+            await self._close_session()
         finally:
             self.fire(link.DETACH)
             if hushes and not self.conversation.closed:  # the socket dropped meanwhile
@@ -232,6 +233,19 @@ class Link(Machine, chart=link.LinkChart):
                 if self.line:
                     self.line.stop_sending()  # nothing new starts while we hang up
                 await self.until(slots_done)
+
+    async def _close_session(self) -> None:
+        """Some servers give their final usage only once they are told that the call is over."""
+        if not (self.line and self.is_online() and list(self.core.provider.closing() or ())):
+            return
+        self.end_call(None)
+        if self.core.translator.awaits_last_usage:
+            self.line.resume_sending()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._grace):
+                    await self.until(
+                        lambda: not (self.core.translator.awaits_last_usage and self.is_in("open"))
+                    )
 
     # Actions.
 

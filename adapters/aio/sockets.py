@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from functools import partial
 from typing import Any
 
 from .. import checks
@@ -73,17 +74,27 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
         self._connect, self._max_failures = connect, max_failures
         self._failures = 0
         self._deadline = 0.0
+        self._renewals = 0  # that another thread has made, and our loop has yet to see
         if handle is not None:
             self.fire(connection.FIRST_HANDLE, handle)
 
     def renew(self, link: Link, connect: Connect | None, now: bool) -> None:
         with link.core.lock:
             self._connect = connect or self._connect
-            link.in_our_thread(lambda: self.fire(connection.RENEW))
+            self._renewals += 1
+            link.in_our_thread(lambda: self._take_renewals(link))
             link.core.renew(now)
 
+    def _take_renewals(self, link: Link) -> None:
+        """Also called before a socket is chosen or used, since `renew` must not be overtaken by either."""
+        with link.core.lock:
+            renewals, self._renewals = self._renewals, 0
+            if renewals:
+                self.fire(connection.RENEW)
+                self._after_input(link)
+
     async def _keep(self, link: Link) -> None:
-        link.after_input = self._after_input
+        link.after_input = partial(self._after_input, link)
         if self.handle is not None:
             link.core.handle_given()
         try:
@@ -100,6 +111,7 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
             return
         if self._failures:
             await asyncio.sleep(min(_FIRST_WAIT * 2 ** min(self._failures - 1, 10), _LONGEST_WAIT))
+        self._take_renewals(self._link)
         self.fire(connection.RETRY)
 
     async def _use_one(self) -> None:
@@ -118,11 +130,9 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
             self._failed(error, opened=False)
             return
         try:
-            if self.is_in("abandoning"):  # `renew` came too late to stop this socket from opening
-                self.fire(connection.DROPPED, ConnectionError("the call was renewed"))
-            else:
-                self.opened = opened
-                await self._run(socket_for(self._link.core.provider, opened))
+            socket = socket_for(self._link.core.provider, opened)
+            if self._begin(socket, opened):
+                await self._run(socket)
         finally:
             self.opened = None
             try:
@@ -131,11 +141,24 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
             except Exception as error:  # the socket is gone either way
                 logger.info("closing a socket failed with %s", type(error).__name__)
 
+    def _begin(self, socket: Socket, opened: object) -> bool:
+        """Returns whether the socket that has just opened is to be used."""
+        with self._link.core.lock:
+            self._take_renewals(self._link)
+            if self.is_in("abandoning"):  # `renew` came too late to stop this socket from opening
+                self.fire(connection.DROPPED, ConnectionError("the call was renewed"))
+            elif self.is_in("doomed") or self.is_in("turned_away"):  # `connect` passed on an error
+                self.fire(connection.REFUSED, ConnectionError(f"the session was refused ({self._cause})"))
+            else:
+                self.opened = opened
+                self._line = self._link.line = Line(self._link, socket)
+                self.fire(connection.OPENED)
+                return True
+        return False
+
     async def _run(self, socket: Socket) -> None:
-        self._line = self._link.line = Line(self._link, socket)
         proof = asyncio.get_running_loop().call_later(_WORKS_AFTER_SECONDS, self.fire, connection.WORKS)
         try:
-            self.fire(connection.OPENED)
             error, we_left = await self._line.run()
         finally:
             proof.cancel()
@@ -165,15 +188,19 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
 
     def fatal(self, cause: str) -> None:
         self.fire(connection.FATAL, cause)
-        self._line.leave_in(LAST_WORDS_SECONDS)
+        if self._link.line:
+            self._link.line.leave_in(LAST_WORDS_SECONDS)
 
-    def _after_input(self) -> None:
+    def frame_refused(self, cause: str) -> None:
+        self.fire(connection.FRAME_REFUSED, cause)
+
+    def _after_input(self, link: Link) -> None:
         if self.is_in("ending") or self.is_in("leaving"):
-            delivery = self._link.core.delivery
+            delivery = link.core.delivery
             # Unlike a renewal, this move can wait for a tool, whose result only this session can take.
             quiet = delivery.is_at_rest() and {"idle", "no_tool"}.issubset(delivery.states)
             self.fire(connection.QUIET if quiet else connection.BUSY)
-        elif self.is_in("renewing") and "moving" in self._link.core.delivery.states:
+        elif self.is_in("renewing") and "moving" in link.core.delivery.states:
             self.fire(connection.QUIET)
 
     # Actions.
@@ -202,7 +229,7 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
         self._line.leave_in(0)
 
     def stop_connecting(self, _: None) -> None:
-        if not self._connecting.expired():
+        with suppress(RuntimeError):  # the wait for the socket is over already
             self._connecting.reschedule(0)
 
     def leave_shortly(self, _: None) -> None:

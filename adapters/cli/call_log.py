@@ -10,7 +10,7 @@ from ..conversation.recorder import FORMAT_KEY, VERSION
 from ..errors import LimitError, TurnkeeperError
 from ..options import options_in
 from ..providers.base import Service
-from . import format1, logged
+from . import format1, format3, logged
 from .call import Call, Watcher
 from .log_reader import CutOffError, Entries, Place, at
 from .recorded import Recorded
@@ -103,7 +103,12 @@ def replay_call_log(
         conversation = _conversation_of(header, clock)
         if provider not in (None, header["provider"]):
             raise TurnkeeperError(f"this call was on {header['provider']}, but --provider says {provider}")
-    core, call, recorded = core_of(conversation), Call(header["provider"], timed=True), Recorded()
+    core, call, recorded = (
+        core_of(conversation),
+        Call(header["provider"], timed=True),
+        Recorded(header[FORMAT_KEY] >= 4),
+    )
+    old_rules = format3.OldRules(core) if header[FORMAT_KEY] <= 3 else None
     watcher, is_format1 = Watcher(conversation, call, clock.now), header[FORMAT_KEY] == 1
     trace.watch(conversation)
     try:
@@ -117,11 +122,12 @@ def replay_call_log(
                 clock.now, result = stored.seconds("t", entry.get("t")), None
                 try:
                     with trace.input(place, name, arguments):
-                        result = apply(conversation, entry)
+                        if not (old_rules and old_rules.takes(name, entry)):
+                            result = apply(conversation, entry)
                 except TurnkeeperError:
                     if is_format1 or not recorded.has_left(core.history.commits, call):
                         raise
-                recorded.read(entry)
+                recorded.read(entry, clock.now - core.context.began)
             if result and name in ("data_to_send", "begin_send"):
                 call.sent += filter(None, result if isinstance(result, list) else [result])
             elif result and name == "answer_tool":

@@ -6,6 +6,7 @@ keeps a later rule from acting on such remains, and so from shifting the ids tha
 
 from typing import Any
 
+from ..conversation.absent import NoBargeIn
 from ..conversation.core import Core
 from ..conversation.delivery.tools import ToolCalls
 from ..machines import announcer
@@ -31,7 +32,15 @@ class _CallsThatOutliveSockets(ToolCalls):
     def tell_all(self, event: Event) -> None: ...
 
 
+class _SpeechThatCutsNothing(NoBargeIn):
+    """Then, an announcement that began over the user was left to finish."""
+
+    def has_lasted(self) -> bool:
+        return False
+
+
 def prepare(core: Core) -> None:
+    core.router.barge_in = _SpeechThatCutsNothing()
     core.context.id_prefix = ID_PREFIX
     core.router.tools = core.delivery.tools = _CallsThatOutliveSockets(core.context)
 
@@ -55,6 +64,8 @@ def _migrate_event(event: Any) -> Any:
     kind, item, response = event.get("type"), event.get("item"), event.get("response")
     if isinstance(kind, str) and kind.startswith(_UNREAD_THEN):
         return {"type": "unread"}
+    if isinstance(content := event.get("serverContent"), dict):  # a turn waited for its `turnComplete`
+        return {**event, "serverContent": {**content, "generationComplete": None}}
     if kind == "output_audio_buffer.cleared":
         return {"type": "output_audio_buffer.stopped"}
     if kind == "error" and isinstance(error := event.get("error"), dict):

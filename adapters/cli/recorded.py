@@ -5,7 +5,7 @@ from typing import Any
 
 from ..events import Message
 from ..stored import checked, message_from
-from .call import Call, Speech
+from .call import Call, Fate, Speech
 
 _DIFFERS = "this release's rules would differ from what happened, which is shown"
 
@@ -17,11 +17,16 @@ def _brief(message: Message | None) -> str:
 
 
 class Recorded:
-    def __init__(self) -> None:
+    def __init__(self, lists_notifications: bool) -> None:
+        self._lists_notifications = lists_notifications
+        self._queued: list[Fate] = []
         self._messages: list[Message] = []
         self._outcomes: dict[int, tuple[str, int]] = {}
 
-    def read(self, entry: dict[str, Any]) -> None:
+    def read(self, entry: dict[str, Any], now: float) -> None:
+        for each in checked("queued", entry.get("queued", []), list):
+            number = checked("notification", checked("each of queued", each, dict).get("notification"), int)
+            self._queued.append(Fate(number, checked("text", each.get("text", entry.get("text")), str), now))
         self._messages += [
             message_from(each) for each in checked("committed", entry.get("committed", []), list)
         ]
@@ -55,6 +60,10 @@ class Recorded:
                 ends = [(each, each.start if each.end is None else each.end) for each in self._messages]
                 call.speech = [*(Speech(each, each.start, end, end) for each, end in ends), *rest]
                 break
+        texts = [[each.text for each in fates] for fates in (self._queued, call.fates)]
+        if self._lists_notifications and texts[0] != texts[1]:
+            call.warnings.append(f"{_DIFFERS}: the notifications were others")
+            call.fates = self._queued
         for fate in call.fates:
             real_outcome = self._outcomes.get(number := fate.number)
             if real_outcome and real_outcome != (fate.state, fate.attempts):

@@ -11,7 +11,7 @@ try:
 except ImportError as error:
     raise MissingExtraError("Drawing diagrams", "diagrams") from error
 
-_WIDTH, _ROW, _LINE = 660, 19, 11  # in points
+_WIDTH, _ROW, _LINE = 650, 19, 11  # in points
 _CHARACTER = 5.2  # the width of one, about
 _BLUE, _YELLOW, _GREY, _RED = "#e7effc", "#fff1c2", "#57606a", "#b3261e"
 
@@ -59,7 +59,7 @@ def _draw_arrow(canvas: _Canvas, arrow: Arrow, places: dict[str, float], y: floa
         canvas.text(head + half_label + 10, y, f"↻ {arrow.label}")
     else:
         canvas.line((source, y), (head, y), color=_RED if is_output else _GREY)
-        middle = max(head + side * (half_label + 9), half_label - 36)
+        middle = max(head + side * (half_label + 9), half_label - 30)
         canvas.text(middle, y - 6, arrow.label, fontcolor=colour)
     if arrow.states:
         canvas.box(target, y, "\\n".join(arrow.states), _BLUE, color="#8c959f")

@@ -46,6 +46,9 @@ class EventBuffer:
     def erase(self, role: Role, message: Line) -> None:
         """Without `frame_ids` nothing is needed, since the next frame replaces the line."""
 
+    def has_room_for(self, audio: bytes) -> bool:
+        return self.audio_bytes + len(audio) <= limits.UNDRAINED_AUDIO_BYTES
+
     def play(self, audio: Audio) -> None:
         if self.audio_bytes + len(audio.data) > limits.UNDRAINED_AUDIO_BYTES:
             raise limits.exceeded(limits.UNDRAINED_AUDIO_BYTES, "bytes of undrained audio; call events()")

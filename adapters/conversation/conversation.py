@@ -19,7 +19,7 @@ from ..events import (
     ToolCallCancelled,
     Usage,
 )
-from ..machines import floor, session
+from ..machines import floor
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
 from ..provider import Provider
 from ..providers.fields import name_of
@@ -29,7 +29,7 @@ from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
 from .history import chat
 from .recorder import TextFile
-from .routes import replies, requests, sessions, speech
+from .routes import requests, sessions, speech
 from .status import status_of
 
 Event = (
@@ -236,7 +236,7 @@ class Conversation:
         result = checks.json_copy("result", result)
         with self._core.input("answer_tool", call_id=call_id, result=result, reply=reply):
             self._core.check_room()
-            return not self.closed and self._core.delivery.answer(call_id, result, reply)
+            return not self.closed and self._core.delivery.answer_call(call_id, result, reply)
 
     def played(self, mark: int) -> None:
         """Report how much audio the caller has heard, with `playback="reported"`.
@@ -257,7 +257,7 @@ class Conversation:
         For your own voice detection, call `set_user_speaking(True)` first, so that nothing takes the floor.
         """
         with self._core.input("interrupt"):
-            self._core.router.follow(replies.interrupt)
+            self._core.router.follow(requests.application_interrupts)
 
     def send_text(self, text: str) -> None:
         """Send text that the user typed. It joins the history."""
@@ -316,7 +316,7 @@ class Conversation:
             if restore and not self.closed:
                 self._core.router.follow(sessions.restore)
             if connected:
-                self._core.session.fire(session.CONNECT)
+                self._core.router.follow(sessions.connect)
             else:
                 self._core.router.follow(sessions.disconnect, unsent)
 
@@ -367,7 +367,7 @@ class Conversation:
         checks.flag("when_heard", when_heard)
         with self._core.input("close", when_heard=when_heard):
             if when_heard:
-                self._core.router.floor.fire(floor.HANG_UP)
+                self._core.router.follow(sessions.hang_up)
             else:
                 self._core.router.follow(sessions.close)
 

@@ -98,7 +98,7 @@ class Core:
     def take_and_record(self, event: object) -> None:
         assert self.recorder is not None
         signals: Iterable[Signal] = ()
-        if self.session.is_in("closed"):
+        if self.session.is_in("closed") and not self.translator.awaits_last_usage:
             return
         try:
             if delta := self.translator.delta_in(event):

@@ -72,7 +72,7 @@ class Handover:
             in_part,
             next_number(),
             None if history.notes.attempt.texts or self._announcer.has_begun else history.notes.attempt,
-            {call: call.note for call in calls if not call.is_in("new_session")},
+            {call: call.note for call in calls if call.note and not call.is_in("new_session")},
             frozenset(self._briefing.contexts).difference(unsent),
         )
 
@@ -86,7 +86,13 @@ class Handover:
         """What `restore` would seed, with replies as far as they have been heard. It changes nothing."""
         summary, messages = self._history.condensed(self._hearing.played_of)
         untold: set[Note] = {call.note for call in self._tools.answered}
-        return summary + chat.latest(chat.entries(self._unknown(_NOTHING, messages, untold, [])))
+        return summary + chat.latest(
+            chat.entries(self._unknown(_NOTHING, messages, untold, self._recordings()))
+        )
+
+    def _recordings(self) -> list[int]:
+        """The ids of those that are still playing. A session is told of each once it is over."""
+        return [slot.id for slot in self._history.unsealed_replies() if slot.is_recording]
 
     def brief(self) -> None:
         """For a new session that is given no history."""
@@ -123,10 +129,22 @@ class Handover:
             chat.entries(self._unknown(known, messages, untold, [slot.id for slot in self.withheld]))
         )
         # Some models take history only at the start, and typed text must come after what it follows.
-        entries += self._heard_so_far() if self._context.traits.seeds_once or self._outbox.typed() else []
-        self.withheld = {} if self._context.traits.seeds_once else self.withheld
+        if self._context.traits.seeds_once:
+            recordings = {slot: given for slot, given in self.withheld.items() if slot.is_recording}
+            self.withheld = {slot: given for slot, given in self.withheld.items() if not slot.is_recording}
+            entries += self._heard_so_far()
+            self.withheld = recordings
+        elif self._outbox.typed():
+            entries += self._heard_so_far()
         given = self._briefing.for_session(known.contexts)
         given += self._seed(summary + chat.latest(entries), opening=True)
+        if closing and self._context.options.realtime_text:  # a resumed session is in mid-session
+            self._briefing.waiting = [
+                each.owner if isinstance(each.owner, Brief) else Brief(each.command.entries)
+                for each in given
+                if isinstance(each.command, Seed)
+            ]
+            given = []
         outbox.put_first(answers + given)
         self._at_start, self._given_up_to = known, self._history.last_id if given else None
 
@@ -178,7 +196,8 @@ class Handover:
         rest = {slot: given for slot, given in self.withheld.items() if final and slot is not final}
         self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
         heard = chat.latest(self._heard_so_far())
-        if isinstance(final, Reply) and final.is_recording:
+        is_recording = isinstance(final, Reply) and final.is_recording
+        if final and (is_recording or self._context.traits.seeds_interrupt):  # so it waits for a quiet moment
             self._briefing.waiting += [Brief(heard, message_id=final.id)] * bool(heard)
         else:
             self._outbox.waiting += self._seed(heard)

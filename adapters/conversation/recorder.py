@@ -16,7 +16,7 @@ from .history.slots import Slot
 from .router import Router
 
 FORMAT_KEY = "turnkeeper_log"
-VERSION = 3
+VERSION = 4
 
 logger = logging.getLogger("turnkeeper")
 
@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, file: TextFile, router: Router) -> None:
         context, self._provider = router.context, router.translator.provider
         self._file: TextFile | None = file
-        self._results: dict[str, list[object]] = {}  # of the input under way
+        self._results: dict[str, list[Any]] = {}  # of the input under way
         header: dict[str, object] = {
             FORMAT_KEY: VERSION,
             "t": context.began,
@@ -40,6 +40,7 @@ class Recorder:
             "id_prefix": context.id_prefix,
         }
         router.history.on_commit.append(self._committed)
+        router.delivery.on_queued.append(self._queued)
         router.delivery.on_ended.append(self._ended)
         if not isinstance(self._provider, Service):
             header["traits"], router.translator.on_written = context.traits._asdict(), self._written
@@ -84,6 +85,9 @@ class Recorder:
         if slot.text:
             self._results.setdefault("committed", []).append(message_as_json(slot.message()))
 
+    def _queued(self, result: NotificationMachine) -> None:
+        self._results.setdefault("queued", []).append({"notification": result.number, "text": result.text})
+
     def _ended(self, result: NotificationMachine) -> None:
         outcome = {"notification": result.number, "state": result.state, "attempts": result.attempts}
         self._results.setdefault("outcomes", []).append(outcome)
@@ -92,6 +96,8 @@ class Recorder:
         results, self._results = self._results, {}
         if self._file is None:
             return
+        for each in results.get("queued", ()) if call == "notify" else ():
+            del each["text"]  # the line has it already
         try:
             self._write(self._file, {"t": now, "call": call, **arguments, **results})
         except Exception:  # no fault of the file, such as a full disk, may end the call

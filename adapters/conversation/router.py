@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .delivery.requester import Requester
     from .delivery.response import Response
     from .delivery.silence import Silence
+    from .delivery.voice import Voice
     from .history.replays import Replays
     from .playback.barge_in import BargeIn
     from .playback.captions import Captions
@@ -59,6 +60,7 @@ class Router:
         *("history", "placement", "detector", "replays", "stopwatch"),
         *(
             "delivery",
+            "answer",
             "session",
             "speakers",
             "floor",
@@ -68,7 +70,7 @@ class Router:
             "generation",
             "briefing",
         ),
-        *("response", "requester", "prompter", "silence", "protection", "renewal"),
+        *("response", "requester", "prompter", "voice", "silence", "protection", "renewal"),
         *("playback", "hearing", "barge_in", "captions"),
         *("reporter", "handover", "translator", "connection"),
     )
@@ -84,6 +86,7 @@ class Router:
         self.response: Response | absent.NoResponse = absent.RESPONSE
         self.requester: Requester | absent.NoRequester = absent.REQUESTER
         self.prompter: Prompter | absent.NoPrompter = absent.PROMPTER
+        self.voice: Voice | absent.NoVoice = absent.VOICE
         self.silence: Silence | absent.NoSilence = absent.SILENCE
         self.protection: Protection | absent.NoProtection = absent.PROTECTION
         self.renewal: Renewal | absent.NoRenewal = absent.RENEWAL
@@ -121,7 +124,7 @@ class Router:
         self.delivery = delivery = Delivery(context, self.translator.write)
         self.session, self.speakers, self.floor = delivery.session, delivery.speakers, delivery.floor
         self.announcer, self.tools, self.outbox = delivery.announcer, delivery.tools, delivery.outbox
-        self.generation, self.briefing = Generation(context), delivery.briefing
+        self.generation, self.briefing, self.answer = Generation(context), delivery.briefing, delivery.answer
         if self.traits.requests:
             from .delivery.requester import Requester
             from .delivery.response import Response
@@ -133,9 +136,13 @@ class Router:
             self.prompter = prompter = Prompter(context)
             delivery.charts += (prompter,)
             if not self.traits.remembers:
+                from .delivery.voice import Voice
                 from .prompts import Prompts
 
+                self.voice = Voice(context)
                 self.translator.prompt = Prompts(self.history, delivery, prompter).messages
+        if context.options.realtime_text:
+            self.translator.preface = self.briefing.take_as_text
         if context.options.idle_after:
             self.need_silence().seconds = context.options.idle_after
 
@@ -192,6 +199,15 @@ class Router:
     def renewing(self) -> bool:
         """Whether the call is moving to a fresh session, so that this one is given nothing new."""
         return bool(self.renewal and self.renewal.is_under_way())
+
+    @property
+    def takes_context(self) -> bool:
+        """Whether this session may be given context by itself. Otherwise that waits for text to go with."""
+        return not self.renewing and self.session.is_in("opening")
+
+    def is_unanswered(self) -> bool:
+        """Whether no word of an answer has been heard, or is playing, since the user was last owed one."""
+        return not self.answer.is_in("called_off") and self.answer.is_unanswered(self.history.last_said())
 
     # Following routes.
 

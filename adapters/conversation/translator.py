@@ -7,9 +7,25 @@ from typing import Any
 from .. import chunks
 from ..audio import AudioFormat
 from ..errors import EventError, TurnkeeperError
-from ..provider import Command, Frame, Provider, ReplyAudio, RequestReply, Signal, Traits, Usage, json_form
+from ..provider import (
+    Command,
+    Frame,
+    HungUp,
+    Provider,
+    ReplyAudio,
+    RequestReply,
+    Say,
+    Signal,
+    Traits,
+    Usage,
+    json_form,
+)
 from ..providers.base import Delta, Service
 from .context import ID_START, Context
+
+
+def _no_signals(event: object) -> list[Signal]:
+    return []
 
 
 def _no_delta(event: object) -> None:
@@ -19,6 +35,9 @@ def _no_delta(event: object) -> None:
 class Translator:
     prompt: Callable[[], list[dict[str, Any]]] | None = None
     """Only for a provider that remembers nothing."""
+    preface: Callable[[], str] | None = None
+    """Only with `realtime_text`: the context that has been waiting for text to go with."""
+    awaits_last_usage = False
     input_format: AudioFormat | None = None
     usage = Usage()
     on_written: Callable[[Command, int], object] | None = None
@@ -33,7 +52,17 @@ class Translator:
             self.read, self.delta_in = provider.read, provider.delta_in
 
     def stop_reading(self) -> None:
-        self.read, self.delta_in = lambda event: (), _no_delta
+        self.read, self.delta_in, self.awaits_last_usage = _no_signals, _no_delta, False
+
+    def close_session(self) -> list[Frame]:
+        """The frames that end the session, if it needs any. After them, only usage is read."""
+        read, frames = self.read, list(self.provider.closing() or ())
+        self.stop_reading()
+        if read is _no_signals or not frames:
+            return []
+        self.awaits_last_usage = True
+        self.read = lambda event: [each for each in read(event) if isinstance(each, Usage | HungUp)]
+        return frames
 
     def _read_checked(self, event: object) -> list[Signal]:
         try:
@@ -68,6 +97,9 @@ class Translator:
         if self.prompt and isinstance(command, RequestReply):
             command = replace(command, messages=self.prompt())
             self._context.tell("RequestLeft", command.id)
+        elif self.preface and isinstance(command, Say | RequestReply) and (context := self.preface()):
+            role, text = (command.role, command.text) if isinstance(command, Say) else ("system", "")
+            command = Say(role, f"{context}\n\n{text}".rstrip(), command.id)
         frames = list(self.provider.write(command) or ())
         if self.on_written:
             self.on_written(command, len(frames))

@@ -148,7 +148,7 @@ class TranscriptManager:
             effects.attempt(self.on_before_flush)
         effects.attempt(self._commit_turn)
         if outermost:
-            effects.pending.append(partial(self._turn.fire, turn.FLUSH_DONE))
+            effects.pending.append(self._end_flush)
         effects.run()
 
     def seal_reserved_input(self, turn_id: int, text: str) -> bool:
@@ -212,6 +212,13 @@ class TranscriptManager:
         finalized = bool(self._turn.fire(event, self._ending(event)))
         self._effects.run()
         return finalized
+
+    def _end_flush(self) -> None:
+        """It goes last, so that a `flush` from any callback of this one is still inside it."""
+        if len(self._effects.pending) > 1:
+            self._effects.pending.append(self._end_flush)
+        else:
+            self._turn.fire(turn.FLUSH_DONE)
 
     def _commit_turn(self) -> None:
         self._effects.retry_writes()

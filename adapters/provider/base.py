@@ -76,6 +76,10 @@ class Provider(ABC):
         """For `Conversation.history_for_setup`, if the service takes history only in its first frame."""
         return []
 
+    def closing(self) -> Iterable[Frame]:
+        """The frames that end a session, if it needs any. `Usage` is then read until `HungUp`."""
+        return ()
+
     def connected(self) -> None:
         """A new socket has taken the place of the last."""
         return

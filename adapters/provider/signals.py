@@ -101,10 +101,14 @@ class MessageEnded:
 
 @dataclass(frozen=True)
 class ReplyEnded:
-    """`stopped` is the server's decision, such as a safety stop. `failed` is an error, worth another try."""
+    """`stopped` is the server's decision, such as a safety stop. `failed` is an error, worth another try.
+
+    Its `cause` is logged, so give a code or a type, and never text of the call.
+    """
 
     outcome: Literal["completed", "cancelled", "stopped", "failed"]
     reply: str | None = None
+    cause: str | None = None
 
 
 @dataclass(frozen=True)
@@ -167,10 +171,12 @@ class Refused:
     """The server has refused the command with this id. Without one, it is the likeliest.
 
     It is `busy` if a reply was under way, and `unknown_call` if it knows no call for an answer.
+    `cause` is the server's code for the error.
     """
 
     why: Literal["busy", "invalid", "unknown_call"]
     command: str | None = None
+    cause: str | None = None
 
 
 @dataclass(frozen=True)

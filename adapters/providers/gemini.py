@@ -41,9 +41,12 @@ _LOGGED = {
     "usageMetadata": {
         **{
             f"{name}TokenCount": None
-            for name in ("prompt", "response", "candidates", "thoughts", "cachedContent")
+            for name in ("prompt", "response", "candidates", "thoughts", "cachedContent", "toolUsePrompt")
         },
-        **{f"{name}TokensDetails": [_DETAIL] for name in ("prompt", "response", "candidates")},
+        **{
+            f"{name}TokensDetails": [_DETAIL]
+            for name in ("prompt", "response", "candidates", "toolUsePrompt", "cache")
+        },
     },
 }
 _SNAKE_CASE = {re.sub("[A-Z]", lambda upper: f"_{upper[0].lower()}", name) for name in _LOGGED}
@@ -131,7 +134,9 @@ def _read_usage(usage: Wire) -> terms.Usage:
     side = "response" if fields.count(usage, "responseTokenCount") else "candidates"  # Vertex's word
     output = fields.count(usage, f"{side}TokenCount") + fields.count(usage, "thoughtsTokenCount")
     cached = fields.count(usage, "cachedContentTokenCount")
-    return terms.Usage(fields.count(usage, "promptTokenCount"), output, audio("prompt"), audio(side), cached)
+    given = fields.count(usage, "promptTokenCount") + fields.count(usage, "toolUsePromptTokenCount")
+    given_audio = audio("prompt") + audio("toolUsePrompt")
+    return terms.Usage(given, output, given_audio, audio(side), cached, cached_audio_tokens=audio("cache"))
 
 
 def _read_session(event: Wire) -> Iterator[Signal]:

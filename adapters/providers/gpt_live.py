@@ -8,10 +8,10 @@ from pybase64 import b64encode_as_string
 from .. import provider as terms
 from ..audio import format_named
 from ..provider import Command, Entry, Frame, Signal, Traits
-from ..text.json_text import as_text, cut_short
+from ..text.json_text import as_text, cut_short, line_of
 from . import fields
 from .base import REPLY_AUDIO, Delta, Service, Wire
-from .openai import read_fatal
+from .openai import cause_of, read_fatal
 
 _AUDIO = "session.output_audio.delta"
 _HEARD, _SAID = "session.input_transcript.delta", "session.output_transcript.delta"
@@ -75,12 +75,6 @@ def _appends(kind: str, text: str, event_id: str) -> Iterator[Frame]:
             "delegation_id": None,
             "content": piece,
         }
-
-
-def _line_of(entry: Entry) -> str:
-    if entry.role == "tool":
-        return f"You called {entry.name}({entry.arguments}), and it returned: {entry.text}"
-    return {"user": "The user said: ", "assistant": "You said: ", "system": ""}[entry.role] + entry.text
 
 
 def _is_handoff(event: Wire) -> bool:
@@ -160,7 +154,9 @@ class GPTLive(Service):
                     yield terms.SessionEnding(0) if goes_on else terms.HungUp()
             case "error":
                 error = fields.required("error", event.get("error"), dict)
-                yield terms.Refused("invalid", fields.optional_identifier(error, "client_event_id"))
+                yield terms.Refused(
+                    "invalid", fields.optional_identifier(error, "client_event_id"), cause_of(error)
+                )
                 yield from read_fatal(error)
                 for delegation_id in list(self._running) * _is_handoff(event):
                     yield terms.ToolEnded(self._running.pop(delegation_id), "ran")
@@ -217,7 +213,11 @@ class GPTLive(Service):
             case terms.RequestReply(event_id):
                 yield from _appends("commentary", "Answer what the user last said.", event_id)
             case terms.Seed(entries, event_id, opening) if not opening:
-                yield from _appends("thinking", "\n".join(map(_line_of, entries)), event_id)
+                yield from _appends("thinking", "\n".join(map(line_of, entries)), event_id)
+
+    def closing(self) -> list[Frame]:
+        """Its final usage comes only in the answer to this."""
+        return [{"type": "session.close"}]
 
     def history_in_setup(self, entries: list[Entry]) -> list[Wire]:
         """The latest that fit, after the first if that may be a summary."""
@@ -226,7 +226,7 @@ class GPTLive(Service):
         room = _HISTORY_BYTES
         for entry in [*first, *reversed(entries[len(first) :])][:_HISTORY_MESSAGES]:
             spoken = entry.role in ("user", "assistant")
-            text = entry.text if spoken else _line_of(entry)
+            text = entry.text if spoken else line_of(entry)
             while _size(text) > _HISTORY_BYTES // 2:
                 text = cut_short(text, min(len(text) * 3 // 4, _HISTORY_BYTES // 2))
             if (room := room - _size(text) - _MESSAGE_OVERHEAD) < 0:

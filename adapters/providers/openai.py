@@ -58,7 +58,9 @@ _ITEM = dict.fromkeys(["id", "type", "role", "status", "call_id", "name", "argum
 }
 _DETECTION = {"interrupt_response": None}
 _USAGE = dict.fromkeys(["input_tokens", "output_tokens", "billable_audio_seconds"]) | {
-    f"{side}_token_details": dict.fromkeys(["audio_tokens", "cached_tokens"]) for side in ("input", "output")
+    f"{side}_token_details": dict.fromkeys(["audio_tokens", "cached_tokens"])
+    | {"cached_tokens_details": {"audio_tokens": None}}
+    for side in ("input", "output")
 }
 _LOGGED = {
     "usage": _USAGE,
@@ -149,6 +151,7 @@ def _read_usage(usage: object) -> list[Signal]:
             fields.count(usage, "output_token_details", "audio_tokens"),
             fields.count(usage, "input_token_details", "cached_tokens"),
             fields.seconds(usage, "billable_audio_seconds") or 0,
+            fields.count(usage, "input_token_details", "cached_tokens_details", "audio_tokens"),
         )
     ]
 
@@ -161,6 +164,12 @@ def _refused_id(error: Wire) -> str | None:
 
 def _is_unset(settings: object) -> bool:
     return isinstance(settings, dict) and not any(settings.values())
+
+
+def cause_of(error: object) -> str | None:
+    """Its code or type. Its message may quote the call, so that is never logged."""
+    names = (fields.within(error, "code"), fields.within(error, "type"))
+    return next((name[:100] for name in names if isinstance(name, str) and name), None)
 
 
 def read_fatal(error: object) -> list[Signal]:
@@ -383,17 +392,19 @@ class OpenAI(OpenAIFrames):
     def _response_done(self, event: Wire) -> Signals:
         response = fields.required("response", event.get("response"), dict)
         reply, outcome = fields.identifier(response, "id"), self._outcome(response)
+        error = fields.within(response, "status_details", "error")
+        ended = terms.ReplyEnded(outcome, reply, cause_of(error))
         output, cut = fields.objects(response, "output"), outcome != "completed"
         unread = (item for item in output if item != self._last_done)
         signals = [each for item in unread for each in _read_output_item(item, reply, cut=cut)]
         if self._is_aside(response, reply):
             signals = []
         elif self._under_way in (None, reply):
-            signals, self._under_way = [*signals, terms.ReplyEnded(outcome, reply)], None
+            signals, self._under_way = [*signals, ended], None
         else:  # a later one has begun, and must not be given this one's output
-            signals = [terms.ReplyEnded(outcome, reply)]
+            signals = [ended]
         if outcome == "failed":
-            signals += read_fatal(fields.within(response, "status_details", "error"))
+            signals += read_fatal(error)
         return signals + _read_usage(response.get("usage") or event.get("usage"))  # xAI has it at the top
 
     def _playback(self, event: Wire) -> Signals:

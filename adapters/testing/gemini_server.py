@@ -10,7 +10,6 @@ from functools import partial
 
 from ..conversation.delivery.notification import Notification
 from ..providers.base import Wire
-from ..text.pace import seconds_to_say
 from ..wire import GeminiWire, whole
 from .said import Said
 from .world import Plan, Process, World
@@ -236,8 +235,7 @@ class GeminiServer:
             self._wire.content(generationComplete=True), partial(world.generated, reply.said, reply.tells)
         )
         # The turn's end waits for playback, as the server reckons it.
-        soundless = world.playback and not seconds_to_say(reply.said.voiced, reply.said.rate)  # a lone emoji
-        lost = world.has("lost turn ends", 0.5) and not soundless
+        lost = world.has("lost turn ends", 0.5)
         left = reply.audio_ends - world.clock.now
         if (wait := left if lost else min(left, 2 * world.latency + world.chance.uniform(0, 1))) > 0:
             yield wait

@@ -10,10 +10,11 @@ from typing import Any
 from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import Notification, NotificationChanged, result_of
-from ..events import Audio, Message, MessageCommitted, StopAudio, ToolCall, ToolCallCancelled
+from ..events import Audio, Idle, Message, MessageCommitted, Status, StopAudio, ToolCall, ToolCallCancelled
 from ..providers.base import Wire
 from ..wire import whole
 from . import oracle
+from .ledger import Ledger
 from .said import Said
 from .scenario import Scenario
 from .servers import Servers
@@ -26,13 +27,27 @@ _TRACE_LINES = 60
 
 
 class _WatchedConversation(Conversation):
-    """Typed text is part of the truth, whoever sends it."""
+    """Typed text, results and interruptions are part of the truth, whoever gives them."""
 
     world: World
+    ledger: Ledger
+    unanswered: dict[str, str]
 
     def send_text(self, text: str) -> None:
         super().send_text(text)
         self.world.said.append(Said("user", text))
+        self.ledger.asked()
+
+    def answer_tool(self, call_id: str, result: object, *, reply: bool = True) -> bool:
+        if not reply:  # then no frame need show it
+            self.unanswered.pop(call_id, None)
+        if (taken := super().answer_tool(call_id, result, reply=reply)) and reply:
+            self.ledger.asked(by_result=True)
+        return taken
+
+    def interrupt(self) -> None:
+        super().interrupt()
+        self.ledger.interrupted()
 
 
 class SimulatedCall:
@@ -50,7 +65,8 @@ class SimulatedCall:
         )
         options.setdefault("max_batch", 3 if world.has("batches") else 1)
         conversation = _WatchedConversation(scenario.provider, clock=world.clock, **options)
-        conversation.world = world
+        self._ledger = Ledger(world, options.get("max_attempts", 2), options.get("reply_timeout", 10))
+        conversation.world, conversation.ledger = world, self._ledger
         self.conversation: Conversation = conversation
         """The current one: the act "move" replaces it."""
         self.notifications: list[Notification] = []
@@ -63,8 +79,10 @@ class SimulatedCall:
         self._online, self._playing, self._holds, self._busy_until = True, False, 0, 0.0
         self._before_move: set[Said] = set()
         self._withdrawn: set[Notification] = set()
+        self._idle_in_a_row = 0
         self._committed: list[Message] = []
         self._unanswered: dict[str, str] = {}
+        conversation.unanswered = self._unanswered
         self._trace: deque[tuple[float, str, object]] = deque(maxlen=_TRACE_LINES)
         world.on_speech_end = self._ask_transcriber
 
@@ -101,8 +119,7 @@ class SimulatedCall:
 
     def _is_only_idle(self) -> bool:
         """An idle call ticks for ever, so it is at rest once the agent has been told a few times."""
-        silence = core_of(self.conversation).router.silence
-        return bool(silence and silence.is_in("quiet") and silence.count >= 3)
+        return self._idle_in_a_row >= 3
 
     # The caller and the application.
 
@@ -145,6 +162,7 @@ class SimulatedCall:
         elif act in ("drop", "restore", "move") and self._online:
             self._online = False
             world.drop()
+            self._ledger.dropped()
             if act == "move" and not self._records:  # a log is of one conversation
                 self._move()
             else:
@@ -160,7 +178,8 @@ class SimulatedCall:
         world.stop_reply()
         snapshot = json.loads(json.dumps(old.snapshot()))
         self.conversation = new = _WatchedConversation.from_snapshot(snapshot, clock=world.clock)
-        new.world, self._playing, self._before_move = world, False, set(world.said)
+        new.world, new.ledger, new.unanswered = world, self._ledger, self._unanswered
+        self._playing, self._before_move = False, set(world.said)
         results = list(map(result_of, old.notifications))
         told = [each for each, said, _ in world.tellings if said.generated and said.seconds_unheard() < 0.51]
         lapsing = [
@@ -208,7 +227,8 @@ class SimulatedCall:
     def _reconnect(self, *, restore: bool) -> None:
         self._note("reconnect")
         self._online, self._server = True, self._servers.open(new_session=restore)
-        if restore and self._world.has("carries on"):  # as `stay_attached` does
+        self._ledger.reconnected(carries_on=(carries_on := restore and self._world.has("carries on")))
+        if carries_on:  # as `stay_attached` does
             core_of(self.conversation).carry_on(resumed=False)
         else:
             self.conversation.set_connected(True, restore=restore)
@@ -224,8 +244,12 @@ class SimulatedCall:
 
     def _receive(self, event: Wire) -> None:
         self._note("<-", event)
+        self._ledger.received(event)
         if not self._playing and self._world.reply_audible_at is not None and self._world.has("playback"):
             self._follow_playback()
+        self._pass_on(event)
+
+    def _pass_on(self, event: Wire) -> None:
         self.conversation.receive(event)
         self._pump()
 
@@ -245,6 +269,7 @@ class SimulatedCall:
 
     def _follow(self, event: Event) -> None:
         world = self._world
+        self._idle_in_a_row = event.count if isinstance(event, Idle) else 0
         if isinstance(event, Audio):
             if said := world.ear.speaker_of(event.data):
                 said.message_id = event.message_id
@@ -253,12 +278,16 @@ class SimulatedCall:
                 world.after(heard_in, lambda: self.conversation.played(event.mark))
         elif isinstance(event, StopAudio):
             self._note("stop audio")
+            self._ledger.disturbed()
             world.ear.stop()
             world.stop_reply()
         elif isinstance(event, MessageCommitted):
             self._committed.append(event.message)
+            if event.message.role == "user":
+                self._ledger.user_committed()
         elif isinstance(event, ToolCall):
             self._unanswered[event.call_id] = event.name
+            self._ledger.excuse()
         elif isinstance(event, ToolCallCancelled):
             self._unanswered.pop(event.call_id, None)
         elif isinstance(event, NotificationChanged):
@@ -266,16 +295,16 @@ class SimulatedCall:
             self._unanswered.pop(event.notification.tool_call_id or "", None)
             if event.notification not in self.notifications:
                 self.notifications.append(event.notification)
+            if event.notification.priority == "high":
+                self._ledger.disturbed()
             if event.state == "sent":
                 self._check_moment()
 
     def _send(self, frame: Wire) -> None:
         self._note("->", frame)
-        announcer, written = core_of(self.conversation).router.announcer, json.dumps(frame)
-        text = json.dumps("\n\n".join(result.text for result in announcer.batch))
-        is_theirs = frame.get("event_id", "") == announcer.request or text[1:-1] in written
-        is_theirs &= frame.get("type") != "cancel"
-        told = [result.public for result in announcer.batch if is_theirs and not announcer.is_in("playing")]
+        told, written = self._ledger.carried_by(frame, self.conversation.notifications), json.dumps(frame)
+        for fault in self._ledger.frame_faults(frame, told, self._committed):
+            self._fail(fault)
         self._require(self._withdrawn.isdisjoint(told), "a cancelled notification was sent")
         self._world.frame_leaves(frame)
         for call_id in [call_id for call_id in self._unanswered if f'"{call_id}"' in written]:
@@ -313,7 +342,7 @@ class SimulatedCall:
         world, conversation = self._world, self.conversation
         if conversation.closed:  # the agent hung up, so the rest of the truth never reached it
             return
-        for fault in oracle.answer_faults(world):
+        for fault in (*oracle.answer_faults(world), *self._ledger.faults_at_rest()):
             self._fail(fault)
         for call_id, name in self._unanswered.items():
             self._fail(f"the agent never answered {call_id}, a call to {name}")
@@ -327,7 +356,8 @@ class SimulatedCall:
             ):
                 self._fail(fault)
         conversation.close()
-        self._require(not conversation.events(), "something was still open when the call came to rest")
+        left = [each for each in conversation.events() if not isinstance(each, Status)]
+        self._require(not left, "something was still open when the call came to rest")
 
 
 def _answer_tools(call: SimulatedCall, event: Event) -> None:

@@ -42,7 +42,7 @@ class CascadeModel(ConversationModel):
             ),
             tuple((each.attempts, each.state) for each in router.delivery.in_line()),
             (self.speaking, self.unfinished_speech, self.voiced, self.in_doubt, self.request is None),
-            (self.owed and True, router.requester and router.requester.attempts),
+            (self.owed and True, router.answer.attempts),
             (len(router.announcer.doubted), bool(self.call_id), bool(self.notification)),
         )
 

@@ -3,6 +3,7 @@
 from ..aio.link import Link
 from ..aio.sockets import Connection
 from ..conversation.delivery.announcer import Announcer
+from ..conversation.delivery.answer import Answer
 from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.notification import NotificationMachine
@@ -13,6 +14,7 @@ from ..conversation.delivery.requester import Requester
 from ..conversation.delivery.response import Response
 from ..conversation.delivery.silence import Silence
 from ..conversation.delivery.tools import ToolCallMachine
+from ..conversation.delivery.voice import Voice
 from ..conversation.history.detector import Detector
 from ..conversation.history.exchange import Exchange
 from ..conversation.history.items import Items
@@ -40,11 +42,13 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
         Speakers,
         Floor,
         Announcer,
+        Answer,
         NotificationMachine,
         ToolCallMachine,
         Requester,
         Response,
         Prompter,
+        Voice,
         Generation,
         Silence,
         Protection,

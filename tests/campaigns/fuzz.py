@@ -10,18 +10,28 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from turnkeeper.testing import Scenario, simulate
 from turnkeeper.testing.scenario import PROVIDERS
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from attached import simulate_attached
 
 BATCH = 500
 CHOSEN = os.environ.get("PROVIDERS", " ".join(PROVIDERS)).split()
 
 
+def play(scenario):
+    """One call in five goes through `stay_attached`."""
+    (simulate_attached if scenario.seed % 5 == 4 else simulate)(scenario)
+
+
 def failure_of(scenario):
     """The kind of failure, without the details that differ from call to call."""
     try:
-        simulate(scenario)
+        play(scenario)
     except Exception as error:
         first_line = str(error).partition("\n")[0]
         return f"{scenario.provider}: {type(error).__name__}: {re.sub(r'[0-9]+', 'N', first_line)}"
@@ -41,7 +51,7 @@ def simpler(scenario):
         values = getattr(scenario, name)
         for index in range(len(values)):
             # Taking a part away shifts every later draw, so other seeds get a chance too.
-            for seed in (scenario.seed, *range(40)):
+            for seed in (scenario.seed, *range(scenario.seed % 5, 200, 5)):
                 yield replace(scenario, seed=seed, **{name: values[:index] + values[index + 1 :]})
 
 
@@ -71,7 +81,7 @@ def campaign(provider, seeds):
     for kind, seed in examples.items():
         print(f"\n{counts[kind]} calls: {kind}")
         try:
-            simulate(shrink(scenario_of(provider, seed), kind))
+            play(shrink(scenario_of(provider, seed), kind))
         except Exception as error:
             print(error if "Scenario(" in str(error) else f"seed {seed}\n{traceback.format_exc()}")
     return counts.total()

@@ -61,7 +61,9 @@ def test_a_story_fits_a_page_and_shows_each_step_on_a_chart_that_moves(tell):
     picture = ElementTree.parse(COMMITTED / f"story-{story.name}.svg").getroot()
     assert int(picture.get("width").removesuffix("pt")) <= 750
     assert int(picture.get("height").removesuffix("pt")) <= 1060  # as A4 is to its width
-    assert {each.label for each in story.arrows} <= {each.text for each in picture.findall(".//{*}text")}
+    assert {each.label for each in story.arrows} <= {
+        each.text.lstrip("↻ ") for each in picture.findall(".//{*}text")
+    }
     assert set(sequence.lanes_of(story)[1:-1]) == {each.target for each in story.arrows if each.states}
 
 

@@ -180,6 +180,7 @@ def test_the_reply_to_a_result_is_told_to_go_on_after_a_cough():
     call.reply_ends()
     call.answer_tool("c", "yes")
     call.speaks(LONG, ends=False)
+    call.wait(1)
     call.asks()
     assert call.prompt[-1].startswith("s:Your reply was cut short")
 

@@ -93,7 +93,8 @@ def test_a_new_session_is_given_a_playing_reply_only_as_it_is_heard(provider, se
     call.set_connected(True, restore=True)
     assert call.sent("Wait") == 0
     call.wait(seconds)
-    call.speech_starts()
+    call.asks()
+    call.replies("Yes?")  # Gemini is told nothing while that reply is due
     assert (call.sent("Wait"), call.sent("4711")) == (1, given)
 
 

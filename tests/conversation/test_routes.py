@@ -68,6 +68,8 @@ def test_a_route_gives_each_part_only_its_own_charts_events():
     assert len(fired) > 100
     for part, event, *_ in fired:
         for each in [event.body, event.orelse] if isinstance(event, ast.IfExp) else [event]:
+            if isinstance(each, ast.Name):  # its caller names the event
+                continue
             assert each.value.id == part.attr, ast.unparse(each)
             assert each.attr.lower() in {rule.event for rule in rules(BY_NAME[part.attr])}
 

@@ -383,3 +383,20 @@ def test_a_character_split_between_deltas_is_mended(method):
         getattr(manager, method)(delta)
     manager.flush()
     assert sink.texts == ["😀"]
+
+
+def test_a_flush_from_a_callback_that_another_callback_caused_is_still_inside_the_first():
+    sink, hooks = ListSink(), []
+    manager = TranscriptManager(sink)
+    manager.on_before_flush = lambda: hooks.append("before")
+
+    def show(frame):
+        if frame["text"] == "Late":
+            manager.flush()
+        elif not frame["partial"]:
+            manager.handle_input_partial("Late")
+
+    manager.handle_output("Hello.")
+    sink.send_to_client = show
+    manager.flush()
+    assert hooks == ["before"]

@@ -37,6 +37,16 @@ class Announcer(Part, chart=announcer.AnnouncerChart):
     def is_protected(self) -> bool:
         return not all(result.notice.interruptible for result in self.batch)
 
+    def plays_recording(self) -> bool:
+        return any(result.notice.audio is not None for result in self.batch)
+
+    def is_awaited(self) -> bool:
+        """Whether its frames have left, and its reply has yet to begin."""
+        return self.is_in("asked") and self.is_in("none_unsent")
+
+    def sent_request(self) -> str | None:
+        return self.request if self.is_awaited() else None
+
     def is_on_air(self) -> bool:
         return not (self.is_in("none") or self.is_in("unrequested"))
 
@@ -64,7 +74,7 @@ class Announcer(Part, chart=announcer.AnnouncerChart):
     def reply_ended(self, outcome: str, empty: bool, unheard: object, server_playing: bool) -> None:
         """`unheard` is the reply's last message, if that is still playing."""
         self.fire(announcer.FRAMES_LEFT)  # after a whole turn, it is too late to withdraw our frames
-        if outcome == "cancelled":
+        if outcome in ("cancelled", "withdrawn"):
             self.fire(announcer.CUT)
         elif empty or outcome != "completed":
             self.fire(announcer.SAID_NOTHING)

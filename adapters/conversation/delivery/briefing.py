@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ... import limits
 from ...provider import Seed
 from ...shapes import Entry
+from ...text.json_text import line_of
 from ..context import Context
 from .outbox import Kind, Outbox, Outgoing
 
@@ -14,19 +15,31 @@ class Brief:
     entries: list[Entry]
     key: str | None = None
     message_id: int | None = None
-    """Set if these are a recording's words. A new session has those from the history instead."""
+    """Set for the words of a recording or a reply. A new session has those from the history instead."""
 
 
 class Briefing:
-    __slots__ = ("_context", "_outbox", "contexts", "waiting")
+    __slots__ = ("_before_renewal", "_context", "_outbox", "contexts", "waiting")
 
     def __init__(self, context: Context, outbox: Outbox) -> None:
         self._context, self._outbox = context, outbox
         self.contexts: list[Brief] = []
         self.waiting: list[Brief] = []
+        self._before_renewal: list[Entry] | None = None
 
     def entries(self) -> list[Entry]:
         return [entry for each in self.contexts for entry in each.entries]
+
+    def entries_for_prompt(self) -> list[Entry]:
+        return self.entries() if self._before_renewal is None else self._before_renewal
+
+    def keep_from_this_session(self) -> None:
+        """A renewal has begun, so contexts that come from now on are in no prompt until it is over."""
+        self._before_renewal = self.entries_for_prompt()
+
+    def take_as_text(self) -> str:
+        taken, self.waiting = self.waiting, []
+        return "\n".join(line_of(entry) for each in taken for entry in each.entries)
 
     def add(self, entries: list[Entry], key: str | None, *, given: bool = False) -> None:
         replaced = [each for each in self.contexts if key is not None and each.key == key]
@@ -61,5 +74,5 @@ class Briefing:
 
     def for_session(self, known: frozenset[Brief]) -> list[Outgoing]:
         self._outbox.keep(lambda outgoing: not isinstance(outgoing.owner, Brief))
-        self.waiting = []
+        self.waiting, self._before_renewal = [], None
         return self._outgoing([each for each in self.contexts if each not in known])

@@ -10,6 +10,7 @@ from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
 from .announcer import Announcer
+from .answer import Answer
 from .briefing import Briefing
 from .floor import Floor, Session, Speakers
 from .notification import Notice, NotificationMachine
@@ -28,6 +29,7 @@ _REASONS = {
     "wanted": "owed reply",
 }
 _TALKING = {"provider_hears", "application_hears", "both_hear", "speaking", "thinking", "sending"}
+_SPEECH = {"provider_hears", "application_hears", "both_hear", "due", "overdue", "blank"}
 _ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted"}
 
 
@@ -40,6 +42,7 @@ class Delivery:
             Floor(context, context.options.reply_timeout),
         )
         self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
+        self.answer = Answer(context)
         self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.charts: tuple[Machine, ...] = (self.session, self.speakers, self.floor)
@@ -50,6 +53,7 @@ class Delivery:
         self.shared_ids: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_IDS)
         """Ids that several calls have used. Their results are told apart by their texts."""
         self.cancel_as_input: Callable[[NotificationMachine], bool] = self.announcer.cancel
+        self.on_queued: list[Callable[[NotificationMachine], None]] = []
         self.on_ended: list[Callable[[NotificationMachine], None]] = []
 
     def _identity(self, notice: Notice) -> str | None:
@@ -64,8 +68,8 @@ class Delivery:
             result = self.enqueue(notice, unique=True)
         return result
 
-    def enqueue(self, notice: Notice, *, unique: bool) -> NotificationMachine:
-        """With `unique`, the notice's `tool_call_id` is remembered, for deduplication."""
+    def enqueue(self, notice: Notice, *, unique: bool, is_live: bool = True) -> NotificationMachine:
+        """With `unique`, the notice's `tool_call_id` is remembered. One that has ended is not `is_live`."""
         if replaced := self._by_key.get(notice.key):
             self.announcer.cancel(replaced)
         self.notified += 1
@@ -79,9 +83,11 @@ class Delivery:
             self.backlog.remember(result)
         self.backlog.put(result, front=notice.priority == "high")
         result.start_waiting()
+        for observer in self.on_queued if is_live else ():
+            observer(result)
         return result
 
-    def answer(self, call_id: str, result: object, reply: bool) -> bool:
+    def answer_call(self, call_id: str, result: object, reply: bool) -> bool:
         if self.tools.answer(call_id, result, reply):
             return True
         call, output = self.tools.find(call_id), as_text(result)
@@ -134,10 +140,11 @@ class Delivery:
             reasons.append(BEHIND_ANOTHER)
         return tuple(dict.fromkeys(reasons))
 
-    def nothing_is_open(self) -> bool:
+    def nothing_is_open(self, *, but_speech: bool = False) -> bool:
+        states = set(self.states) - _SPEECH if but_speech else self.states
         return (
             not (self.unfinished or self.tools.open)
-            and _REASONS.keys().isdisjoint(self.states)
+            and _REASONS.keys().isdisjoint(states)
             and self.session.is_in("connected")
             and self.floor.is_in("clear")
         )
@@ -152,16 +159,19 @@ class Delivery:
         return not (states & (_TALKING | _ANSWER_TO_COME) or is_replying or self.outbox.waiting)
 
     def take_frames(self, most: float) -> list[Frame]:
-        frames = self.outbox.take(most)
+        frames = self.outbox.take(most, self._frame_failed)
         self.announcer.frames_taken()
         return frames
 
     def send_failed(self) -> None:
         """The frame last taken could not be sent, though the connection stands."""
         for outgoing in self.outbox.last_batch:
-            if isinstance(outgoing.owner, ToolCallMachine) and outgoing.owner in self.tools.answered:
-                outgoing.owner.fire(tool_call.REFUSED)
-            self.announcer.frame_failed(outgoing.owner)
+            self._frame_failed(outgoing.owner)
+
+    def _frame_failed(self, owner: object) -> None:
+        if isinstance(owner, ToolCallMachine) and owner in self.tools.answered:
+            owner.fire(tool_call.REFUSED)
+        self.announcer.frame_failed(owner)
 
     def tool_cancelled(self, call_id: str) -> None:
         if call := self.tools.find(call_id):

@@ -37,7 +37,10 @@ class Speakers(Part, chart=speakers.SpeakersChart):
     def start_due_timer(self, _: None) -> None:
         self._timers.start(self._due_timer, self._context.options.reply_timeout)
 
-    def stop_due_timer(self, _: None) -> None:
+    def start_back_off(self, seconds: float) -> None:
+        self._timers.start(self._due_timer, seconds)
+
+    def stop_due_timer(self, _: object) -> None:
         self._due_timer.stop()
 
 

@@ -1,7 +1,8 @@
 """Commands until they are sent, and what a lost connection does to them. They become frames as they leave."""
 
+import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from typing import NamedTuple
 from ... import limits
 from ...provider import AnswerCall, Cancel, ClearAudio, Command, Frame, RequestReply, Say, Seed, Truncate
 from ..context import Context
+
+logger = logging.getLogger("turnkeeper")
 
 
 class Kind(Enum):
@@ -26,7 +29,8 @@ class Typed(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Outgoing:
-    command: Command
+    command: Command | None
+    """None for frames that the provider has made by itself."""
     kind: Kind = Kind.THIS_SOCKET
     owner: object = None
     """Whose it is: the call that it answers, the announcer, or a typed message."""
@@ -92,22 +96,28 @@ class Outbox:
     def clear_audio(self) -> None:
         self.put(ClearAudio())
 
+    def put_frames(self, frames: Iterable[Frame]) -> None:
+        if ready := deque(frames):
+            self.waiting.append(Outgoing(None, frames=ready))
+
     def put_first(self, first: list[Outgoing]) -> None:
         self.waiting.extendleft(reversed(first))
 
-    def take(self, most: float) -> list[Frame]:
+    def take(self, most: float, on_failure: Callable[[object], None]) -> list[Frame]:
+        """`on_failure` is given the owner of each command that the provider cannot write."""
         taken: list[Frame] = []
         self.last_batch = []
         while self.waiting and len(taken) < most:
             front = self.waiting.popleft()
-            if front.frames is None:
+            if front.frames is None and front.command is not None:
                 try:
                     front.frames = deque(self._write(front.command))
-                except Exception:
-                    if not taken:
-                        raise
-                    self.waiting.appendleft(front)  # it will raise again, once the frames so far are safe
-                    break
+                except Exception as error:
+                    logger.warning(
+                        "the provider could not write %s (%s)",
+                        *(type(each).__name__ for each in (front.command, error)),
+                    )
+                    on_failure(front.owner)
             while front.frames and len(taken) < most:
                 taken.append(front.frames.popleft())
                 self.last_batch.append(front)
@@ -146,6 +156,9 @@ class Outbox:
         return [
             each.owner.message_id for each in (*self.waiting, *self.parked) if isinstance(each.owner, Typed)
         ]
+
+    def parked_ids(self) -> set[int]:
+        return {each.owner.message_id for each in self.parked if isinstance(each.owner, Typed)}
 
     def typed_items(self) -> list[str]:
         return [

@@ -17,6 +17,9 @@ class Prompter(Part, chart=prompter.PrompterChart):
     def moved_on(self) -> None:
         self.fire(prompter.MOVED_ON)
 
+    def called_off(self) -> None:
+        self.fire(prompter.CALLED_OFF)
+
     def follow(self, *, all_in: bool) -> None:
         if all_in:
             self.fire(prompter.ALL_IN)

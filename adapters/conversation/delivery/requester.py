@@ -11,7 +11,6 @@ class Requester(Part, chart=requester.RequesterChart):
         self._outbox = outbox
         self.id: str | None = None  # that of our latest request
         self._unechoed: set[str] = set()
-        self.attempts = 1
 
     def prompt(self, *keys: str) -> None:
         """A key is what the server's echo will name: a call's id, or an item's."""
@@ -24,6 +23,16 @@ class Requester(Part, chart=requester.RequesterChart):
         """To speech, which the server has no need to echo."""
         self.fire(requester.PROMPT)
 
+    def want_again(self) -> None:
+        self.fire(requester.AGAIN)
+
+    def want_none(self) -> None:
+        self.fire(requester.DROPPED)
+
+    def has_unseen(self) -> bool:
+        """Whether text or a result has come that the reply under way, if any, knows nothing of."""
+        return self.is_in("unechoed") or self.is_in("seen")
+
     def is_answering(self) -> bool:
         return self.is_in("answering")
 
@@ -31,7 +40,7 @@ class Requester(Part, chart=requester.RequesterChart):
         self.fire(requester.REPLY_BEGAN)
 
     def reply_lost(self) -> None:
-        self.fire(requester.CANCELLED)
+        self.fire(requester.BROKE_OFF)
 
     def restored(self) -> None:
         self.fire(requester.RESTORED)
@@ -62,22 +71,11 @@ class Requester(Part, chart=requester.RequesterChart):
         )
 
     def reply_ended(self, outcome: str, empty: bool) -> None:
-        if outcome == "failed":
-            self.fire(
-                requester.FAILED
-                if self.attempts < self._context.options.max_attempts
-                else requester.FAILED_LAST
-            )
-        else:
-            self.fire(requester.CANCELLED if empty or outcome == "cancelled" else requester.FINISHED)
+        self.fire(
+            requester.FINISHED if outcome in ("completed", "stopped") and not empty else requester.BROKE_OFF
+        )
 
     # Actions.
-
-    def reset_attempts(self, _: None) -> None:
-        self.attempts = 1
-
-    def count_attempt(self, _: None) -> None:
-        self.attempts += 1
 
     def forget_id(self, _: None) -> None:
         self.id = None

@@ -11,6 +11,7 @@ class Response(Timed, chart=response.ResponseChart):
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.options.reply_timeout)
         self.id: str | None = None
+        self._called_off: tuple[str, ...] = ()  # requests whose replies are to be stopped as they begin
         # Deltas can trail a cancel.
         self._finished: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
 
@@ -33,6 +34,12 @@ class Response(Timed, chart=response.ResponseChart):
     def is_awaited(self) -> bool:
         """Whether a reply has been requested, and has given nothing yet."""
         return self.is_in("awaited")
+
+    def call_off(self, request: str) -> None:
+        self._called_off = (*self._called_off[-3:], request)
+
+    def is_called_off(self, request: str | None) -> bool:
+        return request in self._called_off
 
     def is_open(self) -> bool:
         return not self.is_in("none")

@@ -23,8 +23,8 @@ class Silence(Timed, chart=silence.SilenceChart):
     def busy(self) -> None:
         self.fire(silence.BUSY)
 
-    def follow(self, quiet: bool) -> None:
-        self.fire(silence.NOTHING_OPEN if quiet else silence.BUSY)
+    def follow(self, *, quiet: bool, only_sound: bool) -> None:
+        self.fire(silence.NOTHING_OPEN if quiet else silence.ONLY_SOUND if only_sound else silence.BUSY)
 
     # Actions.
 

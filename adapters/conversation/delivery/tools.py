@@ -151,7 +151,7 @@ class ToolCalls:
         if known and known.is_in("blocking"):
             known.fire(tool_call.MOVED_ON)
         call = self.open_call(call_id, name, digest)
-        call.reply, call.arguments = reply, arguments_of(made)
+        call.reply, call.arguments = reply, as_text(made.arguments)  # `{}`, if they were not JSON
         if known:
             call.superseded = [*known.superseded[-100:], *[known.name] * was_open]
             self.context.tell("CallIdReused", call_id)
@@ -205,6 +205,9 @@ class ToolCalls:
     def tell_answered(self, event: Event) -> None:
         for call in list(self.answered):
             call.fire(event)
+
+    def awaits_reply_on_later_socket(self) -> bool:
+        return any(not call.is_in("same_socket") for call in self.answered)
 
     def remembered(self) -> list[ToolCallMachine]:
         return list(dict.fromkeys([*self.answered, *self.open.values(), *self.finished.values()]))

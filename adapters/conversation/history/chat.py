@@ -8,7 +8,7 @@ from ... import checks, limits
 from ...errors import ArgumentValueError
 from ...events import Message
 from ...shapes import Entry
-from ...text.json_text import cut_short
+from ...text.json_text import cut_short, valid_arguments
 from .notes import Note, Placed, ToldNote
 
 _LONGEST_CALL_ID = 40  # that Chat Completions takes
@@ -82,10 +82,8 @@ def from_chat(content: object) -> list[Entry]:
         if not isinstance(made := message.get("tool_calls") or [], list):
             raise checks.wrong_type("tool_calls in content", "a list", made)
         for call in made:
-            calls[_text(call, "id")] = (
-                _text(call.get("function"), "name"),
-                _text(call["function"], "arguments"),
-            )
+            call_id, function = _text(call, "id"), _field(call, "function")
+            calls[call_id] = _text(function, "name"), valid_arguments(_text(function, "arguments"))
         text = "" if made and message.get("content") is None else _text(message, "content")
         if role != "tool":
             found += [Entry(role, text)] * bool(text.strip())

@@ -19,9 +19,16 @@ from .slots import Reply, Slot, Utterance
 from .stopwatch import Stopwatch
 
 
+def _has_call(notes: Placed) -> bool:
+    return any(isinstance(note, ToolNote) for _, note in notes)
+
+
 class History:
     summary: tuple[str, int] | None = None
     """What a new session is given in place of the message with that id, and all before it."""
+    asides: tuple[int, ...] = ()
+    """The ids of the latest messages that neither ask nor answer anything, such as recordings."""
+    _last_said: Message | None = None
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -87,12 +94,29 @@ class History:
         skipped = self._count_through(self.summary[1]) if self.summary else 0
         return self.summary_entries(), islice(self.with_notes(played_of), skipped, None)
 
-    def ends_with_question(self) -> bool:
-        """Whether the user has had the last word, with no reply or tool call since."""
-        for message, notes in reversed(list(self.with_notes(lambda slot: None))):
-            if message.text or any(isinstance(note, ToolNote) for _, note in notes):
-                return bool(message.text) and message.role == "user"
-        return False
+    def last_said(self, *, sealed: bool = False) -> Slot | Message | None:
+        """The latest message with text, but for asides. None if a tool call has come since.
+
+        With `sealed`, replies that are not final are passed over.
+        """
+        if self.notes.waiting and any(isinstance(note, ToolNote) for note in self.notes.waiting):
+            return None
+        for slot in reversed(self.slots):
+            is_passed_over = slot.id in self.asides or (
+                sealed and slot.role != "user" and slot.sealed_at is None
+            )
+            if slot.text and not is_passed_over:
+                return slot
+            if _has_call(slot.notes):
+                return None
+        return self._last_said
+
+    def _passed(self, message: Message, notes: Placed) -> None:
+        """Kept apart from `committed`, which `max_history` may leave empty."""
+        if message.text and message.id not in self.asides:
+            self._last_said = message
+        elif _has_call(notes):
+            self._last_said = None
 
     def note_call(self, call_id: str, name: str, arguments: str) -> ToolNote:
         """A call goes inside the open message if the reply goes on after it, or else before the next."""
@@ -183,15 +207,25 @@ class History:
     def add_recording(self, text: str) -> Reply:
         self._add(slot := Reply(self.context, self._sealed))
         slot.notes, slot.is_recording = self.notes.take(), True
+        self.set_aside(slot)
         slot.fire(reply.EXPECT_PLAYBACK)
         slot.seal_as(text)
         self.context.events.show("assistant", slot.text, slot)
         return slot
 
+    def set_aside(self, slot: Slot) -> None:
+        self.asides = (*self.asides[1 - limits.RESTORED_ENTRIES :], slot.id)
+
+    def leave_over(self, notes: Placed) -> None:
+        """Keep the notes of a message that is left out, for the next message that is committed."""
+        self.left_over = (*self.left_over, *((0, note) for _, note in notes))[-limits.NOTES :]
+        self._passed(Message("user", ""), notes)
+
     def add_stored(self, message: Message, notes: Placed) -> None:
         """Add a message that was committed before a snapshot."""
         self.committed.append(message)
         self.committed_notes.append(notes)
+        self._passed(message, notes)
         if self.neighbours:
             self.neighbours.last_committed = message.id
 
@@ -277,7 +311,7 @@ class History:
             and slot.turn_id
             and slot.text
         ):
-            self.context.tell("UtteranceWorded")
+            self.context.tell("UtteranceWorded", slot)
         self.commit_ready()
 
     def commit_ready(self) -> None:
@@ -294,12 +328,13 @@ class History:
             self.committed.append(message)
             self.committed_notes.append(self.left_over + slot.notes)
             self.left_over = ()
+            self._passed(message, slot.notes)
             self.commits += 1
             if self.neighbours:
                 self.neighbours.last_committed = slot.id
             self.context.events.items.append(MessageCommitted(message))
-        else:
-            self.left_over = (*self.left_over, *((0, note) for _, note in slot.notes))[-limits.NOTES :]
+        elif slot.notes:
+            self.leave_over(slot.notes)
         slot.committed_at = self.context.timers.now
         for observer in self.on_commit:
             observer(slot)

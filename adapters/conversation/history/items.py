@@ -17,6 +17,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         self.open: dict[str | None, Slot] = {}
         self._committed: limits.Recent[str | None, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._last_item: str | None = None
+        self._said: dict[str, str] = {}  # the latest utterance's id, and its whole final text
         history.on_commit.append(self._file)
 
     def knows(self, item: str | None) -> bool:
@@ -45,11 +46,23 @@ class Items(Machine, Placement, chart=items.ItemsChart):
     # The user.
 
     def speech_started(self, item: str | None) -> None:
-        if item is None or not self.knows(item):
-            event = items.SPEECH_MARKED if item is None else items.SPEECH_STARTED
-            if self.would(event, "open_speech"):
-                self._history.check_room()
-            self.fire(event, item)
+        earlier = self.open.get(item) if item else None
+        if item is not None and isinstance(earlier, Utterance) and earlier.sealed_at is None:
+            if earlier is self.latest:
+                self.fire(items.SPEECH_RESUMED)
+            return
+        said = self._said.get(item) if item else None
+        if item is not None and self.knows(item) and said is None:
+            return
+        event = items.SPEECH_MARKED if item is None else items.SPEECH_STARTED
+        if self.would(event, "open_speech"):
+            self._history.check_room()
+        if earlier is not None:
+            earlier.item = None
+        self._committed.pop(item, None)
+        self.fire(event, item)
+        if said and self.latest:  # the speech goes on under an id that had its final text
+            self.latest.follows = said
 
     def speech_suspected(self) -> None:
         self.fire(items.SPEECH_SUSPECTED)
@@ -99,11 +112,13 @@ class Items(Machine, Placement, chart=items.ItemsChart):
 
     def user_draft(self, item: str | None, text: str) -> None:
         if (slot := self.utterance(item, text)) and text.strip():
-            slot.fire(utterance.DRAFT, text)
+            slot.fire(utterance.DRAFT, slot.new_in(text))
 
     def user_transcript(self, item: str | None, text: str) -> None:
         if slot := self.utterance(item, text):
-            slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, text)
+            if item and slot.sealed_at is None:
+                self._said = {item: f"{slot.follows} {slot.new_in(text)}".strip()}
+            slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, slot.new_in(text))
 
     def timed_out(self, slot: object) -> None:
         if slot is self.latest:

@@ -12,6 +12,7 @@ from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from ...text.heard import Played, Stamp, heard_length
 from ...text.reply import ReplyText
+from ...text.resumed import after_repeat
 from ...text.utterance import UtteranceText
 from ..context import Context
 from ..timers import Timer
@@ -83,6 +84,8 @@ class Slot(Machine):
 class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
     role = "user"
     turn_id: int | None = None
+    follows = ""
+    """What had been said under the same item id, if this speech resumed it."""
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
@@ -101,6 +104,9 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
 
     def fix_place(self) -> bool:
         return bool(self.fire(utterance.PLACED))
+
+    def new_in(self, text: str) -> str:
+        return after_repeat(self.follows, text) if self.follows else text
 
     def add_delta(self, delta: str) -> None:
         line = self.add_speech(delta)

@@ -25,7 +25,8 @@ class Clip(Timed, chart=clip.ClipChart):
     def cut(self) -> None:
         left = self.size - self.played
         at_end = 0 <= left < self.played and left <= _NEARLY_OVER * self.per_second
-        self.fire(clip.CUT_AT_END if at_end else clip.CUT)
+        needs_no_audio = not self.size and self.message.text and not any(map(str.isalnum, self.message.text))
+        self.fire(clip.CUT_AT_END if at_end or needs_no_audio else clip.CUT)
 
     def so_far(self) -> Played:
         return self._played(by_share=self.would(clip.CUT, "cut_by_share"))

@@ -127,5 +127,7 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
         self.tell("AudioCut", False)
 
     def cut_generated(self, messages: Iterable[Spoken]) -> None:
+        for message in (messages := list(messages)):  # one that has had no audio has no clip yet
+            self._clip(message).fire(clip.GENERATION_OVER)
         under_way = self._cut_clips(messages)
         self.tell("AudioCut", bool(under_way) and under_way[-1].is_in("heard"))

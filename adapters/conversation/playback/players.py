@@ -16,6 +16,8 @@ from .hearing import Hearing
 from .no_hearing import Spoken
 from .playback import Playback
 
+_MOST_CHUNKS = 2_000  # of a recording
+
 
 @dataclass(slots=True)
 class _Run:
@@ -62,7 +64,8 @@ class Player(Hearing):
         return bool(runs) and (runs[0].clip is not None or any(run.clip for run in runs))
 
     def play_recording(self, message: Spoken, data: bytes) -> None:
-        size = max(self._per_second // 10 * 2, 2)  # whole samples, and a player may report only whole chunks
+        # Whole samples. A player may report only whole chunks, so they are short, unless that makes too many.
+        size = max(self._per_second // 10, len(data) // _MOST_CHUNKS // 2, 1) * 2
         for start in range(0, len(data), size):
             self.fire(hearing.AUDIO, (message, data[start : start + size]))
         self.end_clip(message)
@@ -137,7 +140,7 @@ class ReportedPlayer(Player):
     def catch_up(self, _: None) -> None:
         self.played(int(min(self.total, self.given)))
         if self._has_speech():  # the application has stopped reading the audio
-            self.tell("Cut")
+            self.tell("AudioUnread")
 
 
 class RealtimePlayer(Player):
@@ -215,6 +218,6 @@ class RealtimePlayer(Player):
 
     def catch_up(self, _: None) -> None:
         if self.position >= self.given:  # the application has stopped reading the audio
-            self.tell("Cut")
+            self.tell("AudioUnread")
         self._play_until_now()
         self._go_on()

@@ -1,8 +1,9 @@
 """A notification takes the floor, is told, and gives the floor back."""
 
-from ...machines import announcer, floor, speakers
+from ...machines import announcer, floor, session, speakers
+from ...text.heard import Played
 from ..router import Router
-from .playback import cut_audio
+from .playback import cut_audio, message_unheard
 from .table import on_report
 
 
@@ -32,7 +33,15 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
     r.handover.withhold(slot)
     r.protection.announced(r.announcer.is_protected())
     r.prompter.moved_on()
-    r.hearing.play_recording(slot, data)
+    if r.context.options.realtime_text:
+        r.fire(r.session, session.TALK_BEGAN)
+    if r.context.events.has_room_for(data):
+        r.hearing.play_recording(slot, data)
+    else:  # the application has left too much audio unread, so this attempt is a miss
+        message_unheard(r, slot, Played(0, None))
+        r.drain()
+        r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
+        r.protection.announced(False)
 
 
 @on_report("Told")

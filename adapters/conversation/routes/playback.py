@@ -1,6 +1,6 @@
 """What the caller has heard, and what a cut of the audio means to the other parts."""
 
-from ...machines import announcer, floor, playback, reply
+from ...machines import announcer, answer, floor, playback, reply
 from ...provider import MessageEnded, ServerPlayback
 from ...text.heard import Played
 from ..history.slots import Reply
@@ -8,9 +8,15 @@ from ..router import Router
 from .table import on_report, on_signal
 
 
-@on_report("Cut")
+@on_report("AudioUnread")
+def audio_unread(r: Router) -> None:
+    """The application has not read the audio for `stall_timeout`, so the reply is given up."""
+    cut_audio(r)
+    r.fire(r.answer, answer.STALLED)
+
+
 def cut_audio(r: Router) -> None:
-    """The audio is to stop, whoever plays it. A player asks for this too, if nobody reads its audio."""
+    """The audio is to stop, whoever plays it."""
     r.hearing.interrupt(r.history.under_way())
     r.drain()
     r.fire(r.playback, playback.CUT)
@@ -33,6 +39,7 @@ def captions_due(r: Router) -> None:
 def audio_cut(r: Router, harmless: bool) -> None:
     """The audio has been stopped. That is `harmless` if the caller had all but heard a finished reply."""
     r.fire(r.announcer, announcer.FINISHED if harmless else announcer.CUT)
+    r.fire(r.answer, answer.PUT_OFF)
     r.fire(r.floor, floor.STAY_ON)
 
 

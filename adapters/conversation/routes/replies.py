@@ -1,8 +1,11 @@
 """A reply, from its start to its end or its interruption."""
 
+import logging
+
 from ...audio import AudioFormat
 from ...chunks import Chunk, decoded
-from ...machines import announcer, detector, floor, speakers, tool_call
+from ...machines import announcer, answer, detector, floor, session, speakers, tool_call
+from ...machines.runtime.declaring import Event
 from ...provider import (
     Interrupted,
     ItemPlaced,
@@ -15,10 +18,12 @@ from ...provider import (
     ReplyText,
     Thinking,
 )
-from ...shapes import Role
+from ...shapes import FailureCause, Role
 from ..router import Router
 from .playback import cut_audio
 from .table import on_report, on_signal
+
+logger = logging.getLogger("turnkeeper")
 
 # Its start.
 
@@ -44,8 +49,16 @@ def response_began(r: Router, request: str | None) -> None:
     # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
     answers = r.traits.remembers and not r.traits.answers_early
     r.fire(r.speakers, speakers.OUTPUT if answers else speakers.REPLY_CREATED)
-    if announces and not r.speakers.is_in("quiet"):
+    if r.response.is_called_off(request):
+        unwanted_reply(r)
+    elif announces and not r.speakers.is_in("quiet"):
         crossed_speech(r)
+
+
+@on_report("UnwantedReply")
+def unwanted_reply(r: Router) -> None:
+    """The application interrupted this reply while it was on its way, so it is stopped as it begins."""
+    stop_reply(r)
 
 
 @on_report("CrossedSpeech")
@@ -68,6 +81,9 @@ def reply_began(r: Router) -> None:
     r.history.reply_began()
     r.hearing.reply_began()
     r.silence.busy()
+    if r.context.options.realtime_text:
+        r.fire(r.session, session.TALK_BEGAN)
+    r.fire(r.answer, answer.REPLY_BEGAN)
 
 
 @on_report("ReplySpoke")
@@ -114,6 +130,15 @@ def reply_delta(
 def reply_delta_signal(r: Router, signal: ReplyText) -> None:
     """The same, for a delta that has been made into a signal."""
     reply_delta(r, signal.text, signal.item, signal.reply, signal.start, signal.end)
+    r.drain()
+    note_own_text(r, signal)
+
+
+def note_own_text(r: Router, signal: ReplyText) -> None:
+    """The application's own model has written text, so its voice must follow, unless the user is typing."""
+    if r.voice and signal.reply == r.response.id:
+        is_spoken = r.announcer.is_in("telling") or not r.answer.was_typed
+        r.voice.text_came(signal.text, needs_audio=r.gives_audio and is_spoken)
 
 
 def reply_audio(
@@ -148,6 +173,9 @@ def reply_audio(
 def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
     """The same, for a chunk that has been made into a signal."""
     reply_audio(r, signal.data, signal.item, signal.reply, signal.format)
+    r.drain()
+    if r.voice and signal.data and signal.reply == r.response.id:
+        r.voice.audio_came()
 
 
 @on_signal(ReplyText, ("mode", "final"), ids=True)
@@ -156,6 +184,7 @@ def reply_transcript(r: Router, signal: ReplyText) -> None:
     if r.response.takes_output(signal.reply):
         r.placement.reply_transcript(signal.item, signal.text)
         r.fire(r.speakers, speakers.OUTPUT)
+        note_own_text(r, signal)
 
 
 @on_signal(ReplyText, ("mode", "written"), marks_turns=True, ids=False)
@@ -267,10 +296,20 @@ def message_broke_off(r: Router, signal: MessageEnded) -> None:
 @on_signal(ReplyEnded, marks_turns=True)
 def reply_ended(r: Router, signal: ReplyEnded) -> None:
     """The server has ended a reply. Where we request replies, the response chart checks which one."""
-    if r.traits.requests:
+    if signal.outcome == "failed":
+        logger.warning("a reply failed: %s", signal.cause or "no cause was given")
+    if r.voice and signal.outcome == "completed" and signal.reply == r.response.id and r.voice.is_lacking():
+        fail_own_reply(r, "empty")
+    elif r.traits.requests:
         r.response.ended(signal.reply, signal.outcome)
     else:
         response_ended(r, signal.outcome, False)
+
+
+def fail_own_reply(r: Router, cause: FailureCause) -> None:
+    """The application's models have given nothing, or words with no audio. We end that reply as failed."""
+    logger.warning("a reply failed: %s", cause)
+    r.response.ended(r.response.id, cause)
 
 
 @on_report("EndMissing")
@@ -281,13 +320,20 @@ def end_missing(r: Router) -> None:
 
 @on_report("ResponseEnded")
 def response_ended(r: Router, outcome: str, empty: bool) -> None:
-    """The reply under way is over. Its messages end first, since the announcer asks what is unheard."""
+    """The reply under way is over. Its messages end first, since the announcer asks what is unheard.
+
+    Besides the outcomes of `ReplyEnded`, there are our own: "empty", "timeout" and "withdrawn".
+    """
+    spoke = r.speakers.is_in("speaking") and not empty
+    knew_all = not (r.requester.has_unseen() or (spoke and r.speakers.is_in("due")))
+    has_text = any(slot.text for slot in r.history.replies.values())
     if outcome != "completed":
         r.history.flag_last_reply()
+    was_put_off = r.answer.is_in("postponed")
     if outcome == "cancelled" and not empty:
         r.hearing.interrupt(r.history.under_way())
         r.drain()
-    if outcome == "completed" and not empty and r.speakers.is_in("speaking"):
+    if outcome == "completed" and spoke:
         r.connection.reply_ended(r.history.replies)
     end_messages(r)
     r.announcer.reply_ended(outcome, empty, r.hearing.last_unheard(), r.playback.is_in("server_playing"))
@@ -299,8 +345,38 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     r.fire(r.speakers, speakers.REPLY_ENDED)
     r.requester.reply_ended(outcome, empty)
     r.drain()
+    if knew_all and not (outcome == "completed" and has_text) and not was_put_off:
+        judge_attempt(r, outcome, spoke)
     if not r.traits.answers_speech:
         r.fire(r.speakers, speakers.EXCUSED)
+
+
+def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
+    """A reply has ended without its whole text, and not by our doing. It may have been an owed answer."""
+    match outcome:
+        case "failed" | "empty" | "timeout" if r.traits.requests:
+            r.answer.fail(outcome)
+        case "failed":
+            r.answer.cause = outcome
+            r.answer.fire(answer.STALLED)
+        case "completed" if not spoke:
+            r.answer.cause = "empty"
+        case "cancelled":  # by the server for speech, or by other code; either way we do not ask again
+            if r.speakers.is_in("quiet"):
+                close_question(r, answer.ANSWERED)
+        case "completed" | "stopped":  # audio with no transcript, or silence on purpose
+            close_question(r, answer.ANSWERED)
+    r.drain()
+
+
+def close_question(r: Router, event: Event) -> None:
+    """What the user has said so far needs no further answer. Speech that is under way still does."""
+    is_speaking = r.traits.marks_turns and not r.speakers.is_in("quiet")  # otherwise its end is seen late
+    latest = r.placement.latest if is_speaking else None
+    r.answer.closed_through = latest.id - 1 if latest else r.history.last_id
+    r.fire(r.answer, event)
+    if r.traits.answers_speech and is_speaking:
+        r.fire(r.answer, answer.SPEECH)
 
 
 def end_messages(r: Router) -> None:
@@ -321,6 +397,8 @@ def reply_lost(r: Router) -> None:
     r.fire(r.announcer, announcer.CUT)
     if not r.traits.remembers and r.response.is_open():
         cancel_due(r)
+        r.drain()
+    r.fire(r.answer, answer.STALLED)  # if its socket has gone, `leave_socket` goes on to put the answer off
 
 
 @on_report("ReplyOver")
@@ -331,6 +409,8 @@ def reply_over(r: Router) -> None:
     r.history.reply_over()
     r.hearing.reply_over()
     r.generation.reply_over()
+    if r.voice:
+        r.voice.reply_over()
     r.tools.tell_answered(tool_call.REPLY_OVER)
 
 
@@ -338,7 +418,13 @@ def reply_over(r: Router) -> None:
 
 
 def interrupt(r: Router) -> None:
-    """The application, or speech that the provider leaves to us, stops the reply and its audio."""
+    """The application or the user's speech stops the reply, and that calls off a goodbye."""
+    stop_reply(r)
+    r.fire(r.floor, floor.STAY_ON)
+
+
+def stop_reply(r: Router) -> None:
+    """The reply under way and all unheard audio are stopped, as far as the provider lets us."""
     if not r.traits.marks_turns and r.generation.is_whole() and r.hearing.all_heard():
         r.placement.end_open_reply()  # the caller has heard its last sentence, so nothing is cut
         r.drain()
@@ -347,16 +433,16 @@ def interrupt(r: Router) -> None:
     cut_audio(r)
     r.history.flag_replies()
     r.fire(r.announcer, announcer.CUT)
-    r.fire(r.floor, floor.STAY_ON)
 
 
 @on_report("CancelDue")
-def cancel_due(r: Router) -> None:
+def cancel_due(r: Router, outcome: str = "cancelled") -> None:
     """The model is to stop. One that remembers nothing confirms nothing, so its reply ends here."""
     r.outbox.cancel(r.response.id)
     r.prompter.reply_cut()
+    r.fire(r.answer, answer.PUT_OFF)
     if not r.traits.remembers:
-        r.response.ended(r.response.id, "cancelled")
+        r.response.ended(r.response.id, outcome)
 
 
 @on_signal(Interrupted, marks_turns=True)

@@ -1,10 +1,14 @@
 """Asking for a reply: to typed text, to a tool's result, or to speech that the provider leaves to us."""
 
-from ...machines import announcer, floor, speakers
+from ...machines import announcer, answer, floor, speakers
 from ...provider import Refused
+from ..history.slots import Utterance
 from ..router import Router
+from .replies import close_question, fail_own_reply, interrupt
 from .speech import note_user_activity, question_opened
 from .table import on_report, on_signal
+
+_RETRY_SECONDS = 2  # before a server is asked again for an answer that failed
 
 # Typed text.
 
@@ -19,6 +23,7 @@ def typed(r: Router, text: str) -> None:
     slot = r.history.add_typed(text)
     if r.traits.requests:
         note_user_activity(r)
+        r.silence.user_spoke()
     else:
         question_opened(r)
         r.fire(r.announcer, announcer.UNANSWERED)  # a protected one too, since the text will stop its reply
@@ -36,8 +41,10 @@ def send_typed(r: Router, message_id: int, text: str, item: str) -> None:
         r.outbox.say_typed(message_id, text, item, parked=True)
         return
     r.handover.give_heard()
-    r.briefing.release()
+    if r.takes_context:
+        r.briefing.release()
     r.outbox.say_typed(message_id, text, item, parked=False)
+    r.answer.ask(message_id, typed=True)
     prompted(r, item)
 
 
@@ -55,10 +62,12 @@ def prompted(r: Router, key: str) -> None:
 
 
 @on_report("UtteranceWorded")
-def utterance_worded(r: Router) -> None:
+def utterance_worded(r: Router, slot: Utterance) -> None:
     """An utterance has its final text, and that is not blank. It may be the first sign of the speech."""
     r.prompter.speech()
     r.prompter.words()
+    r.silence.user_spoke()
+    r.answer.ask(slot.id, typed=False)
 
 
 @on_report("WordedTurn")
@@ -69,6 +78,7 @@ def worded_turn(r: Router) -> None:
         r.tools.move_on()
         r.drain()
     r.fire(r.speakers, speakers.EXCUSED)
+    r.fire(r.answer, answer.ASKED)
     r.requester.want_reply()
 
 
@@ -81,9 +91,61 @@ def blank_turn(r: Router) -> None:
 
 @on_report("GoOn")
 def go_on(r: Router) -> None:
-    """Blank speech cut a reply, so the model is asked to go on. A notification is told again instead."""
+    """Blank speech cut a reply, so the model is asked again. A notification is told again instead."""
     if not r.announcer.doubted:
+        r.fire(r.answer, answer.ASKED)
         r.requester.want_reply()
+
+
+# An answer that is owed.
+
+
+@on_report("AnswerWanted")
+def answer_wanted(r: Router) -> None:
+    """An answer is still owed, and nothing under way will give it, so a reply is wanted once more."""
+    if r.requester:
+        r.requester.want_again()
+    else:
+        r.fire(r.floor, floor.WANT_REPLY)
+
+
+@on_report("AnswerFailed")
+def answer_failed(r: Router) -> None:
+    """An answer has failed, with attempts left. A server is given a moment to recover first."""
+    if r.traits.answers_speech:
+        r.fire(r.speakers, speakers.BACK_OFF, min(_RETRY_SECONDS, r.context.options.reply_timeout))
+    answer_wanted(r)
+
+
+@on_report("AnswerDropped")
+def answer_dropped(r: Router) -> None:
+    """The application has interrupted, or the attempts have run out, so nothing more is requested."""
+    if r.speakers.is_in("quiet"):
+        r.answer.closed_through = r.history.last_id
+    r.requester.want_none()
+    r.drain()
+    r.fire(r.floor, floor.UNWANT_REPLY)
+
+
+def application_interrupts(r: Router) -> None:
+    """`interrupt()`. It stops the reply, even one that has yet to begin, and no answer is owed any more.
+
+    For example, we request a reply at 0 ms, and the application interrupts at 100 ms. The server creates
+    the reply at 300 ms, and only then is there anything to cancel.
+    """
+    if r.outbox.withdraw(r.requester):
+        r.fire(r.speakers, speakers.EXCUSED)
+    for request in filter(None, (r.requester.id, r.announcer.sent_request())):
+        r.response.call_off(request)
+    is_on_its_way = not r.speakers.is_in("speaking") and (r.answer.is_in("owed") or r.announcer.is_awaited())
+    interrupt(r)
+    r.prompter.called_off()
+    close_question(
+        r,
+        answer.INTERRUPTED_EARLY
+        if is_on_its_way and not r.traits.requests and r.speakers.is_in("idle")
+        else answer.INTERRUPTED,
+    )
 
 
 # The request.
@@ -108,6 +170,7 @@ def request_due(r: Router) -> None:
         r.requester.ask()
     else:
         r.outbox.request()
+    r.fire(r.answer, answer.REQUESTED)
     r.fire(r.speakers, speakers.PROMPTED)
 
 
@@ -120,15 +183,15 @@ def request_left(r: Router, request: str) -> None:
 
 @on_report("NoOutput")
 def no_output(r: Router) -> None:
-    """A requested reply has given nothing within `reply_timeout`, so it is cancelled, and has failed."""
+    """A reply has given nothing, or no audio, within `reply_timeout`. It is cancelled, and fails."""
     r.outbox.cancel(r.response.id)
-    r.response.ended(r.response.id, "failed")
+    fail_own_reply(r, "timeout")
 
 
 @on_report("BackOff")
 def back_off(r: Router) -> None:
     """The model had nothing to say, so the next attempt waits."""
-    r.fire(r.speakers, speakers.BACK_OFF)
+    r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
 
 
 @on_signal(Refused, ("why", "busy"), requests=True, remembers=True)

@@ -1,9 +1,9 @@
 """The line to the provider: a socket goes, another comes, and at last the call closes."""
 
-from ...machines import announcer, floor, generation, playback, session, speakers, tool_call
+from ...machines import announcer, answer, floor, generation, playback, session, speakers, tool_call
 from ...provider import Configured, Fatal, HungUp, Resumable, SessionEnding, SessionStarted, Usage
 from ..router import Router
-from .replies import end_messages, response_ended
+from .replies import close_question, end_messages, response_ended
 from .table import on_report, on_signal
 
 # What the server says of its session.
@@ -89,16 +89,14 @@ def left_at_tool_call(r: Router) -> None:
 @on_report("Disconnected")
 def disconnected(r: Router) -> None:
     """We are offline. A notification in flight goes back into the queue, and uses no attempt."""
+    if r.announcer.batch and not (r.announcer.is_in("playing") and r.gives_audio):
+        r.fire(r.floor, floor.GOODBYE_PUT_OFF)
     r.fire(r.announcer, announcer.DISCONNECTED)
     leave_socket(r)
 
 
 def leave_socket(r: Router) -> None:
     """Ends all that only the old socket could have finished. Audio that we hold plays on."""
-    if not r.speakers.is_in("settled"):
-        r.fire(r.session, session.QUESTION_CUT_OFF)
-    if r.floor.is_in("wanted"):
-        r.fire(r.session, session.QUESTION_CUT_OFF)
     r.fire(r.session, session.SEND_ENDED)
     r.requester.socket_gone()
     r.response.socket_gone()
@@ -123,6 +121,7 @@ def leave_socket(r: Router) -> None:
     r.replays.socket_gone()
     r.barge_in.speech_ended()
     r.fire(r.speakers, speakers.SOCKET_GONE)
+    r.fire(r.answer, answer.PUT_OFF)
 
 
 # Another comes.
@@ -135,8 +134,9 @@ def between_sockets(r: Router) -> None:
 
 
 def restore(r: Router) -> None:
-    """The new session knows nothing, so it is given the call so far. Only unsent text is answered."""
+    """The new session knows nothing, so it is given the call so far."""
     between_sockets(r)
+    r.fire(r.session, session.NEW_SESSION)
     r.handover.restore()
     r.drain()
     r.requester.restored()
@@ -148,27 +148,28 @@ def restore(r: Router) -> None:
 def want_reply_to_unsent_text(r: Router) -> None:
     """Text that was typed between two sessions leaves now, so its reply is wanted."""
     if items := r.outbox.typed_items():
+        r.answer.ask(r.outbox.typed()[-1], typed=True)
         r.requester.prompt(*items)
         r.drain()
 
 
 def carry_on(r: Router, resumed: bool) -> None:
-    """`stay_attached` has a new socket. It is given what it lacks, and a question left open is answered."""
+    """`stay_attached` has a new socket. Its session is given what it lacks of the call."""
     if resumed:
         between_sockets(r)
         r.handover.resume()
         r.drain()
     else:
         restore(r)
-    if r.session.is_in("cut_off") and not r.outbox.asks() and r.history.ends_with_question():
-        r.fire(r.floor, floor.WANT_REPLY)
     r.fire(r.session, session.CONNECT)
 
 
 def start_afresh(r: Router) -> None:
     """The server keeps rejecting the history, so this session is given only the contexts."""
     between_sockets(r)
+    r.fire(r.session, session.NEW_SESSION)
     r.handover.brief()
+    close_question(r, answer.ANSWERED)  # this session will never see the question
     want_reply_to_unsent_text(r)
     r.fire(r.session, session.CONNECT)
 
@@ -177,6 +178,17 @@ def start_afresh(r: Router) -> None:
 def session_replaced(r: Router) -> None:
     """An SDK has reconnected by itself, which is a drop and a connection in one."""
     disconnect(r)
+    connect(r)
+
+
+def connect(r: Router) -> None:
+    """`set_connected(True)`. A server that the application connects is asked only about what is unsent."""
+    if r.traits.remembers and r.answer.is_in("postponed") and not r.session.is_in("connected"):
+        if r.outbox.asks() or r.floor.is_in("wanted"):
+            r.fire(r.answer, answer.REQUESTED)
+        else:
+            r.answer.closed_through = r.history.last_id
+            r.fire(r.answer, answer.ANSWERED)
     r.fire(r.session, session.CONNECT)
 
 
@@ -196,8 +208,20 @@ def connected(r: Router) -> None:
 
 @on_signal(HungUp)
 def hung_up(r: Router, _: HungUp) -> None:
-    """The server has ended the call for good."""
+    """The server has ended the call for good, so there is nothing more to send it or to wait for."""
+    r.translator.stop_reading()
     close(r)
+
+
+def hang_up(r: Router) -> None:
+    """`close(when_heard=True)`. A goodbye that only waits for the next session is still told there."""
+    r.fire(r.floor, floor.HANG_UP)
+    if (
+        r.announcer.backlog.waiting
+        and not r.announcer.batch
+        and (r.renewing or not r.session.is_in("connected"))
+    ):
+        r.fire(r.floor, floor.GOODBYE_PUT_OFF)
 
 
 @on_report("Close")
@@ -212,13 +236,17 @@ def close(r: Router) -> None:
     r.drain()
     r.hearing.stop_waiting()
     r.drain()
+    was_online = r.session.is_in("connected")
     r.fire(r.session, session.CLOSE)
+    if was_online:
+        r.outbox.put_frames(r.translator.close_session())
+    elif not r.translator.awaits_last_usage:
+        r.translator.stop_reading()
 
 
 @on_report("Closed")
 def closed(r: Router) -> None:
-    """Nothing more is read or sent, so every message is committed as it stands."""
-    r.translator.stop_reading()
+    """No more text will come, so every message is committed as it stands."""
     r.outbox.forget_parked()
     r.fire(r.announcer, announcer.CLOSED)
     r.tools.tell_answered(tool_call.CLOSED)

@@ -1,21 +1,20 @@
 """The user's speech: who notices it, what gives way to it, and where its text goes."""
 
-from ...machines import announcer, detector, floor, speakers, tool_call
+from ...machines import announcer, answer, detector, floor, speakers, tool_call
 from ...provider import UserStarted, UserStopped, UserText
 from ..history.slots import Utterance
 from ..router import Router
-from .replies import interrupt, place_words
+from .replies import cancel_due, interrupt, place_words
 from .table import on_report, on_signal
 
 # What the signs of speech share.
 
 
 def note_user_activity(r: Router) -> None:
-    """The user has spoken or typed, so the call is neither ending nor idle."""
+    """The user has spoken or typed, so the call is not ending."""
     if not r.protected:
         r.fire(r.floor, floor.STAY_ON)
     r.tools.tell_answered(tool_call.USER_SPOKE)
-    r.silence.user_spoke()
 
 
 def give_way_to_speech(r: Router) -> None:
@@ -24,6 +23,9 @@ def give_way_to_speech(r: Router) -> None:
     if not r.protected:
         r.fire(r.announcer, announcer.USER_SPOKE)
     note_user_activity(r)
+    if r.traits.answers_speech:  # otherwise only its words count, and `utterance_worded` sees them
+        r.fire(r.answer, answer.SPEECH)
+        r.silence.user_spoke()
 
 
 @on_report("QuestionOpened")
@@ -39,10 +41,19 @@ def question_opened(r: Router) -> None:
 
 
 def await_words(r: Router) -> None:
-    """Where we answer speech, it has begun: no reply is requested until its words are in."""
+    """Where we answer speech, it has begun. No reply is requested, or begins, until its words are in."""
     r.prompter.speech()
     if r.outbox.withdraw(r.requester):
         r.prompter.reply_cut()
+        r.fire(r.answer, answer.PUT_OFF)
+
+
+def withdraw_unbegun_reply(r: Router) -> None:
+    """Speech too short to cut a reply still keeps one from beginning. Any earlier audio plays on."""
+    if r.voice and r.response.is_open() and not r.voice.has_begun() and not r.protected:
+        r.fire(r.announcer, announcer.SPEECH_CUTS)
+        cancel_due(r, "withdrawn")
+        r.drain()
 
 
 def speech_cuts(r: Router) -> None:
@@ -91,7 +102,9 @@ def user_started(r: Router, signal: UserStarted) -> None:
     r.stopwatch.reset()
     if not r.traits.answers_speech:
         await_words(r)
-    if not r.barge_in:
+    if r.barge_in:
+        withdraw_unbegun_reply(r)
+    else:
         speech_cuts(r)
     r.barge_in.speech()
     r.fire(r.speakers, speakers.PROVIDER_SPEECH)
@@ -135,6 +148,7 @@ def application_speech(r: Router) -> None:
     give_way_to_speech(r)
     if not r.traits.answers_speech:
         await_words(r)
+        withdraw_unbegun_reply(r)
     if r.speakers.is_in("quiet"):
         r.stopwatch.reset()
     r.fire(r.detector, detector.APPLICATION_STARTED)
@@ -222,6 +236,7 @@ def speech_unsignalled(r: Router) -> None:
         await_words(r)
         if r.speakers.is_in("quiet") and not r.barge_in:
             speech_cuts(r)
+        withdraw_unbegun_reply(r)
 
 
 @on_report("SlotTimedOut")
@@ -243,8 +258,14 @@ def turn_dropped(r: Router) -> None:
 
 @on_report("WordsBegan")
 def words_began(r: Router) -> None:
-    """The first word of a new message of the user's stands for the start of their speech."""
+    """The first word of a new message of the user's stands for the start of their speech.
+
+    The model stops for the user by itself, but it knows nothing of a recording, so we cut that.
+    """
     question_opened(r)
+    if r.announcer.plays_recording() and not r.protected:
+        r.hearing.speech((), suspected=False)
+        r.drain()
     r.fire(r.speakers, speakers.PROVIDER_SPEECH)
 
 
@@ -261,3 +282,4 @@ def words_ended(r: Router, answered: bool) -> None:
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
     if answered:
         r.fire(r.speakers, speakers.EXCUSED)
+        r.answer.closed_through = r.history.last_id

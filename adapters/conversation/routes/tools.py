@@ -1,10 +1,10 @@
 """A tool call, from the model's asking until its result has reached the model."""
 
-from ...machines import announcer, floor, speakers, tool_call
+from ...machines import announcer, answer, floor, speakers, tool_call
 from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
 from ..delivery.tools import ToolCallMachine
 from ..router import Router
-from .replies import end_messages
+from .replies import close_question, end_messages
 from .requests import prompted
 from .table import on_report, on_signal
 
@@ -19,6 +19,11 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
     if not call:
         return
     call.keep_note(r.history.note_call(call.call_id, signal.name, call.arguments))
+    if (
+        r.floor.is_in("unwanted") and not r.requester.has_unseen()
+    ):  # from now on it is the result that is owed
+        close_question(r, answer.ANSWERED)
+    r.voice.tool_called()
     r.protection.tool_called()
     r.renewal.tool_called()
     r.drain()
@@ -73,13 +78,18 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
         if r.history.replies:
             end_messages(r)
         r.hearing.next_message()
-    if not r.renewing:
+    if not (r.renewing or call.is_in("new_session")):  # no other session knows the call
         r.delivery.put_answer(call, result, reply)
     if r.traits.batches_results:
         if reply:
             r.tools.batch(call)
         resume_if_all_answered(r)
     if reply:
+        if not r.is_unanswered():  # the caller has begun to hear of any earlier results
+            r.fire(r.answer, answer.ANSWERED)
+        r.answer.ask_about(
+            call.note, r.history.last_id, {slot.id: len(slot.text) for slot in r.history.unsealed_replies()}
+        )
         prompted(r, call.call_id)
 
 
@@ -116,6 +126,7 @@ def server_tool_ended(r: Router, signal: ToolEnded) -> None:
 @on_signal(Refused, ("why", "invalid"))
 def content_refused(r: Router, signal: Refused) -> None:
     """The server would not take one of our frames: a notification's text, or a tool's result."""
+    r.connection.frame_refused(signal.cause or signal.why)
     r.announcer.text_refused(signal.command)
     r.drain()
     if signal.command:
@@ -132,7 +143,9 @@ def answer_refused(r: Router, signal: Refused) -> None:
 def result_lost(r: Router, call: ToolCallMachine, text: str) -> None:
     """A result cannot reach the model as its call's answer, so it is told as a notification."""
     r.requester.echoed(call.call_id)
+    r.answer.told_instead(call.note)
     r.delivery.tell_instead(call, text)
+    r.fire(r.floor, floor.GOODBYE_PUT_OFF)  # a call that is hanging up still tells this
 
 
 @on_report("CallIdReused")
@@ -144,4 +157,5 @@ def call_id_reused(r: Router, call_id: str) -> None:
 @on_report("CallsMoveOn")
 def calls_move_on(r: Router) -> None:
     """The session is being renewed, so the results of its open calls are for the next one."""
+    r.briefing.keep_from_this_session()
     r.tools.move_on()

@@ -1,6 +1,6 @@
 """Whose turn it is. That is decided once after each input, when all of the input has been applied."""
 
-from ...machines import floor, speakers
+from ...machines import answer, floor, speakers
 from ..router import Router
 from .sessions import end_call
 from .table import on_report
@@ -11,15 +11,18 @@ def settle(r: Router) -> None:
     """An input has done more than add text, so whatever was waiting may now be free to go."""
     if r.protection:
         r.protection.follow(r.announcer.is_on_air(), r.hearing.all_heard())
-    if r.briefing.waiting and not r.traits.seeds_interrupt and not r.renewing:
+    if r.briefing.waiting and not r.traits.seeds_interrupt and r.takes_context:
         r.briefing.release()
+    if r.traits.batches_results and r.renewing and r.answer.is_in("settled"):
+        r.fire(r.speakers, speakers.EXCUSED)  # what is due awaits a result that only the next session gets
     poll(r)
     if r.traits.cancels and r.announcer.backlog.waiting and r.announcer.is_pressed():
         press_for_the_floor(r)
     if r.renewal:
         r.renewal.follow(r.delivery.is_at_rest() and r.floor.is_in("silent"), r.history.has_transcripts())
     if r.silence:
-        r.silence.follow(r.delivery.nothing_is_open())
+        only_sound = bool(r.prompter) and r.delivery.nothing_is_open(but_speech=True)
+        r.silence.follow(quiet=r.delivery.nothing_is_open(), only_sound=only_sound)
     if r.reporter:
         r.reporter.report()
 
@@ -47,17 +50,50 @@ def press_for_the_floor(r: Router) -> None:
 
 @on_report("RepliesOver")
 def replies_over(r: Router) -> None:
-    """No reply is due or under way, so a call that is hanging up may close."""
-    r.fire(r.floor, floor.REPLIES_OVER)
+    """No reply is due or under way, so a call that is hanging up may close, unless it owes an answer."""
+    if r.floor.is_in("hanging_up") and not (
+        r.outbox.parked or (r.answer.is_in("postponed") and r.is_unanswered())
+    ):
+        r.fire(r.floor, floor.REPLIES_OVER)
 
 
 @on_report("NobodyIsDue")
 def nobody_is_due(r: Router) -> None:
-    """The user is quiet too. Context goes first, then a notification or else a reply that is wanted."""
+    """The user is quiet too. Context goes first, then a reply that is wanted or else a notification."""
     if not r.session.is_in("connected"):
         return
-    if r.traits.seeds_interrupt and r.briefing.waiting and r.floor.is_in("clear") and not r.renewing:
+    if not r.answer.is_in("settled"):
+        check_answer(r)
+    if r.traits.seeds_interrupt and r.briefing.waiting and r.floor.is_in("clear") and r.takes_context:
         r.briefing.release()
     if r.session.is_in("not_sending") and not r.renewing:
         r.fire(r.floor, floor.LINE_FREE)
     r.fire(r.floor, floor.NOBODY_DUE)
+
+
+def check_answer(r: Router) -> None:
+    """The call has come to rest. If the user has still heard no answer, it is requested again or given up."""
+    if r.floor.is_in("wanted") or r.announcer.batch or r.outbox.parked or r.session.is_in("sending"):
+        return
+    if not r.is_unanswered():
+        if r.hearing.all_heard():
+            r.fire(r.answer, answer.ANSWERED)
+    elif r.outbox.asks() or (r.answer.results and r.tools.awaits_reply_on_later_socket()):
+        return  # it has yet to leave; or its call will turn the result into a notification
+    elif r.renewing:  # the next session may do better
+        r.answer.fire(answer.PUT_OFF)
+    elif r.answer.is_in("owed") and not r.traits.answers_speech:
+        r.answer.fail("timeout")
+    elif not (r.answer.is_in("postponed") and urgent_goes_first(r)):
+        r.fire(r.answer, answer.UNANSWERED)
+    r.drain()
+
+
+def urgent_goes_first(r: Router) -> bool:
+    """Whether a high-priority notification is about to take the floor, and would only stop the answer."""
+    return (
+        r.traits.cancels
+        and r.floor.is_in("released")
+        and r.floor.is_in("staying")
+        and r.announcer.is_pressed()
+    )

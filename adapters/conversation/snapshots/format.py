@@ -22,6 +22,10 @@ _IF_ABSENT: dict[str, Any] = {
     "contexts": [],
     "summary": None,
     "usage": {},
+    "owed_results": [],
+    "asides": [],
+    "closed_through": 0,
+    "was_typed": False,
 }
 """What the first snapshots of this version did not have."""
 
@@ -118,6 +122,10 @@ _SNAPSHOT = _object(
     dialect=_or_null(_ID),
     retell=_FLAG,
     cut_off=_FLAG,
+    owed_results=_list(_ID, limits.RESTORED_ENTRIES),
+    asides=_list(_from(1), limits.RESTORED_ENTRIES),
+    closed_through=_COUNT,
+    was_typed=_FLAG,
     shared_ids=_list(_ID, limits.REMEMBERED_IDS),
     erased=_list(_from(1), limits.OPEN_RESERVATIONS),
     typed=_list(_object(id=_from(1), text=checks.words), limits.UNDRAINED_FRAMES),

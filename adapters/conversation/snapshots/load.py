@@ -6,7 +6,8 @@ from typing import Any
 
 from ... import stored
 from ...events import Usage
-from ...machines import floor, notification, session, tool_call
+from ...machines import answer, floor, notification, tool_call
+from ...text.json_text import valid_arguments
 from ..delivery.notification import Notice
 from ..history.chat import from_chat
 from ..history.notes import Note, Placed, ToldNote, ToolNote
@@ -36,7 +37,12 @@ def _notes(written: list[Json], live: dict[str, ToolNote]) -> Placed:
             placed.append((each["at"], ToldNote(list(each["told"]))))
         else:
             placed.append(
-                (each["at"], note := ToolNote(call["id"], call["name"], call["arguments"], call["output"]))
+                (
+                    each["at"],
+                    note := ToolNote(
+                        call["id"], call["name"], valid_arguments(call["arguments"]), call["output"]
+                    ),
+                )
             )
             note.told_instead = call.get("told_instead") is True
             live |= {note.call_id: note} if call["open"] else {}
@@ -46,6 +52,7 @@ def _notes(written: list[Json], live: dict[str, ToolNote]) -> Placed:
 def _load_history(router: Router, snapshot: Json) -> dict[str, ToolNote]:
     """Returns the notes of the calls that may yet be answered or told."""
     history, live = router.history, dict[str, ToolNote]()
+    history.asides = tuple(snapshot["asides"])
     for written in snapshot["messages"]:
         message, notes = stored.message_from(written), _notes(written["notes"], live)
         if written["committed"]:
@@ -54,7 +61,7 @@ def _load_history(router: Router, snapshot: Json) -> dict[str, ToolNote]:
                 router.replays.remember(message)
         else:
             history.add_uncommitted(message, notes)
-    history.left_over = _notes(snapshot["notes"], live)
+    history.leave_over(_notes(snapshot["notes"], live))
     history.last_id, history.turn_id = snapshot["last_id"], snapshot["turn_id"]
     return live
 
@@ -66,7 +73,7 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
         notice = Notice(**{name: each[name] for name in Notice._fields[:-1] if name in each})
         if not notice.interruptible:
             router.need_protection()
-        result = router.delivery.enqueue(notice, unique=each["unique"])
+        result = router.delivery.enqueue(notice, unique=each["unique"], is_live=each["state"] == "queued")
         router.delivery.backlog.put(result, front=False)
         for event in _WAYS_TO_END.get(each["state"], ()):
             result.fire(event)
@@ -103,8 +110,11 @@ def load(router: Router, snapshot: Json) -> None:
         router.context.events.show_last(
             "assistant", "", _Line(message_id, max(earlier, default=None)), corrected=True
         )
+    router.answer.closed_through, router.answer.was_typed = snapshot["closed_through"], snapshot["was_typed"]
     if snapshot["cut_off"]:
-        router.session.fire(session.QUESTION_CUT_OFF)
+        router.answer.fire(answer.ASKED)
+    for note in filter(None, map(live.get, snapshot["owed_results"])):
+        router.answer.ask_about(note, snapshot["last_id"], {})
     router.follow(sessions.disconnect)
     router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
@@ -136,4 +146,6 @@ def load(router: Router, snapshot: Json) -> None:
     if snapshot["state"] == "closed":
         router.follow(sessions.close)
     elif snapshot["state"] == "hanging up":
-        router.floor.fire(floor.MOVED_MID_GOODBYE if snapshot["retell"] else floor.MOVED_HANGING_UP)
+        router.floor.fire(floor.MOVED_HANGING_UP)
+        if snapshot["retell"]:
+            router.floor.fire(floor.GOODBYE_PUT_OFF)

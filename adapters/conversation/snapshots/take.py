@@ -14,7 +14,7 @@ from ..delivery.notification import ENDED, NotificationMachine
 from ..delivery.outbox import Kind, Outgoing, Typed
 from ..delivery.tools import SERVERS
 from ..history.chat import as_chat
-from ..history.notes import Note, Placed, ToldNote
+from ..history.notes import Note, Placed, ToldNote, ToolNote
 from ..history.slots import Reply
 from ..router import Router
 from .format import FORMAT_KEY, VERSION
@@ -59,6 +59,21 @@ def _is_told(router: Router) -> bool:
     return _has_all_come(router) and router.announcer.is_in("telling") and heard and silent
 
 
+def _is_owed(router: Router) -> bool:
+    """Whether an answer may be owed. Once the snapshot is loaded, its history shows whether one was heard."""
+    has_turn = bool(router.prompter and router.prompter.has_turn())
+    return has_turn or not (router.answer.is_in("settled") or router.answer.is_in("called_off"))
+
+
+def _owed_results(router: Router) -> list[ToolNote]:
+    """Those of which a drop would leave no word heard."""
+    replies = (slot.as_if_cut(router.hearing.played_of(slot)) for slot in router.history.unsealed_replies())
+    heard = [each for each in replies if each.text and each.id not in router.history.asides]
+    last = heard[-1] if heard else router.history.last_said(sealed=True)
+    notes = router.answer.results if router.answer.is_unanswered(last) else ()
+    return [note for note in notes if isinstance(note, ToolNote)]
+
+
 def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed, bool]]:
     history = router.history
     for message, notes in zip(history.committed, history.committed_notes, strict=True):
@@ -74,7 +89,7 @@ def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed,
 
 def _history(router: Router, elapsed: float) -> Json:
     tools = router.delivery.tools
-    live = {call.note for call in (*tools.open.values(), *tools.answered)}
+    live = {call.note for call in (*tools.open.values(), *tools.answered)} | {*_owed_results(router)}
     told: dict[Note, list[str]] = {}
     if _is_told(router):
         told[router.history.notes.attempt] = [result.text for result in router.announcer.batch]
@@ -139,7 +154,7 @@ def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
 
 
 def _steering(router: Router, unsent: list[Outgoing]) -> Json:
-    """Only what the application has used."""
+    """The keys that are left out when they are empty."""
     untold = [*router.briefing.waiting, *(each.owner for each in unsent)]
     summary, usage = router.history.summary, router.translator.usage
     written = {
@@ -148,6 +163,10 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
             for each in router.briefing.contexts
         ],
         "summary": summary and {"text": summary[0], "through": summary[1]},
+        "owed_results": [note.call_id for note in _owed_results(router)],
+        "asides": list(router.history.asides),
+        "closed_through": router.answer.closed_through * _is_owed(router),
+        "was_typed": router.answer.was_typed and bool(router.voice),
         "usage": {name: value for name, value in vars(usage).items() if value},
     }
     return {name: value for name, value in written.items() if value}
@@ -160,7 +179,6 @@ def take(router: Router) -> Json:
         dict.fromkeys([*(outbox.last_batch if "sending" in states else ()), *outbox.waiting, *outbox.parked])
     )
     in_flight = bool(router.announcer.batch) and not _is_told(router)
-    answered = _has_all_come(router) and "answering" in states
     options = context.options.as_json()
     return {
         FORMAT_KEY: VERSION,
@@ -171,7 +189,7 @@ def take(router: Router) -> Json:
         "elapsed": elapsed,
         "state": "closed" if "closed" in states else "hanging up" if "staying" not in states else "open",
         "retell": "retelling" in states or ("hanging_up" in states and in_flight),
-        "cut_off": "cut_off" in states or "wanted" in states or not ("settled" in states or answered),
+        "cut_off": _is_owed(router),
         "shared_ids": list(router.delivery.shared_ids),
         "held": "held" in states,
         **_history(router, elapsed),

@@ -1,0 +1,31 @@
+"""Picks the events of the voice chart."""
+
+from ...machines import voice
+from ..context import Context, Timed
+
+
+class Voice(Timed, chart=voice.VoiceChart):
+    timeout = voice.VOICE_TIMEOUT
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context, context.options.reply_timeout)
+
+    def text_came(self, text: str, *, needs_audio: bool) -> None:
+        if text.strip():
+            self.fire(voice.WORDS if needs_audio and any(map(str.isalnum, text)) else voice.TEXT)
+
+    def tool_called(self) -> None:
+        self.fire(voice.TOOL_CALL)
+
+    def audio_came(self) -> None:
+        self.fire(voice.AUDIO)
+
+    def reply_over(self) -> None:
+        self.fire(voice.REPLY_OVER)
+
+    def is_lacking(self) -> bool:
+        return self.is_in("nothing") or self.is_in("unvoiced")
+
+    def has_begun(self) -> bool:
+        """Whether the caller may be hearing the reply. Without playback, its text stands for that."""
+        return self.is_in("voiced") or (self.is_in("soundless") and not self._context.options.gives_audio)
