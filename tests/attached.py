@@ -88,8 +88,8 @@ class AttachedCall(SimulatedCall):
         self._note("online")
         self._online, self._renewing, self._socket = True, False, _Socket(self._frame_leaves)
         self._server = self._servers.open(new_session=True)
-        self._ledger.for_next_session.clear()
         self._ledger.reconnected(carries_on=True)
+        self._ledger.for_next_session.clear()
         yield self._socket
         if self._online and not self.conversation.closed:
             self._is_left()
@@ -101,6 +101,8 @@ class AttachedCall(SimulatedCall):
         hearing = world.ear.is_hearing and world.playback != "provider" and not is_duplex
         if not self._renewing or world.user_audible or replying or hearing:
             self._faults.append("a session was left, though the call was not quiet or no renewal was due")
+        if world.scenario.provider == "gemini" and (reply := self._server._reply) and reply.said:
+            world.may_tell(reply.said, reply.tells)
         for said in world.replying:  # a reply that only awaits a tool ends whole
             if not said.over and heard_at is None and world.scenario.provider == "gemini":
                 world.reply_ends(said, ended_whole=not said.stopped)

@@ -254,8 +254,9 @@ def test_a_trace_has_a_span_for_the_call_each_message_and_each_tool_call(openai)
     user, reply, tool, call = spans = exporter.get_finished_spans()
     assert [each.name for each in spans] == ["user", "assistant", "execute_tool weather", "invoke_agent"]
     assert {each.parent.span_id for each in (user, reply, tool)} == {call.context.span_id}
-    assert (reply.attributes["gen_ai.response.time_to_first_chunk"], reply.end_time - reply.start_time) == (
+    assert (reply.attributes["turnkeeper.latency"], reply.end_time - reply.start_time) == (
         0.5,
         2e9,
     )
+    assert call.attributes["gen_ai.provider.name"] == "openai"
     assert (call.attributes["gen_ai.usage.input_tokens"], tool.attributes["gen_ai.tool.call.id"]) == (7, "c1")

@@ -62,7 +62,7 @@ def test_long_calls(provider):
         code.begin(agent.conversation, [{"role": "user", "content": "My knee."}])
         await agent.caller.says("Hello.")
         await agent.caller.listens()
-        await code.prune(agent.conversation, agent.call, summarise)
+        await code.prune(agent.conversation, agent.call, agent.conversation.history[-1].id, summarise)
         await agent.caller.says("Again.")
 
     agent.run(script)

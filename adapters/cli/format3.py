@@ -17,7 +17,7 @@ from ..machines import floor
 class _RequesterThatRetries(Requester):
     """Then, only a reply that we had requested was asked for again, and only after a full back-off."""
 
-    attempts = 1
+    attempts = max_attempts = 1
 
     def prompt(self, *keys: str) -> None:
         self.attempts = 1
@@ -30,7 +30,7 @@ class _RequesterThatRetries(Requester):
     def reply_ended(self, outcome: str, empty: bool) -> None:
         if outcome not in ("failed", "timeout") or not self.is_answering():
             super().reply_ended(outcome, empty)
-        elif self.attempts < self._context.options.max_attempts:
+        elif self.attempts < self.max_attempts:
             self.attempts += 1
             self.tell("BackOff")
             self.want_again()
@@ -45,7 +45,8 @@ class OldRules:
         vars(router.answer)["fire"] = lambda *event: None  # no answer was owed
         router.voice = absent.VOICE  # and a reply needed neither words nor audio
         if router.requester:
-            router.requester = _RequesterThatRetries(core.context, router.outbox)
+            router.requester = retrying = _RequesterThatRetries(core.context, router.outbox)
+            retrying.max_attempts = core.options.max_attempts
         router.routes = {**router.routes, "Disconnected": self._disconnected, "Connected": self._connected}
 
     def takes(self, name: str, entry: dict[str, Any]) -> bool:

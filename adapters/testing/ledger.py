@@ -45,6 +45,7 @@ class Ledger:
         self._requests = self._retries = self._failures = 0
         self._user_state = (0, "", False)
         self._announced: list[Notification] = []  # whose text has left, and whose reply has not begun
+        self._was_refused = False  # since then, so that other requests may come before theirs is repeated
 
     # What happens.
 
@@ -84,6 +85,7 @@ class Ledger:
         self.disturbed()
         if carries_on or self._is_cascade:
             self._must_request = not self._is_answered()
+            self._is_unrequested |= bool(self.for_next_session)
         else:
             self._must_request = False
             self.excuse()
@@ -92,7 +94,9 @@ class Ledger:
         self._follow_user()
         kind, status = event.get("type"), within(event, "response", "status")
         if kind == "error":
-            self._is_unrequested, self._retries = True, 0
+            self._is_unrequested, self._retries, self._was_refused = True, 0, True
+        elif kind in ("response.mcp_call.completed", "response.mcp_call.failed"):
+            self._has_cause()
         elif kind == "response.created" or "serverContent" in event:
             self._must_request = False
         elif kind == "response.done" and status == "failed":
@@ -101,7 +105,7 @@ class Ledger:
             self._must_request = self._failures < self._max_attempts
         elif kind == "response.done" and status == "incomplete":  # the server's own decision
             self.excuse()
-        if kind == "response.created" and within(event, "response", "metadata"):
+        if kind == "response.created" and within(event, "response", "metadata") and not self._was_refused:
             self._announced = []
 
     def _follow_user(self) -> None:
@@ -122,7 +126,7 @@ class Ledger:
         in_flight = [each for each in notifications if each.waiting_for == ("announcement",)]
         written = json.dumps(frame["messages"][-1] if "messages" in frame else frame)
         if in_flight and json.dumps("\n\n".join(each.text for each in in_flight))[1:-1] in written:
-            self._announced = in_flight
+            self._announced, self._was_refused = in_flight, False
             return in_flight
         is_theirs = frame.get("type") == "response.create" and "response" in frame
         return in_flight if is_theirs and in_flight == self._announced else []

@@ -30,7 +30,7 @@ class CascadeModel(ConversationModel):
         router, timers = self.core.router, self.timers()
         placement: Any = router.placement
         machines: list[Any] = [*self.floor(), router.announcer, router.prompter, router.requester, placement]
-        machines += [router.response, *router.tools.open.values(), *router.tools.answered]
+        machines += [router.response, router.voice, *router.tools.open.values(), *router.tools.answered]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]
         if "playback" in self.features:
             machines += [router.hearing, *getattr(router.hearing, "clips", {}).values()]
@@ -42,7 +42,7 @@ class CascadeModel(ConversationModel):
             ),
             tuple((each.attempts, each.state) for each in router.delivery.in_line()),
             (self.speaking, self.unfinished_speech, self.voiced, self.in_doubt, self.request is None),
-            (self.owed and True, router.answer.attempts),
+            (self.owed and True, self.debt()),
             (len(router.announcer.doubted), bool(self.call_id), bool(self.notification)),
         )
 

@@ -87,7 +87,7 @@ class DeliveryModel(ConversationModel):
             (tuple(results), tuple(sorted(self.alive.values())), self._unsent()),
             (self.held, self.offline, self.speakers, self.players, frozenset(self.signs.items())),
             (self.replying, self.after_call, self.owed, self.wanted, self.told, self.response),
-            (self.playing_out, self.hanging_up),
+            (self.playing_out, self.hanging_up, self.debt(), router.requester.id is None),
             (self.tool is None, frozenset(self.requests), bool(self.unechoed), bool(self.text)),
         )
 

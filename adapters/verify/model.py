@@ -70,7 +70,12 @@ class ConversationModel(BaseModel):
         """The charts that say who may speak. Whether the server was heard from matters to no move here."""
         router = self.core.router
         router.session.fire(SERVER_EVENT)
-        return [router.session, router.speakers, router.floor]
+        return [router.session, router.speakers, router.floor, router.answer]
+
+    def debt(self) -> Hashable:
+        """What the answer chart's next events depend on."""
+        router = self.core.router
+        return router.answer.is_in("settled") or router.answer.attempts, router.is_unanswered()
 
     def new_number(self) -> int:
         self._numbers += 1

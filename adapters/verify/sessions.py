@@ -45,6 +45,7 @@ class ResultsModel(ConversationModel):
             tuple((machine.configuration, timers.get(machine)) for machine in machines),
             (self.stage, self.made_on, self.owed, self.offline, self.spoken_over, self.replying),
             (
+                self.debt(),
                 self.saw,
                 self.counts,
                 self.echoed,

@@ -72,7 +72,7 @@ async def answer(provider, connect, sound, page, clinic):
     conversation = Conversation(provider, playback="realtime", captions="heard", status_events=True)
     conversation.add_context(clinic.last_call)
     conversation.notify(DISCLAIMER, audio=clinic.disclaimer, interruptible=False)
-    conversation.notify("Greet the caller, and ask how they have been since their last call.")
+    conversation.notify("Greet the caller, and ask how they have been since their last call.", max_attempts=1)
     goodbye, messages = None, 0
     async with stay_attached(conversation, partial(connect, TRIAGE)) as call, asyncio.TaskGroup() as tasks:
         sending = tasks.create_task(send_audio())

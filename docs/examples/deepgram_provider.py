@@ -26,7 +26,7 @@ SETTINGS = {
     "agent": {
         "listen": {"provider": {"type": "deepgram", "version": "v1", "model": "nova-3"}},
         "think": {
-            "provider": {"type": "open_ai", "model": "gpt-4o-mini"},
+            "provider": {"type": "open_ai", "model": "gpt-5-mini"},
             "prompt": INSTRUCTIONS,
             "functions": FUNCTIONS,
         },
@@ -35,11 +35,20 @@ SETTINGS = {
 }
 
 
+async def expect(socket: client.ClientConnection, kind: str) -> None:
+    """Nothing may be sent before `Welcome`, and nothing but the settings before `SettingsApplied`."""
+    while (event := json.loads(await socket.recv()))["type"] != kind:
+        if event["type"] == "Error":
+            raise ConnectionError(f"Deepgram refused the session: {event.get('description')}")
+
+
 @asynccontextmanager
 async def connect(handle: str | None, url: str = URL) -> AsyncIterator[client.ClientConnection]:
     headers = {"Authorization": f"Token {os.environ['DEEPGRAM_API_KEY']}"}
     async with client.connect(url, additional_headers=headers) as socket:
+        await expect(socket, "Welcome")
         await socket.send(json.dumps(SETTINGS))
+        await expect(socket, "SettingsApplied")
         yield socket
 
 
@@ -52,7 +61,7 @@ class Deepgram(Provider):
     def connected(self) -> None:
         self.replying = False
         self.injected: deque[str] = deque(maxlen=100)  # which come back as if the user had said them
-        self.prompt = INSTRUCTIONS
+        self.room = 25_000 - len(INSTRUCTIONS)  # characters that the prompt may grow by
 
     def read(self, event: Any) -> Iterator[Signal]:
         match event:
@@ -99,9 +108,11 @@ class Deepgram(Provider):
             case terms.AnswerCall(call_id, name, result):
                 content = result if isinstance(result, str) else json.dumps(result)
                 yield {"type": "FunctionCallResponse", "id": call_id, "name": name, "content": content}
-            case terms.Seed(entries):  # the only silent way in replaces the whole prompt
-                self.prompt += "".join(f"\n{entry.name or entry.role}: {entry.text}" for entry in entries)
-                yield {"type": "UpdatePrompt", "prompt": self.prompt}
+            case terms.Seed(entries):  # the only silent way in appends to the prompt
+                lines = "".join(f"\n{entry.name or entry.role}: {entry.text}" for entry in entries)
+                if latest := lines[max(len(lines) - self.room, 0) :]:
+                    self.room -= len(latest)
+                    yield {"type": "UpdatePrompt", "prompt": latest}
 
     def inject(self, text: str) -> Frame:
         self.injected.append(text)

@@ -65,20 +65,27 @@ class Chat:
     def __init__(self, url, model, tools):
         # Its own key, or the client would send OPENAI_API_KEY to this server.
         self.client = AsyncOpenAI(base_url=url, api_key=os.environ.get("CHAT_API_KEY", "none"))
-        self.settings = {"model": model, "tools": tools, "max_tokens": 150, "stream": True}
+        self.settings = {"model": model, "tools": tools, "max_completion_tokens": 150, "stream": True}
 
     async def __call__(self, messages):
         """Yields pieces of text, then each tool call."""
-        calls = {}
+        calls = []
         async with await self.client.chat.completions.create(messages=messages, **self.settings) as stream:
             async for chunk in stream:
                 for choice in chunk.choices:
                     yield choice.delta.content or ""
                     for part in choice.delta.tool_calls or ():
-                        new = {"call_id": part.id, "name": part.function.name, "arguments": ""}
-                        calls.setdefault(part.index, new)["arguments"] += part.function.arguments or ""
-        for call in calls.values():
+                        add_to(calls, part)
+        for _, call in calls:
             yield call
+
+
+def add_to(calls, part):
+    """A part with a name begins a call. Gemini gives parallel calls no `index`, so that cannot tell."""
+    if part.function.name and not (part.id and any(call["call_id"] == part.id for _, call in calls)):
+        calls.append((part.index, {"call_id": part.id, "name": part.function.name, "arguments": ""}))
+    call = next(call for index, call in reversed(calls) if part.index in (index, None))
+    call["arguments"] += part.function.arguments or ""
 
 
 def is_sound(phoneme):

@@ -7,7 +7,7 @@ your SYSTEM text. Then give `NovaStream(stream, chunk)` to `attach`, on `Convers
 import base64
 import json
 from collections.abc import AsyncIterator, Callable, Iterator
-from itertools import count, dropwhile
+from itertools import count
 from typing import Any
 
 from turnkeeper import provider as terms
@@ -16,6 +16,8 @@ from turnkeeper.provider import Command, Frame, Provider, Signal, Traits
 PROMPT = "call"
 PLAIN = {"textInputConfiguration": {"mediaType": "text/plain"}}
 PCM = {"mediaType": "audio/lpcm", "sampleSizeBits": 16, "channelCount": 1, "encoding": "base64"}
+HISTORY_BYTES = 40_000
+PIECE = 250  # characters, so that a `textInput` is within 1 KB
 
 
 class NovaStream:
@@ -38,6 +40,11 @@ class NovaStream:
 
 def frame(name: str, block: str, **fields: Any) -> Frame:
     return {"event": {name: {"promptName": PROMPT, "contentName": block, **fields}}}
+
+
+def line_of(entry: terms.Entry) -> tuple[str, str]:
+    text = f"[{entry.name} returned: {entry.text}]" if entry.role == "tool" else entry.text
+    return "ASSISTANT" if entry.role == "assistant" else "USER", text
 
 
 class Nova(Provider):
@@ -82,7 +89,9 @@ class Nova(Provider):
             case terms.Microphone(data, rate):
                 if self.microphone is None:  # not sooner, since history must come before it
                     self.microphone = next(self.names)
-                    audio = {"audioInputConfiguration": PCM | {"sampleRateHertz": rate}}
+                    audio = {
+                        "audioInputConfiguration": PCM | {"sampleRateHertz": rate, "audioType": "SPEECH"}
+                    }
                     yield frame(
                         "contentStart", self.microphone, type="AUDIO", role="USER", interactive=True, **audio
                     )
@@ -95,18 +104,29 @@ class Nova(Provider):
                 about = {"toolResultInputConfiguration": {"toolUseId": call_id, "type": "TEXT", **PLAIN}}
                 content = json.dumps(result if isinstance(result, dict) else {"result": result})
                 yield from self.block(
-                    "toolResult", content, type="TOOL", role="TOOL", interactive=False, **about
+                    "toolResult", [content], type="TOOL", role="TOOL", interactive=False, **about
                 )
             case terms.Seed(entries):
-                for entry in dropwhile(lambda entry: entry.role == "assistant", entries):  # the user begins
-                    text = f"[{entry.name} returned: {entry.text}]" if entry.role == "tool" else entry.text
-                    yield from self.text("ASSISTANT" if entry.role == "assistant" else "USER", text)
+                lines = [line_of(entry) for entry in entries]
+                while sum(len(text.encode()) for _, text in lines) > HISTORY_BYTES:
+                    del lines[0]
+                if lines and lines[0][0] == "ASSISTANT":  # the user must begin, even before a recording
+                    lines[0] = ("USER", f"[You said: {lines[0][1]}]")
+                for role, text in lines:
+                    yield from self.text(role, text)
+
+    def closing(self) -> Iterator[Frame]:
+        if self.microphone:
+            yield frame("contentEnd", self.microphone)
+        yield {"event": {"promptEnd": {"promptName": PROMPT}}}
+        yield {"event": {"sessionEnd": {}}}
 
     def text(self, role: str, text: str, *, interactive: bool = False) -> Iterator[Frame]:
-        return self.block("textInput", text, type="TEXT", role=role, interactive=interactive, **PLAIN)
+        pieces = [text[at : at + PIECE] for at in range(0, len(text), PIECE)]
+        return self.block("textInput", pieces, type="TEXT", role=role, interactive=interactive, **PLAIN)
 
-    def block(self, name: str, content: str, **start: Any) -> Iterator[Frame]:
+    def block(self, name: str, pieces: list[str], **start: Any) -> Iterator[Frame]:
         """Audio inside a block can fail the session, and turnkeeper sends none amid a command's frames."""
         yield frame("contentStart", block := next(self.names), **start)
-        yield frame(name, block, content=content)
+        yield from (frame(name, block, content=piece) for piece in pieces)
         yield frame("contentEnd", block)

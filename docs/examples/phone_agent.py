@@ -60,7 +60,7 @@ async def answer(phone, database):
             await phone.send(json.dumps({"event": event, "streamSid": start["streamSid"], **fields}))
 
     conversation = Conversation("openai", playback="reported", audio_format="audio/pcmu", idle_after=10)
-    conversation.notify("Greet the caller.")
+    conversation.notify("Greet the caller.", max_attempts=1)
     async with stay_attached(conversation, connect) as call, asyncio.TaskGroup() as tasks:
         listening = tasks.create_task(listen(phone, conversation, call))
         async for event in call:

@@ -8,11 +8,13 @@ from turnkeeper import MessageCommitted, ToolCall, ToolCallCancelled
 
 
 class CallTrace:
-    def __init__(self, conversation, tracer=None):
+    def __init__(self, conversation, tracer=None, provider="openai"):
+        """`provider` is the conventions' name for it, such as "openai", "gcp.gemini" or "x_ai"."""
         self.conversation, self.tracer, self.tools = conversation, tracer or trace.get_tracer("voice"), {}
         self.began = time.time_ns()  # make it just after the conversation, whose times count from there
         self.call = self.tracer.start_span(
-            "invoke_agent", attributes={"gen_ai.operation.name": "invoke_agent"}
+            "invoke_agent",
+            attributes={"gen_ai.operation.name": "invoke_agent", "gen_ai.provider.name": provider},
         )
 
     def start(self, name, seconds, attributes):
@@ -22,9 +24,8 @@ class CallTrace:
     def see(self, event):
         match event:
             case MessageCommitted(said):
-                latency = (
-                    {} if said.latency is None else {"gen_ai.response.time_to_first_chunk": said.latency}
-                )
+                # Not the conventions' time_to_first_chunk, which counts from the request.
+                latency = {} if said.latency is None else {"turnkeeper.latency": said.latency}
                 span = self.start(said.role, said.start, {"interrupted": said.interrupted, **latency})
                 span.end(self.began + int(said.end * 1e9))
             case ToolCall(call_id, name):

@@ -5,6 +5,8 @@ import json
 from contextlib import asynccontextmanager
 
 import pytest
+from attached import simulate_attached
+from campaigns.fuzz import scenario_of
 from rig import brief
 from scripted import Socket, Sockets, hangs_up, now, records_when
 
@@ -153,3 +155,9 @@ def test_attach_has_its_connection_and_handle_but_cannot_renew():
 def test_now_must_be_a_bool():
     with pytest.raises(TypeError, match="now must be a bool"):
         attach(Conversation("gemini"), Socket(None, None)).renew(now="yes")
+
+
+@pytest.mark.parametrize("name", ["gemini", "openai", "xai", "cascade", "gpt-live"])
+def test_simulated_calls_through_stay_attached_keep_every_property(name):
+    scenarios = [scenario_of(name, seed) for seed in range(4, 100, 5)]
+    assert sum(len(simulate_attached(each).conversation.history) for each in scenarios) > 20

@@ -19,6 +19,7 @@ from websockets.asyncio.server import serve
 import turnkeeper
 from turnkeeper import Audio, Conversation, StopAudio, ToolCall, attach
 from turnkeeper.cli.replay import replay
+from turnkeeper.provider import Entry, Seed
 from turnkeeper.testing import check_provider
 
 LONG = "Your table is booked for Friday evening."
@@ -145,6 +146,10 @@ def test_a_tool_call_a_barge_in_and_a_retold_result(Script, monkeypatch):
                         return
 
         try:
+            if Script is DeepgramScript:
+                await send(typed("Welcome", request_id="r1"))
+                await expect("Settings")
+                await send(typed("SettingsApplied"))
             await send(*script.starts()[:1], *script.asks("A table, please."), *script.calls())
             await expect("Started")
             await send(*script.says("Looking.", SECOND))
@@ -207,6 +212,18 @@ def test_it_passes_check_provider_and_restores_a_snapshot(Script):
     assert json.dumps(frames).index("Open?") < json.dumps(frames).index("Yes.")
     with pytest.raises(ValueError, match="give its class"):
         Conversation.from_snapshot(first.snapshot())
+
+
+def test_each_keeps_within_its_services_sizes():
+    entries = [Entry("assistant", "RECORDED"), *[Entry("user", "é" * 9000)] * 4]
+    deepgram, nova = DeepgramScript.provider()(), NovaScript.provider()()
+    prompts = [each["prompt"] for _ in range(2) for each in deepgram.write(Seed(entries, "s", True))]
+    assert [24_000 < len(each) <= 25_000 for each in prompts] == [True]
+    inputs = [each["event"].get("textInput") for each in nova.write(Seed(entries, "s", True))]
+    sizes = [len(each["content"].encode()) for each in inputs if each]
+    assert (max(sizes), sum(sizes)) == (500, 36_000)
+    assert "RECORDED" in json.dumps(list(nova.write(Seed(entries[:1], "s", False))))
+    assert [list(each["event"]) for each in nova.closing()] == [["promptEnd"], ["sessionEnd"]]
 
 
 @pytest.mark.structure

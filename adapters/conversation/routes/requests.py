@@ -92,7 +92,8 @@ def blank_turn(r: Router) -> None:
 @on_report("GoOn")
 def go_on(r: Router) -> None:
     """Blank speech cut a reply, so the model is asked again. A notification is told again instead."""
-    if not r.announcer.doubted:
+    last = r.history.last_said()
+    if not r.announcer.doubted and (r.is_unanswered() or (last and last.interrupted)):
         r.fire(r.answer, answer.ASKED)
         r.requester.want_reply()
 

@@ -46,6 +46,7 @@ class Checks(ConversationModel):
     def __init__(self, provider: str, **options: Any) -> None:
         super().__init__(provider, frozenset(), **options)
         self.provider, self.options, self.move_made = provider, self.core.options, ""
+        self.was_cancelled = self.was_interrupted = self.plays_recording = False
         self.offline = self.was_muted = self.speaking = self.renewing = self.may_unmute = False
         self.mark = self.heard = 0
         self.suspects = False  # the application's own voice detection
@@ -86,11 +87,12 @@ class Checks(ConversationModel):
         for event in events:
             self._check_event(event)
         cancelled = [each.get("reply") for each in frames]
+        self.was_cancelled = any(each.get("type") == "cancel" for each in frames)
         for frame in frames:
             if frame.get("id", "") not in cancelled and not (self.offline and conversation.closed):
                 self._check_frame(frame)
         if StopAudio in map(type, events) or any(each.get("type", "").endswith("cancel") for each in frames):
-            self._check_cut(urgent or self.move_made == "notify high")
+            self._check_cut(urgent or self.move_made == "notify high", StopAudio in map(type, events))
         self._check_notifications()
         for message in conversation.history:
             if not message.pending and message.id not in self.final:
@@ -99,6 +101,7 @@ class Checks(ConversationModel):
         must.SHOWN.require(shown == conversation.status, "the status changed with no event")
         must.SHOWN.require(shown.connected != (self.offline or conversation.closed), "connected is wrong")
         self.was_muted = conversation.muted
+        self.plays_recording = any(each.text.startswith("recorded") for each in self.states)
 
     def _check_event(self, event: object) -> None:
         match event:
@@ -152,16 +155,20 @@ class Checks(ConversationModel):
             must.HONEST.require(each.state == state, "its state changed with no event")
             must.PROMPT.require(each.waiting_for, "it waits for nothing")
 
-    def _check_cut(self, urgent: bool) -> None:
+    def _check_cut(self, urgent: bool, stops_audio: bool) -> None:
         move, is_cascade = self.move_made, self.provider == "cascade"
         if move in _STOPS_ANYTHING or self.conversation.closed or self.offline:
             return
         if is_cascade and move in ("wait", "type"):  # a reply that gives nothing is given up
             return
+        if self.was_interrupted and move.startswith(("start", "say", "call")):  # it was on its way then
+            return
         must.PROTECTED.require(not (self.was_muted and self.conversation.muted), "protected speech was cut")
         must.PROTECTED.require(not self.was_muted or move != "speech_starts", "speech cut protected speech")
         lasted = self.now - self.speech_began >= self.options.barge_in_after
         by_speech = (self.speaking or move in ("wait", "hear")) and lasted and self.provider != "gpt-live"
+        by_speech |= move.startswith("hears") and self.plays_recording
+        by_speech |= is_cascade and move in ("hear", "speech_starts", "suspect yes") and not stops_audio
         if not (by_speech or (self.suspects and move.startswith(("start", "say", "call")))):
             must.CANCEL.require(urgent, "nothing is urgent, and nobody has spoken for long enough")
             must.HELD.require(not self.held, "cut while held")
@@ -174,11 +181,7 @@ class Checks(ConversationModel):
         if self.provider == "cascade" and "messages" in frame:
             self.given.clear()
             must.FRAME_ORDER.require(frame["messages"][-1]["role"] != "assistant", "it calls for no reply")
-            texts = [
-                each
-                for each in texts
-                if not each.startswith(("context", "typed", "result")) or not self.renewing
-            ]
+            texts = [each for each in texts if not (each.startswith("result") and self.renewing)]
         self.given.update(texts)
         for text in texts:
             must.RENEWED.require(text not in self.after_renewal, f"{text} reached the old session")

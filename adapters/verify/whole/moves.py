@@ -52,7 +52,9 @@ class WholeModel(Checks):
             **options,
         )
         self.reply: str | None = None  # under way
+        self.replied_at, self.is_moving = 0.0, False
         self.calls: list[str] = []
+        self.has_called: set[str | None] = set()
         self.has_handle, self._only, self._names_speech = False, only, chance.random() < 0.5
 
     def moves(self) -> list[str]:
@@ -84,7 +86,7 @@ class WholeModel(Checks):
             return (
                 moves + ["connect", *["connect resumed"] * (self.has_handle and not self.renewing)] * _OFTEN
             )
-        leaves = ["leave"] * _OFTEN * ("moving" in self.core.delivery.states)
+        leaves = ["leave"] * _OFTEN * (self.is_moving)
         return [*moves, "drop", *["wait", *leaves, *self._provider_moves()] * _OFTEN]
 
     def _provider_moves(self) -> list[str]:
@@ -100,9 +102,22 @@ class WholeModel(Checks):
 
     def observe(self) -> None:
         super().observe()
-        router = self.core.router
-        if router.speakers.is_in("idle") or (self.provider == "cascade" and self.request):
-            self.reply = None  # it stalled, or was cancelled
+        if self.move_made.startswith(("start", "say", "call", "next_message")):
+            self.replied_at = self.now
+        is_cascade = self.provider == "cascade"
+        has_spoken = bool(self.words.get(self.reply or ""))
+        patience = self.options.stall_timeout if has_spoken or not is_cascade else self.options.reply_timeout
+        if self.now >= self.replied_at + patience or (is_cascade and (self.request or self.was_cancelled)):
+            self.reply = None  # the provider has let it stall, or has been told to stop
+        if self.moving_is_new():
+            must.RENEWED.require(not self.speaking, "the session is left while the user speaks")
+            is_replying = self.reply and has_spoken and self.reply not in self.has_called
+            must.RENEWED.require(not is_replying, "the session is left in the middle of a reply")
+
+    def moving_is_new(self) -> bool:
+        """Whether the library has just told its shell to leave the session, and by its own choice."""
+        was_moving, self.is_moving = self.is_moving, "moving" in self.core.delivery.states
+        return self.is_moving and not (was_moving or self.offline or self.move_made == "renew now")
 
     def _text(self, kind: str) -> str:
         text = f"{kind}{self.new_number()}"
@@ -123,9 +138,11 @@ class WholeModel(Checks):
         self.conversation.set_user_speaking(self.suspects)
 
     def interrupt(self) -> None:
+        self.was_interrupted = True
         self.conversation.interrupt()
 
     def type(self) -> None:
+        self.was_interrupted &= self.provider != "gemini"
         self.conversation.send_text(self._text("typed"))
 
     def idle(self) -> None:
@@ -255,6 +272,7 @@ class WholeModel(Checks):
         self.feed(self.wire.calls(self.calls[-1], name))
         if self.provider == "gemini":  # its words may go on in another message
             self._new_words()
+        self.has_called.add(self.reply)
 
     def _new_words(self) -> None:
         self.reply = f"r{self.new_number()}"
