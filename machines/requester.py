@@ -41,7 +41,7 @@ class RequesterChart(Chart):
             refused = stay(unechoed, seen, answering, on=_WANT) | stay(none)
             finished = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)
             broke_off = answering.to(seen) | stay(none, unechoed, seen)
-            again = seen.from_(none, seen, answering, on=_WANT) | stay(unechoed, on=_WANT)
+            again = seen.from_(none, seen, on=_WANT) | stay(unechoed, on=_WANT) | stay(answering)
             dropped = none.from_(unechoed, seen, answering, on=_UNWANT) | stay(none)
             restored = none.from_(unechoed, seen) | stay(none, answering)
 

@@ -77,8 +77,16 @@ class AttachedCall(SimulatedCall):
 
     def _go_offline(self):
         self._note("offline")
-        self._online = False
-        self._world.drop()
+        self._online, world = False, self._world
+        # At a renewal, a reply that only awaits a tool ends whole.
+        if self._renewing and world.scenario.provider == "gemini" and world.reply_audible_at is None:
+            for said in (each for each in world.replying if not each.over):
+                world.reply_ends(said, ended_whole=not said.stopped)
+            if reply := self._server._reply:
+                world.may_tell(reply.said, reply.tells)
+            for said in list(world.replying)[-1:]:
+                world.may_tell(said, self._ledger._announced)
+        world.drop()
         self._ledger.dropped()
 
     @asynccontextmanager
@@ -101,11 +109,6 @@ class AttachedCall(SimulatedCall):
         hearing = world.ear.is_hearing and world.playback != "provider" and not is_duplex
         if not self._renewing or world.user_audible or replying or hearing:
             self._faults.append("a session was left, though the call was not quiet or no renewal was due")
-        if world.scenario.provider == "gemini" and (reply := self._server._reply) and reply.said:
-            world.may_tell(reply.said, reply.tells)
-        for said in world.replying:  # a reply that only awaits a tool ends whole
-            if not said.over and heard_at is None and world.scenario.provider == "gemini":
-                world.reply_ends(said, ended_whole=not said.stopped)
         self._go_offline()
 
     def _frame_leaves(self, frame):

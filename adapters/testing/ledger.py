@@ -45,7 +45,8 @@ class Ledger:
         self._requests = self._retries = self._failures = 0
         self._user_state = (0, "", False)
         self._announced: list[Notification] = []  # whose text has left, and whose reply has not begun
-        self._was_refused = False  # since then, so that other requests may come before theirs is repeated
+        self._announcing: str | None = None  # the latest request for that reply
+        self._is_awaited = False  # whether the reply to the latest request has yet to end
 
     # What happens.
 
@@ -84,6 +85,7 @@ class Ledger:
     def reconnected(self, *, carries_on: bool) -> None:
         self.disturbed()
         if carries_on or self._is_cascade:
+            self._is_unrequested |= self._is_awaited
             self._must_request = not self._is_answered()
             self._is_unrequested |= bool(self.for_next_session)
         else:
@@ -93,19 +95,25 @@ class Ledger:
     def received(self, event: Wire) -> None:
         self._follow_user()
         kind, status = event.get("type"), within(event, "response", "status")
+        is_announcement = within(event, "response", "metadata", "turnkeeper_request") == (
+            self._announcing or ""
+        )
+        self._is_awaited &= kind != "response.done"
         if kind == "error":
-            self._is_unrequested, self._retries, self._was_refused = True, 0, True
+            self._is_unrequested, self._retries = True, 0
         elif kind in ("response.mcp_call.completed", "response.mcp_call.failed"):
             self._has_cause()
         elif kind == "response.created" or "serverContent" in event:
             self._must_request = False
-        elif kind == "response.done" and status == "failed":
+        elif kind == "response.done" and status == "failed" and not is_announcement:
             self._failures += 1
             self._is_unrequested = True
             self._must_request = self._failures < self._max_attempts
         elif kind == "response.done" and status == "incomplete":  # the server's own decision
             self.excuse()
-        if kind == "response.created" and within(event, "response", "metadata") and not self._was_refused:
+        elif kind == "response.done" and status == "completed" and not within(event, "response", "output"):
+            self.excuse()  # it has chosen to say nothing
+        if kind == "response.created" and is_announcement:
             self._announced = []
 
     def _follow_user(self) -> None:
@@ -126,10 +134,16 @@ class Ledger:
         in_flight = [each for each in notifications if each.waiting_for == ("announcement",)]
         written = json.dumps(frame["messages"][-1] if "messages" in frame else frame)
         if in_flight and json.dumps("\n\n".join(each.text for each in in_flight))[1:-1] in written:
-            self._announced, self._was_refused = in_flight, False
+            self._announced = in_flight
             return in_flight
-        is_theirs = frame.get("type") == "response.create" and "response" in frame
-        return in_flight if is_theirs and in_flight == self._announced else []
+        if (
+            frame.get("type") == "response.create"
+            and "response" in frame
+            and in_flight == (self._announced or None)
+        ):
+            self._announcing = frame["event_id"]
+            return in_flight
+        return []
 
     # The judgements.
 
@@ -171,7 +185,7 @@ class Ledger:
             yield "a reply was requested, but nothing called for one"
         if self._retries > self._max_attempts:
             yield "a reply was requested more often than max_attempts allows"
-        self._is_unrequested = False
+        self._is_unrequested, self._is_awaited = False, "response" in frame
 
     def _prompt_faults(self, messages: list[dict[str, Any]], committed: Sequence[Message]) -> Iterator[str]:
         for role in ("user", "assistant"):

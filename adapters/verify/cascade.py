@@ -19,7 +19,7 @@ class CascadeModel(ConversationModel):
             {"playback": "realtime", "audio_format": AudioFormat("pcmu", 1)} if "playback" in features else {}
         )
         super().__init__("cascade", features, max_attempts=max_attempts, **options)
-        self.speaking = self.voiced = self.in_doubt = False
+        self.speaking = self.voiced = self.in_doubt = self.has_failed = False
         self.request: Any = None  # under way
         self.unfinished_speech = False
         self.owed: str | None = None  # what the next prompt must have: a text, or "" for anything
@@ -29,6 +29,7 @@ class CascadeModel(ConversationModel):
     def key(self) -> Hashable:
         router, timers = self.core.router, self.timers()
         placement: Any = router.placement
+        lasts = router.history.last_said(), router.history.last_said(sealed=True)
         machines: list[Any] = [*self.floor(), router.announcer, router.prompter, router.requester, placement]
         machines += [router.response, router.voice, *router.tools.open.values(), *router.tools.answered]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]
@@ -37,13 +38,13 @@ class CascadeModel(ConversationModel):
         return (
             tuple((each.configuration, timers.get(each)) for each in machines),
             tuple(
-                (each.sealed_at is None, bool(each.text), each is placement.latest)
+                (each.sealed_at is None, bool(each.text), each.interrupted, each is placement.latest)
                 for each in router.history.slots
             ),
             tuple((each.attempts, each.state) for each in router.delivery.in_line()),
             (self.speaking, self.unfinished_speech, self.voiced, self.in_doubt, self.request is None),
-            (self.owed and True, self.debt()),
-            (len(router.announcer.doubted), bool(self.call_id), bool(self.notification)),
+            (self.owed and True, self.debt(), *(each and (each.role, each.interrupted) for each in lasts)),
+            (len(router.announcer.doubted), bool(self.call_id), bool(self.notification), self.has_failed),
         )
 
     def unfinished(self) -> str | None:
@@ -79,7 +80,8 @@ class CascadeModel(ConversationModel):
             for frame in frames:
                 cut |= frame["type"] == "cancel"
                 self._take(frame)
-        self.in_doubt |= cut and self.speaking
+        # A reply that had failed need not go on, and one that has called a tool goes on with the result.
+        self.in_doubt |= cut and self.speaking and not (self.has_failed or self.call_id)
         if self.notification and self.notification.state in ENDED:
             self.notification = None
 
@@ -97,7 +99,7 @@ class CascadeModel(ConversationModel):
         RESULT_KEPT.require(not self.owed or str(frame).count(self.owed) <= 1, "it is in the prompt twice")
         if (self.owed or "") in str(frame):
             self.owed = None
-        self.request, self.voiced = frame, False
+        self.request, self.voiced, self.has_failed = frame, False, False
         self.wire.reply_starts(frame)
 
     def _words(self) -> str:
@@ -161,5 +163,5 @@ class CascadeModel(ConversationModel):
         self.conversation.answer_tool(call_id, f"RESULT of {call_id}")
 
     def end(self, outcome: str) -> None:
-        self.request = None
+        self.request, self.has_failed = None, outcome == "failed" or not self.voiced
         self.feed(self.wire.reply_ends(outcome))

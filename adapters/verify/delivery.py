@@ -47,7 +47,7 @@ class DeliveryModel(ConversationModel):
         self.unwanted: set[Notification] = set()
         self.withdrawn: set[str] = set()  # the texts of those whose cancel succeeded
         self.playing_out = False  # whether the server is playing an announcement that ended whole
-        self.hanging_up = self.stopping = False
+        self.hanging_up = self.stopping = self.called_off = False
         self.slow = "slow sends" in features
         self.bound, self.max_attempts = notifications, max_attempts
         self.alive: dict[Notification, int] = {}  # with the sends that count
@@ -87,7 +87,7 @@ class DeliveryModel(ConversationModel):
             (tuple(results), tuple(sorted(self.alive.values())), self._unsent()),
             (self.held, self.offline, self.speakers, self.players, frozenset(self.signs.items())),
             (self.replying, self.after_call, self.owed, self.wanted, self.told, self.response),
-            (self.playing_out, self.hanging_up, self.debt(), router.requester.id is None),
+            (self.playing_out, self.hanging_up, self.called_off, self.debt(), router.requester.id is None),
             (self.tool is None, frozenset(self.requests), bool(self.unechoed), bool(self.text)),
         )
 
@@ -245,7 +245,7 @@ class DeliveryModel(ConversationModel):
         elif kind == "response.create" and any(each.waiting_for == _IN_FLIGHT for each in self.alive):
             if not self.slow:
                 self._check_free()
-            self.requests["ours"] = frame
+            self.requests["ours"], self.called_off = frame, False
         elif kind == "response.create":
             OVER_USER.require(not self.speakers, "requested a reply while the user speaks")
             self.owed, self.wanted = True, False
@@ -296,7 +296,7 @@ class DeliveryModel(ConversationModel):
 
     def stop(self) -> None:
         self.told = self.hanging_up = self.playing_out = False
-        self.stopping = True
+        self.stopping, self.called_off = True, "ours" in self.requests
         self.conversation.interrupt()
 
     def playback_is_cleared(self) -> None:
@@ -393,9 +393,11 @@ class DeliveryModel(ConversationModel):
 
     def start(self, whose: str) -> None:
         self._sign_of_reply()
-        self.stopping = whose == "ours" and bool(self.speakers)  # it crossed their speech on the wire
+        crossed = whose == "ours" and bool(self.speakers)  # their speech, on the wire
+        self.stopping = crossed or (whose == "ours" and self.called_off)
         self.response, self.owed, self.told = True, False, whose == "ours" and not self.stopping
-        self.hanging_up &= not self.stopping
+        self.hanging_up &= not crossed or self.called_off
+        self.called_off &= whose != "ours"
         self.feed(self.wire.reply_starts(self.requests.pop(whose, None)))
 
     def _produce(self) -> None:

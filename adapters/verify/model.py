@@ -75,7 +75,10 @@ class ConversationModel(BaseModel):
     def debt(self) -> Hashable:
         """What the answer chart's next events depend on."""
         router = self.core.router
-        return router.answer.is_in("settled") or router.answer.attempts, router.is_unanswered()
+        answer, last = router.answer, router.history.last_said()
+        asks = bool(last and last.role == "user" and last.id > answer.closed_through)
+        owed = None if answer.is_in("settled") else (answer.attempts, bool(answer.results))
+        return owed, asks, router.is_unanswered()
 
     def new_number(self) -> int:
         self._numbers += 1

@@ -31,6 +31,7 @@ class ResultsModel(ConversationModel):
         self.saw = self.counts = False  # whether the reply under way has seen the result, and is to that
         self.answer_frame: Wire | None = None
         self.request: Wire | None = None
+        self.given_up = False  # the reply to the result is overdue, so only the one that we asked for counts
 
     def key(self) -> Hashable:
         router: Any = self.core.router
@@ -46,6 +47,7 @@ class ResultsModel(ConversationModel):
             (self.stage, self.made_on, self.owed, self.offline, self.spoken_over, self.replying),
             (
                 self.debt(),
+                self.given_up,
                 self.saw,
                 self.counts,
                 self.echoed,
@@ -94,9 +96,13 @@ class ResultsModel(ConversationModel):
 
     def _settle(self) -> None:
         self.stage, self.made_on, self.answer_frame = "none", "this socket", None
-        self.owed = self.spoken_over = self.saw = self.counts = self.echoed = False
+        self.owed = self.spoken_over = self.saw = self.counts = self.echoed = self.given_up = False
 
     # The application's moves.
+
+    def wait(self) -> None:
+        self.given_up |= self.has_ids and self.stage == "sent" and not (self.replying or self.offline)
+        super().wait()
 
     def linger(self) -> None:
         """Offline, where time alone need not finish anything."""
@@ -150,8 +156,8 @@ class ResultsModel(ConversationModel):
         self.replying = True
         # Where replies are requested, one counts if it is ours, or began after the answer's echo.
         self.echoed |= self.stage == "sent" and (not self.has_ids or bool(self.request))
-        self.saw = self.echoed
-        self.counts = self.echoed and not self.spoken_over
+        self.saw = self.echoed and (bool(self.request) or not self.given_up)
+        self.counts = self.saw and not self.spoken_over
         self.owed &= not self.counts
         self.feed(self.wire.reply_starts(self.request) + self.wire.audio()[-1:])
         self.request = None

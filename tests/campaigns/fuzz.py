@@ -1,6 +1,7 @@
 """`make fuzz`: simulates many calls on each provider, and shrinks one call for each kind of failure."""
 
 import argparse
+import logging
 import os
 import re
 import sys
@@ -92,6 +93,7 @@ def main():
     parser.add_argument("--calls", type=int, default=100_000, help="on each provider")
     parser.add_argument("--seed", type=int, default=0, help="the first call's seed")
     arguments = parser.parse_args()
+    logging.disable(logging.WARNING)  # the simulated models fail on purpose
     seeds = range(arguments.seed, arguments.seed + arguments.calls)
     return sum(campaign(provider, seeds) for provider in CHOSEN) > 0
 

@@ -44,8 +44,11 @@ class Answer(Part, chart=answer.AnswerChart):
     def ask_about(self, note: object, last_id: int, said_so_far: Mapping[int, int]) -> None:
         """A result has come. `said_so_far` has the length of each open reply, which may go on after it."""
         self.results = (*self.results[1 - limits.RESTORED_ENTRIES :], note)
-        self._before_result = last_id, said_so_far
+        self.count_words_after(last_id, said_so_far)
         self.fire(answer.ASKED)
+
+    def count_words_after(self, last_id: int, said_so_far: Mapping[int, int]) -> None:
+        self._before_result = last_id, said_so_far
 
     def told_instead(self, note: object) -> None:
         self.results = tuple(each for each in self.results if each is not note)

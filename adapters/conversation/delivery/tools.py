@@ -171,6 +171,9 @@ class ToolCalls:
         self._batches -= complete
         return bool(complete)
 
+    def forget_batches(self) -> None:
+        self._batches = frozenset()
+
     def server_call_ended(self, item: str) -> bool:
         """Returns whether the call was running."""
         running = SERVERS + item in self.open
@@ -217,7 +220,7 @@ class ToolCalls:
             call.fire(event)
 
     def leave_socket(self) -> None:
-        self._batches = frozenset()
+        self.forget_batches()
         for call in [call for call in self.open.values() if call.name == SERVERS]:
             call.fire(tool_call.DONE_ELSEWHERE)
         for call in self.remembered():

@@ -58,6 +58,10 @@ class NoHearing:
     def all_heard(self) -> bool:
         return True
 
+    def awaits_truncation(self) -> bool:
+        """Whether the server has yet to say where it cut the audio."""
+        return False
+
     def is_waiting(self) -> bool:
         """Whether all the audio that was given has been played."""
         return True

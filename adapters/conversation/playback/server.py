@@ -71,6 +71,9 @@ class ServerPlayer(Hearing):
     def leave_socket(self, messages: Iterable[Spoken]) -> None:
         self.server_cleared(messages)
 
+    def awaits_truncation(self) -> bool:
+        return any(each.is_in("awaiting_truncation") for each in self.clips.values())
+
     def stop_waiting(self) -> None:
         for each in list(self.clips.values()):
             if each.is_in("awaiting_truncation"):

@@ -44,7 +44,7 @@ def response_began(r: Router, request: str | None) -> None:
     r.drain()
     announces = r.announcer.response_began(request)
     r.requester.response_began(request)
-    if r.requester.is_answering():
+    if r.requester.is_answering() or (request and request == r.requester.id):  # even one that we gave up on
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
     answers = r.traits.remembers and not r.traits.answers_early
@@ -327,9 +327,11 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     spoke = r.speakers.is_in("speaking") and not empty
     knew_all = not (r.requester.has_unseen() or (spoke and r.speakers.is_in("due")))
     has_text = any(slot.text for slot in r.history.replies.values())
+    if r.requester.has_unseen():  # nothing that this reply said can be about a result that came meanwhile
+        r.answer.count_words_after(r.history.last_id, {})
     if outcome != "completed":
         r.history.flag_last_reply()
-    was_put_off = r.answer.is_in("postponed")
+    is_attempt = not (r.answer.is_in("postponed") or (r.traits.requests and r.announcer.is_in("telling")))
     if outcome == "cancelled" and not empty:
         r.hearing.interrupt(r.history.under_way())
         r.drain()
@@ -345,7 +347,7 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     r.fire(r.speakers, speakers.REPLY_ENDED)
     r.requester.reply_ended(outcome, empty)
     r.drain()
-    if knew_all and not (outcome == "completed" and has_text) and not was_put_off:
+    if knew_all and not (outcome == "completed" and has_text) and is_attempt:
         judge_attempt(r, outcome, spoke)
     if not r.traits.answers_speech:
         r.fire(r.speakers, speakers.EXCUSED)
@@ -392,7 +394,9 @@ def end_messages(r: Router) -> None:
 def reply_lost(r: Router) -> None:
     """The reply has stalled, or its socket has gone. What came of it is kept, as interrupted."""
     r.requester.reply_lost()
-    r.history.flag_last_reply()
+    # A reply that awaits a result which only the next session gets has said all that it will.
+    if not (r.renewing and any(slot.is_in("awaiting_tool") for slot in r.history.under_way())):
+        r.history.flag_last_reply()
     end_messages(r)
     r.fire(r.announcer, announcer.CUT)
     if not r.traits.remembers and r.response.is_open():

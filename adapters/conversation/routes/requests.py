@@ -141,6 +141,7 @@ def application_interrupts(r: Router) -> None:
     is_on_its_way = not r.speakers.is_in("speaking") and (r.answer.is_in("owed") or r.announcer.is_awaited())
     interrupt(r)
     r.prompter.called_off()
+    r.tools.forget_batches()
     close_question(
         r,
         answer.INTERRUPTED_EARLY

@@ -125,6 +125,8 @@ def user_stopped(r: Router, _: UserStopped) -> None:
 def speech_committed(r: Router, signal: UserStopped) -> None:
     """The speech has become an item. With push-to-talk this is the only sign that it began or ended."""
     give_way_to_speech(r)
+    if r.traits.answers_early and r.speakers.is_in("cancelling"):  # its reply began, and we have stopped that
+        r.fire(r.answer, answer.PUT_OFF)
     if not r.speakers.is_in("due") or r.speakers.provider_hears():
         r.stopwatch.start()
     r.barge_in.speech_ended()

@@ -95,7 +95,7 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
 
 def resume_if_all_answered(r: Router) -> None:
     """A provider that batches results needs one request, once all the calls of a reply are answered."""
-    if r.tools.take_batches():
+    if r.tools.take_batches() and not r.renewing:  # this session is given no more results
         r.outbox.resume_tools()
 
 

@@ -19,7 +19,9 @@ def settle(r: Router) -> None:
     if r.traits.cancels and r.announcer.backlog.waiting and r.announcer.is_pressed():
         press_for_the_floor(r)
     if r.renewal:
-        has_all_text = r.history.has_transcripts() and r.hearing.all_heard()  # or a cut is yet to be placed
+        has_all_text = (
+            r.history.has_transcripts() and r.hearing.all_heard() and not r.hearing.awaits_truncation()
+        )
         r.renewal.follow(r.delivery.is_at_rest() and r.floor.is_in("silent"), has_all_text)
     if r.silence:
         only_sound = bool(r.prompter) and r.delivery.nothing_is_open(but_speech=True)

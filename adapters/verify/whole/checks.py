@@ -66,12 +66,13 @@ class Checks(ConversationModel):
         self.request: Wire | None = None
 
     def unfinished(self) -> str | None:
+        waits_for_text = self.provider == "cascade" or self.options.realtime_text
         left = {
             must.UNMUTES: self.conversation.muted,
             must.RENEWED: self.renewing,
             must.NOTIFICATIONS_END: self.states,
             must.RESULT_KEPT: self.owed,
-            must.CONTEXT_ONCE: self.provider != "cascade" and not all(map(self.given.get, self.contexts)),
+            must.CONTEXT_ONCE: not waits_for_text and not all(map(self.given.get, self.contexts)),
             must.SLOTS_SEAL: any(each.pending for each in self.conversation.history),
         }
         return next((each.name for each, is_left in left.items() if is_left), None)
@@ -88,6 +89,8 @@ class Checks(ConversationModel):
             self._check_event(event)
         cancelled = [each.get("reply") for each in frames]
         self.was_cancelled = any(each.get("type") == "cancel" for each in frames)
+        if self.request and self.request.get("id", "") in cancelled:
+            self.request = None
         for frame in frames:
             if frame.get("id", "") not in cancelled and not (self.offline and conversation.closed):
                 self._check_frame(frame)
@@ -164,11 +167,17 @@ class Checks(ConversationModel):
         if self.was_interrupted and move.startswith(("start", "say", "call")):  # it was on its way then
             return
         must.PROTECTED.require(not (self.was_muted and self.conversation.muted), "protected speech was cut")
-        must.PROTECTED.require(not self.was_muted or move != "speech_starts", "speech cut protected speech")
+        must.PROTECTED.require(
+            not self.was_muted or not move.startswith("speech_starts"), "speech cut protected speech"
+        )
         lasted = self.now - self.speech_began >= self.options.barge_in_after
-        by_speech = (self.speaking or move in ("wait", "hear")) and lasted and self.provider != "gpt-live"
+        by_speech = (
+            (self.speaking or move.startswith(("wait", "hear"))) and lasted and self.provider != "gpt-live"
+        )
         by_speech |= move.startswith("hears") and self.plays_recording
-        by_speech |= is_cascade and move in ("hear", "speech_starts", "suspect yes") and not stops_audio
+        by_speech |= (
+            is_cascade and move.startswith(("hear", "speech_starts", "suspect yes")) and not stops_audio
+        )
         if not (by_speech or (self.suspects and move.startswith(("start", "say", "call")))):
             must.CANCEL.require(urgent, "nothing is urgent, and nobody has spoken for long enough")
             must.HELD.require(not self.held, "cut while held")

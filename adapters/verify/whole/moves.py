@@ -41,6 +41,7 @@ class WholeModel(Checks):
     def __init__(self, provider: str, only: tuple[str, ...], chance: random.Random) -> None:
         """It makes `only` the moves that begin with one of these."""
         options = {name: chance.choice(values) for name, values in _CHOICES.items()}
+        options["realtime_text"] = provider == "gemini" and chance.random() < 0.2
         options["captions"] = chance.choice(["generated", "heard"]) if options["playback"] else "generated"
         format = AudioFormat("pcmu", _RATE)
         super().__init__(
@@ -55,6 +56,7 @@ class WholeModel(Checks):
         self.replied_at, self.is_moving = 0.0, False
         self.calls: list[str] = []
         self.has_called: set[str | None] = set()
+        self._item = "u"
         self.has_handle, self._only, self._names_speech = False, only, chance.random() < 0.5
 
     def moves(self) -> list[str]:
@@ -93,9 +95,11 @@ class WholeModel(Checks):
         moves = ["speech_stops" if self.speaking else "speech_starts", "hear"]
         if not (self.speech_began or self.provider == "cascade"):  # whose text needs no speech signal
             moves.pop()
-        moves += ["give_handle"] * (self.provider == "gemini")
+        moves += ["speech_starts again"] * (self.provider == "cascade" and not self.speaking)
+        moves += ["hear blank"] * (self.provider == "cascade") + ["give_handle"] * (self.provider == "gemini")
         if self.reply:
             moves += ["next_message", "start_again"] * (self.provider == "gemini")
+            moves += ["say text", "say audio"] * (self.provider == "cascade")
             return [*moves, "say", "call tool", "call slow", "end completed", "end cancelled", "end failed"]
         asked = ["start asked", "refuse"][: 1 + (self.provider != "cascade")] * bool(self.request)
         return moves + asked + ["start"] * (self.provider != "cascade")
@@ -238,17 +242,18 @@ class WholeModel(Checks):
             self.has_handle, self.at_handle = True, self.given.copy()
             self.feed([{"sessionResumptionUpdate": {"newHandle": "handle"}}])
 
-    def speech_starts(self) -> None:
+    def speech_starts(self, again: str = "") -> None:
         self.speaking, self.speech_began = True, self.now
-        named = {"item": self._text("u")} if self.provider == "cascade" and self._names_speech else {}
+        self._item = self._item if again else self._text("u")
+        named = {"item": self._item} if self.provider == "cascade" and self._names_speech else {}
         self.feed([event | named for event in self.wire.speech_starts()])
 
     def speech_stops(self) -> None:
         self.speaking = False
         self.feed(self.wire.speech_stops())
 
-    def hear(self) -> None:
-        self.feed(self.wire.transcribes(self._text(" u")))
+    def hear(self, blank: str = "") -> None:
+        self.feed(self.wire.transcribes("" if blank else self._text(" u")))
 
     def start(self, asked: str = "") -> None:
         self.reply = f"r{self.new_number()}"
@@ -261,10 +266,13 @@ class WholeModel(Checks):
         self.feed(self.wire.refuses(self.request))
         self.request = None
 
-    def say(self) -> None:
-        words = self.words[self.reply or ""]
-        words.append(f"{self.reply}w{len(words)}")
-        self.feed(self.wire.says(f" {words[-1]}") + self.wire.audio(bytes(_RATE * STEP)))
+    def say(self, only: str = "") -> None:
+        if only != "audio":
+            words = self.words[self.reply or ""]
+            words.append(f"{self.reply}w{len(words)}")
+            self.feed(self.wire.says(f" {words[-1]}"))
+        if only != "text":
+            self.feed(self.wire.audio(bytes(_RATE * STEP)))
 
     def call(self, name: str) -> None:
         self.calls.append(f"call_{self.new_number()}")
