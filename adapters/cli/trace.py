@@ -41,7 +41,7 @@ class PrintedTrace(Trace):
 
     def _route(self, name: str, fields: tuple[Any, ...]) -> None:
         values = vars(fields[0]).values() if fields and isinstance(fields[0], Signal) else fields
-        plain = (repr(each) for each in values if isinstance(each, str | int | float))
+        plain = (repr(each) for each in values if isinstance(each, str | int | float) and each != "delta")
         self._write(f"  {_brief(' '.join([name, *plain]))}")
 
     @contextmanager

@@ -121,16 +121,14 @@ class Conversation:
     def receive(self, event: object) -> None:
         """Take one server event, as a wire dict or the SDK's object. A malformed one raises `EventError`."""
         core = self._core
-        router, clock, delta_in = core.router, core.clock, core.translator.delta_in
+        router, clock, pass_delta = core.router, core.clock, core.translator.pass_delta
         if len(core.events.items) >= limits.UNDRAINED_EVENTS:
             core.check_room()
         core.timers.now = clock()
         try:
             if core.recorder:
                 core.take_and_record(event)
-            elif delta := delta_in(event):
-                kind, data, item, reply, format = delta
-                core.delta_routes[kind](router, data, item, reply, format)
+            elif pass_delta(event, router):
                 if router.reports or router.unsettled:
                     core.take(())
             elif (signals := core.translator.read(event)) or router.unsettled:

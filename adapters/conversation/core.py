@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from math import inf
 
 from .. import limits
@@ -16,15 +15,16 @@ from ..provider import Frame, Provider, Signal
 from .context import Context
 from .delivery.notification import NotificationMachine
 from .recorder import Recorder, TextFile
-from .router import Observer, Route, Router, observed
+from .router import Observer, Router
 from .routes import ROUTES, replies, sessions, speech, table
 from .translator import Translator
 
-_DELTA_ROUTES: dict[str, Route] = {
-    "UserText.delta": speech.user_delta,
-    "ReplyText.delta": replies.reply_delta,
-    "ReplyAudio": replies.reply_audio,
-}
+
+class DeltaRouter(Router):
+    """The routes of deltas as methods, so that a shipped provider reaches each in one call."""
+
+    __slots__ = ()
+    user_delta, reply_delta, reply_audio = speech.user_delta, replies.reply_delta, replies.reply_audio
 
 
 class Core:
@@ -38,9 +38,7 @@ class Core:
         self.lock, self.timers, self.events = context.lock, context.timers, context.events
         self.provider = provider()
         self.translator = Translator(context, self.provider, table.missing_trait)
-        self.router = router = Router(context, self.translator, ROUTES)
-        self.delta_routes = tuple(_DELTA_ROUTES.values())
-        """By the kind of a `Delta`."""
+        self.router = router = DeltaRouter(context, self.translator, ROUTES)
         self.history, self.delivery, self.outbox = router.history, router.delivery, router.outbox
         self.session, self.settlings = router.session, 0
         """Counts the inputs that may have changed more than a text or a count of bytes."""
@@ -69,8 +67,7 @@ class Core:
     def watch(self, observer: Observer) -> None:
         """Tell the observer of each signal, report and input, as its route begins."""
         self.router.watch(observer)
-        named = zip(_DELTA_ROUTES, self.delta_routes, strict=True)
-        self.delta_routes = tuple(partial(observed, observer, name, route) for name, route in named)
+        self.translator.read_deltas()
 
     def _finish_input(self, call: str, arguments: dict[str, object]) -> None:
         self.settle()
@@ -101,9 +98,7 @@ class Core:
         if self.session.is_in("closed") and not self.translator.awaits_last_usage:
             return
         try:
-            if delta := self.translator.delta_in(event):
-                self.delta_routes[delta[0]](self.router, *delta[1:])
-            else:
+            if not self.translator.pass_delta(event, self.router):
                 signals = self.translator.read(event)
             if signals or self.router.reports or self.router.unsettled:
                 self.take(signals)

@@ -20,7 +20,7 @@ from ..provider import (
     Usage,
     json_form,
 )
-from ..providers.base import Delta, Service
+from ..providers.base import DeltaRoutes, Service
 from .context import ID_START, Context
 
 
@@ -28,8 +28,8 @@ def _no_signals(event: object) -> list[Signal]:
     return []
 
 
-def _no_delta(event: object) -> None:
-    return None
+def _no_delta(event: object, to: DeltaRoutes) -> bool:
+    return False
 
 
 class Translator:
@@ -47,12 +47,16 @@ class Translator:
     ) -> None:
         self._context, self.provider, self._missing_trait = context, provider, missing_trait
         self.read: Callable[[Any], Iterable[Signal]] = self._read_checked
-        self.delta_in: Callable[[Any], Delta | None] = _no_delta
+        self.pass_delta: Callable[[Any, DeltaRoutes], bool] = _no_delta
         if isinstance(provider, Service):  # its own tests vouch for its signals, so they need no check
-            self.read, self.delta_in = provider.read, provider.delta_in
+            self.read, self.pass_delta = provider.read, provider.pass_delta
+
+    def read_deltas(self) -> None:
+        """From now on make a signal of each delta too."""
+        self.pass_delta = _no_delta
 
     def stop_reading(self) -> None:
-        self.read, self.delta_in, self.awaits_last_usage = _no_signals, _no_delta, False
+        self.read, self.pass_delta, self.awaits_last_usage = _no_signals, _no_delta, False
 
     def close_session(self) -> list[Frame]:
         """The frames that end the session, if it needs any. After them, only usage is read."""

@@ -1,22 +1,26 @@
 """What a shipped service has beyond any provider: a quick way for deltas, and logs of its own events."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Protocol
 
 from ..audio import AudioFormat
 from ..provider import Provider
 
 Wire = dict[str, Any]
 
-USER_TEXT, REPLY_TEXT, REPLY_AUDIO = range(3)
-Delta = tuple[int, str | bytes, str | None, str | None, AudioFormat | None]
-"""Its kind, which is one of the three above; its text or audio; and any item, reply and audio format."""
+
+class DeltaRoutes(Protocol):
+    def user_delta(self, text: str, item: str | None, /) -> None: ...
+    def reply_delta(self, text: str, item: str | None, reply: str | None, /) -> None: ...
+    def reply_audio(
+        self, data: str | bytes, item: str | None, reply: str | None, format: AudioFormat | None, /
+    ) -> None: ...
 
 
 class Service(Provider):
     @abstractmethod
-    def delta_in(self, event: Any) -> Delta | None:
-        """The event as a plain tuple, if it is one well-formed delta and no more. Otherwise, `read` it.
+    def pass_delta(self, event: Any, to: DeltaRoutes) -> bool:
+        """Pass the event on if it is one well-formed delta and no more. If this returns False, `read` it.
 
         Deltas are nearly all the traffic, and making a signal of each would add a quarter to a turn.
         """

@@ -13,7 +13,7 @@ from ..limits import MESSAGE_CHARACTERS
 from ..provider import Command, Entry, Frame, Signal, Traits
 from ..provider.json_form import checked_object
 from . import fields
-from .base import REPLY_AUDIO, REPLY_TEXT, USER_TEXT, Delta, Service, Wire
+from .base import DeltaRoutes, Service, Wire
 
 _TEXT = {"text": None}
 _DETAIL = {"modality": None, "tokenCount": None}
@@ -193,24 +193,27 @@ def _read_in_order(event: Wire) -> Iterator[Signal]:
 _format_of = lru_cache(maxsize=8)(format_named)
 
 
-def _delta_in_object(event: Any) -> Delta | None:
+def _pass_delta_of_object(event: Any, to: DeltaRoutes) -> bool:
     """Of the SDK's message. These few attributes are all that a delta has, so it need not become a dict."""
     if getattr(event, "__pydantic_fields_set__", None) != _ONLY_CONTENT or not event.server_content:
-        return None
+        return False
     content = event.server_content
     given = content.__pydantic_fields_set__
     if given == _ONLY_OUTPUT and (piece := content.output_transcription):
         if type(text := piece.text) is str and 0 < len(text) <= MESSAGE_CHARACTERS and "<" not in text:
-            return REPLY_TEXT, text, None, None, None
+            to.reply_delta(text, None, None)
+            return True
     elif given == _ONLY_TURN and content.model_turn and len(parts := content.model_turn.parts or []) == 1:
         blob = parts[0].__pydantic_fields_set__ == _ONLY_DATA and parts[0].inline_data
         if blob and type(blob.data) is bytes:
-            return REPLY_AUDIO, blob.data, None, None, _format_of(blob.mime_type)
+            to.reply_audio(blob.data, None, None, _format_of(blob.mime_type))
+            return True
     elif given == _ONLY_INPUT and (piece := content.input_transcription):
         text = piece.text
         if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
-            return USER_TEXT, text, None, None, None
-    return None
+            to.user_delta(text, None)
+            return True
+    return False
 
 
 class Gemini(Service):
@@ -229,35 +232,33 @@ class Gemini(Service):
         answers = fields.objects(fields.optional(frame, "toolResponse", dict) or {}, "functionResponses")
         return [answer.get("id") for answer in answers]
 
-    def delta_in(self, event: Any) -> Delta | None:
+    def pass_delta(self, event: Any, to: DeltaRoutes) -> bool:
         if type(event) is not dict:
-            return _delta_in_object(event)
+            return _pass_delta_of_object(event, to)
         content = event.get("serverContent")
         if type(content) is not dict or len(content) != 1 or len(event) != 1:
-            return None
+            return False
         if "outputTranscription" in content:
             text = piece.get("text") if type(piece := content["outputTranscription"]) is dict else None
             if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS and "<" not in text:
-                return REPLY_TEXT, text, None, None, None
+                to.reply_delta(text, None, None)
+                return True
         elif "modelTurn" in content:
             parts = piece.get("parts") if type(piece := content["modelTurn"]) is dict else None
             part = parts[0] if type(parts) is list and len(parts) == 1 else None
             audio = part.get("inlineData") if type(part) is dict and len(part) == 1 else None
             if type(audio) is dict and isinstance(data := audio.get("data"), (str, bytes)):
                 if (mime_type := audio.get("mimeType")) == _USUAL_MIME_TYPE:
-                    return REPLY_AUDIO, data, None, None, DEFAULT_FORMAT
-                return (
-                    REPLY_AUDIO,
-                    data,
-                    None,
-                    None,
-                    _format_of(mime_type) if type(mime_type) is str else None,
-                )
+                    to.reply_audio(data, None, None, DEFAULT_FORMAT)
+                    return True
+                to.reply_audio(data, None, None, _format_of(mime_type) if type(mime_type) is str else None)
+                return True
         elif "inputTranscription" in content:
             text = piece.get("text") if type(piece := content["inputTranscription"]) is dict else None
             if type(text) is str and 0 < len(text) <= MESSAGE_CHARACTERS:
-                return USER_TEXT, text, None, None, None
-        return None
+                to.user_delta(text, None)
+                return True
+        return False
 
     def read(self, event: Any) -> Iterable[Signal]:
         event = event if type(event) is dict else fields.as_wire(event)

@@ -10,7 +10,7 @@ from ..audio import format_named
 from ..provider import Command, Entry, Frame, Signal, Traits
 from ..text.json_text import as_text, cut_short, line_of
 from . import fields
-from .base import REPLY_AUDIO, Delta, Service, Wire
+from .base import DeltaRoutes, Service, Wire
 from .openai import cause_of, read_fatal
 
 _AUDIO = "session.output_audio.delta"
@@ -106,12 +106,13 @@ class GPTLive(Service):
         item = fields.optional(frame, "item", dict) or {}
         return [item.get("call_id")] if item.get("type") == "function_call_output" else []
 
-    def delta_in(self, event: Any) -> Delta | None:
+    def pass_delta(self, event: Any, to: DeltaRoutes) -> bool:
         """Only audio, since words need their times."""
         given = event if type(event) is dict else getattr(event, "__dict__", {})
         if given.get("type") == _AUDIO and isinstance(data := given.get("delta", ""), (str, bytes)):
-            return REPLY_AUDIO, data, None, None, None
-        return None
+            to.reply_audio(data, None, None, None)
+            return True
+        return False
 
     def read(self, event: Any) -> Iterable[Signal]:
         event = event if type(event) is dict else fields.as_wire(event)

@@ -9,7 +9,7 @@ from .. import provider as terms
 from ..audio import AudioFormat, format_named
 from ..provider import Signal, Traits
 from . import fields
-from .base import REPLY_AUDIO, REPLY_TEXT, USER_TEXT, Delta, Wire
+from .base import DeltaRoutes, Wire
 from .openai_frames import BETA, METADATA_KEY, PREFIXED, OpenAIFrames
 
 Signals = Iterable[Signal]
@@ -35,6 +35,7 @@ _CLIENT_EVENTS = (
 _AUDIO_DELTAS = ("response.output_audio.delta", "response.audio.delta")
 _SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
+USER_TEXT, REPLY_TEXT, REPLY_AUDIO = range(3)
 _DELTAS = {
     f"{_TRANSCRIPTION}.delta": USER_TEXT,
     **{f"response.{name}.delta": REPLY_TEXT for name in _SPOKEN},
@@ -212,35 +213,38 @@ class OpenAI(OpenAIFrames):
         item = fields.optional(frame, "item", dict) or {}
         return [item.get("call_id")] if item.get("type") == "function_call_output" else []
 
-    def delta_in(self, event: Any) -> Delta | None:
+    def pass_delta(self, event: Any, to: DeltaRoutes) -> bool:
         # A delta is flat, and null means absent in it, so an SDK object's own fields will do.
         given = event if type(event) is dict else getattr(event, "__dict__", _NOTHING)
         try:
             kind = _DELTAS[name := given["type"]]
         except (KeyError, TypeError):
-            return None
+            return False
         data: Any = given.get("delta")
-        item: Any = given.get(
-            "item_id", "" if kind == REPLY_AUDIO else None
-        )  # early logs name no item for audio
+        # Early logs name no item for audio.
+        item: Any = given.get("item_id", "" if kind == REPLY_AUDIO else None)
         if kind == USER_TEXT:
-            well_formed = type(data) is type(item) is str and len(data) + len(item) < _LONGEST
-            return (kind, data, item, None, None) if well_formed else None
+            if well_formed := type(data) is type(item) is str and len(data) + len(item) < _LONGEST:
+                to.user_delta(data, item)
+            return well_formed
         reply = given.get("response_id")
         if (
             not (type(item) is type(reply) is str and len(item) + len(reply) < _LONGEST)
             or reply in self._aside
         ):
-            return None
+            return False
         if name in self.dialects and self.dialect not in (self.dialects[name], PREFIXED):
-            return None  # `read` has yet to learn the dialect from it
+            return False  # `read` has yet to learn the dialect from it
         if kind == REPLY_AUDIO:
-            return (kind, data or "", item or None, reply, None) if type(data) in _CHUNKS else None
+            if well_formed := type(data) in _CHUNKS:
+                to.reply_audio(data or "", item or None, reply, None)
+            return well_formed
         is_timed = "start_time" in (
             event if given is event else getattr(event, "__pydantic_extra__", None) or ()
         )
-        plain = type(data) is str and len(data) < _LONGEST and not is_timed
-        return (kind, data, item, reply, None) if plain else None
+        if plain := type(data) is str and len(data) < _LONGEST and not is_timed:
+            to.reply_delta(data, item, reply)
+        return plain
 
     def read(self, event: Any) -> Signals:
         event = event if type(event) is dict else fields.as_wire(event)

@@ -7,6 +7,7 @@ import sys
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from disorder import SIGNALS, drawn_provider
@@ -145,5 +146,5 @@ def test_a_missing_drain_is_found(monkeypatch):
 def test_reading_an_event_changes_nothing_in_the_conversation(call):
     core, before = core_of(call.conversation), call.snapshot()
     for event in sample_events(call.provider):
-        assert core.provider.delta_in(event) is None or list(core.provider.read(event))
+        assert bool(list(core.provider.read(event))) >= core.provider.pass_delta(event, Mock())
     assert (call.snapshot(), call.seen) == (before, [])

@@ -38,7 +38,7 @@ def test_the_core_names_no_provider():
 @pytest.mark.parametrize("playback", [None, "realtime"])
 def test_the_fast_path_is_the_same_as_signals(provider, playback):
     fast, slow = Rig(provider, playback=playback), Rig(provider, playback=playback)
-    core_of(slow.conversation).translator.delta_in = lambda event: None
+    core_of(slow.conversation).translator.read_deltas()
     for event in sample_events(provider):
         for call in (fast, slow):
             call.receive(event)

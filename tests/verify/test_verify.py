@@ -76,7 +76,7 @@ BROKEN = {
     ),
     "goodbye-is-told": (
         scope("sessions, gemini", "goodbye"),
-        Mutant("floor", "staying --moved_mid_goodbye", target="moved"),
+        Mutant("floor", "moved --goodbye_put_off", target="moved"),
         3,
     ),
     "nothing-doubled": (
@@ -84,7 +84,11 @@ BROKEN = {
         Mutant("replays", "live --socket_gone", target="live"),
         2,
     ),
-    "every-turn-is-answered": (scope("cascade"), Mutant("prompter", "blank --words", target="blank"), 1),
+    "every-turn-is-answered": (
+        scope("cascade", "max_attempts=1"),
+        Mutant("prompter", "blank --words", target="blank"),
+        2,
+    ),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),
@@ -139,7 +143,7 @@ PLANTED = {
         Floor,
         "fire",
         lambda real, self, event, data=None: (
-            self.tell("Cut") if event == "urgent" else real(self, event, data)
+            self.tell("Overruled") if event == "urgent" else real(self, event, data)
         ),
     ),
 }

@@ -85,7 +85,7 @@ class Exchange(Machine, Placement, chart=exchange.ExchangeChart):
             slot = self.voiced(None)
         delta = delta if delta.isascii() else self._history.halves.mend("assistant", delta)
         # This is `slot.take`, written out: one more call would add a twentieth to each delta.
-        if line := slot.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
+        if line := slot.fire(reply.SPACE if not delta or delta.isspace() else reply.DELTA, delta):
             self._events.show("assistant", line, slot)
         return True
 

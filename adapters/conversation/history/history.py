@@ -131,6 +131,9 @@ class History:
         """The messages of the present reply, but for those that were cut."""
         return [slot for slot in self.replies.values() if slot.sealed_at is None]
 
+    def has_reply_text(self) -> bool:
+        return any(slot.text for slot in self.replies.values())
+
     def is_last_reply(self, item: str | None) -> bool:
         return item in (None, next(reversed(self.replies), None))
 

@@ -109,27 +109,22 @@ def reply_spoke(r: Router) -> None:
 # Its output.
 
 
-def reply_delta(
-    r: Router,
-    text: str,
-    item: str | None,
-    reply: str | None,
-    start: float | None = None,
-    end: float | None = None,
-) -> None:
+def reply_delta(r: Router, text: str, item: str | None, reply: str | None) -> None:
     """More of the reply's text has come, unless it trails a reply that is over."""
-    if not r.traits.marks_turns:
-        place_words(r, "assistant", text, start, end)
-    elif (not r.traits.requests or r.response.takes_output(reply)) and r.placement.reply_text(item, text):
-        if start is not None:
-            r.placement.timed(item, text, start, end)
+    if (not r.traits.requests or r.response.takes_output(reply)) and r.placement.reply_text(item, text):
         r.speakers.fire(speakers.OUTPUT)
 
 
 @on_signal(ReplyText, ("mode", "delta"))
 def reply_delta_signal(r: Router, signal: ReplyText) -> None:
-    """The same, for a delta that has been made into a signal."""
-    reply_delta(r, signal.text, signal.item, signal.reply, signal.start, signal.end)
+    """The same, for a delta that has been made into a signal, which may have times."""
+    if not r.traits.marks_turns:
+        place_words(r, "assistant", signal.text, signal.start, signal.end)
+    elif r.response.takes_output(signal.reply):
+        reply_delta(r, signal.text, signal.item, signal.reply)
+        r.drain()
+        if signal.start is not None:
+            r.placement.timed(signal.item, signal.text, signal.start, signal.end)
     r.drain()
     note_own_text(r, signal)
 
@@ -142,7 +137,7 @@ def note_own_text(r: Router, signal: ReplyText) -> None:
 
 
 def reply_audio(
-    r: Router, data: Chunk, item: str | None, reply: str | None, format: AudioFormat | None = None
+    r: Router, data: Chunk, item: str | None, reply: str | None, format: AudioFormat | None
 ) -> None:
     """A chunk of audio has come. It goes to the player, if we feed one, and shows that the reply goes on."""
     traits, slot = r.traits, None
@@ -326,7 +321,7 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     """
     spoke = r.speakers.is_in("speaking") and not empty
     knew_all = not (r.requester.has_unseen() or (spoke and r.speakers.is_in("due")))
-    has_text = any(slot.text for slot in r.history.replies.values())
+    has_text = r.history.has_reply_text()
     if r.requester.has_unseen():  # nothing that this reply said can be about a result that came meanwhile
         r.answer.count_words_after(r.history.last_id, {})
     if outcome != "completed":

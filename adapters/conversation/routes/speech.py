@@ -177,11 +177,8 @@ def application_speech_stalled(r: Router) -> None:
 # Its text.
 
 
-def user_delta(r: Router, text: str, item: str | None, start: float | None, end: float | None) -> None:
+def user_delta(r: Router, text: str, item: str | None) -> None:
     """More of the user's words have come. They also show that a reply whose end was lost is over."""
-    if not r.traits.marks_turns:
-        place_words(r, "user", text, start, end)
-        return
     if r.traits.loses_ends and r.generation.is_in("generated"):
         r.generation.end_if_played(late_text=True)
         r.drain()
@@ -194,7 +191,10 @@ def user_delta(r: Router, text: str, item: str | None, start: float | None, end:
 @on_signal(UserText, ("mode", "delta"))
 def user_delta_signal(r: Router, signal: UserText) -> None:
     """The same, for a delta that has been made into a signal."""
-    user_delta(r, signal.text, signal.item, signal.start, signal.end)
+    if r.traits.marks_turns:
+        user_delta(r, signal.text, signal.item)
+    else:
+        place_words(r, "user", signal.text, signal.start, signal.end)
 
 
 @on_signal(UserText, ("mode", "draft"), marks_turns=True)

@@ -41,7 +41,9 @@ def poll(r: Router) -> None:
             r.drain()
         if r.prompter.has_turn():  # nothing takes the floor until the user's words are in
             return
-    r.fire(r.speakers, speakers.POLL)
+    r.speakers.fire(speakers.POLL)
+    if r.reports:
+        r.drain()
 
 
 def press_for_the_floor(r: Router) -> None:
@@ -69,7 +71,8 @@ def nobody_is_due(r: Router) -> None:
         check_answer(r)
     if r.traits.seeds_interrupt and r.briefing.waiting and r.floor.is_in("clear") and r.takes_context:
         r.briefing.release()
-    if r.session.is_in("not_sending") and not r.renewing:
+    has_work = r.announcer.backlog.waiting or r.announcer.batch or r.prompter or not r.floor.is_in("staying")
+    if has_work and r.session.is_in("not_sending") and not r.renewing:
         r.fire(r.floor, floor.LINE_FREE)
     r.fire(r.floor, floor.NOBODY_DUE)
 
