@@ -137,3 +137,16 @@ def notification(
         identifier("key", key)
     if max_attempts is not None:
         integer("max_attempts", max_attempts, minimum=1)
+
+
+def filler(during: object, delay: float, *, has_audio: bool) -> None:
+    seconds("delay", delay)
+    if during is None:
+        if delay:
+            raise ArgumentValueError("delay needs during, the id of the tool call to fill")
+        return
+    identifier("during", during)
+    if delay:
+        positive("delay", delay)
+    if not has_audio:
+        raise ArgumentValueError("during needs audio: the model cannot speak while its call is open")

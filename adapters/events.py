@@ -5,7 +5,7 @@ from operator import add
 from typing import Any, Literal
 
 from .audio import AudioFormat
-from .shapes import Role
+from .shapes import FailureCause, Role
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +84,13 @@ class Idle:
     """Nothing has happened for `idle_after` seconds. `count` is 1, 2, ... since the user spoke or typed."""
 
     count: int
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyFailed:
+    """turnkeeper has given up on answering speech, typed text or a tool's result."""
+
+    cause: FailureCause
 
 
 @dataclass(frozen=True, slots=True)

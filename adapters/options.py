@@ -11,8 +11,21 @@ from .audio import AudioFormat, format_named
 from .errors import ArgumentValueError
 from .shapes import Captions, PlaybackSource
 
-_LEFT_OUT = {"speech_rate": None, "barge_in_after": 0, "status_events": False, "captions": "generated"}
-_MAY_BE_INFINITE = ("seal_timeout", "reply_timeout", "stall_timeout", "barge_in_after")
+BACKCHANNELS = (
+    *("ah", "ahem", "erm", "hm", "hmm", "mhm", "mhmm", "mm"),
+    *("mm-hm", "mm-hmm", "uh", "uh-huh", "uhm", "um", "umm"),
+)
+"""Only sounds, and none that means no."""
+HOLDING = {"barge_in_words": 0, "backchannels": BACKCHANNELS, "resume_after": 1, "answer_after": 0}
+"""The options that hold a reply, with their defaults."""
+_LEFT_OUT: dict[str, object] = {
+    "speech_rate": None,
+    "barge_in_after": 0,
+    "status_events": False,
+    "captions": "generated",
+}
+_LEFT_OUT |= {**HOLDING, "failure_events": False, "portable_prompts": False}
+_MAY_BE_INFINITE = ("seal_timeout", "reply_timeout", "stall_timeout", "barge_in_after", "resume_after")
 
 
 def audio_format(given: object) -> AudioFormat | None:
@@ -47,6 +60,12 @@ class Options:
     barge_in_after: float
     status_events: bool
     captions: Captions
+    barge_in_words: int
+    backchannels: tuple[str, ...]
+    resume_after: float
+    answer_after: float
+    failure_events: bool
+    portable_prompts: bool
 
     def __post_init__(self) -> None:
         checks.flag("external_stt", self.external_stt)
@@ -60,6 +79,13 @@ class Options:
         checks.one_of("captions", self.captions, ("generated", "heard"))
         if self.captions == "heard" and self.playback is None:
             raise ArgumentValueError('captions="heard" needs playback=')
+        checks.integer("barge_in_words", self.barge_in_words, minimum=0, maximum=100)
+        checks.seconds("resume_after", self.resume_after)
+        checks.seconds("answer_after", self.answer_after)
+        if self.answer_after:
+            checks.positive("answer_after", self.answer_after)
+        checks.flag("failure_events", self.failure_events)
+        checks.flag("portable_prompts", self.portable_prompts)
         checks.integer("max_attempts", self.max_attempts, minimum=1)
         checks.integer("max_batch", self.max_batch, minimum=1)
         if self.speech_rate is not None:

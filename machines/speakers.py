@@ -22,6 +22,8 @@ REPLY_ENDED = Event("reply_ended")
 REPLY_EMPTY = Event("reply_empty")
 REPLY_LOST = Event("reply_lost")
 REPLY_OVER = Event("reply_over")
+HELD = Event("held")  # its output is kept back, so it cannot be seen to stall
+RELEASED = Event("released")
 STALL_TIMEOUT = Event("stall_timeout")
 PROMPTED = Event("prompted")
 BACK_OFF = Event("back_off")  # the model failed or had nothing to say, so the next attempt waits
@@ -118,6 +120,8 @@ class SpeakersChart(Chart):
             )
             busy = idle.to(thinking, on=_BEGIN) | stay(speaking, thinking, awaiting_tool, on="watch_reply")
             interrupted = stay(speaking, thinking, awaiting_tool, on=tell("ReplyCut")) | stay(idle)
+            held = stay(speaking, thinking, on="unwatch_reply") | stay(idle, awaiting_tool)
+            released = stay(speaking, thinking, on="watch_reply") | stay(idle, awaiting_tool)
             stall_timeout = idle.from_(
                 speaking, thinking, awaiting_tool, on=[*_LOSE_REPLY, then(CHECK_OVERDUE)]
             ) | never(idle)

@@ -81,6 +81,8 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
     if name == "notify":
         arguments |= {
             "interruptible": entry.get("interruptible", True),
+            "during": entry.get("during"),
+            "delay": entry.get("delay", 0),
             "audio": logged.audio_of(entry.get("audio")),
         }
     if name == "given" and arguments["mark"] is not None:

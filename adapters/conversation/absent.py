@@ -83,6 +83,17 @@ class NoVoice(Absent):
     def tool_called(self) -> None: ...
 
 
+class NoHold(Absent): ...
+
+
+class NoFillers(Absent):
+    def playback_ended(self, slot: object, *, heard: bool) -> None: ...
+    def fail_waiting(self) -> None: ...
+
+    def is_playing(self) -> bool:
+        return False
+
+
 class NoSilence(Absent):
     def user_spoke(self) -> None: ...
     def busy(self) -> None: ...
@@ -129,6 +140,8 @@ RESPONSE = NoResponse()
 REQUESTER = NoRequester()
 PROMPTER = NoPrompter()
 VOICE = NoVoice()
+HOLD = NoHold()
+FILLERS = NoFillers()
 SILENCE = NoSilence()
 PROTECTION = NoProtection()
 RENEWAL = NoRenewal()

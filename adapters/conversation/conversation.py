@@ -13,6 +13,7 @@ from ..events import (
     Idle,
     Message,
     MessageCommitted,
+    ReplyFailed,
     Status,
     StopAudio,
     ToolCall,
@@ -29,7 +30,7 @@ from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
 from .history import chat
 from .recorder import TextFile
-from .routes import requests, sessions, speech
+from .routes import announcements, requests, sessions, speech
 from .status import status_of
 
 Event = (
@@ -42,6 +43,7 @@ Event = (
     | StopAudio
     | Idle
     | Status
+    | ReplyFailed
 )
 
 _BY_PROVIDER = float("nan")  # stands for "not given", and is recognised with `is`
@@ -87,6 +89,12 @@ class Conversation:
         barge_in_after: float = 0,
         status_events: bool = False,
         captions: Captions = "generated",
+        barge_in_words: int = 0,
+        backchannels: Iterable[str] = options.BACKCHANNELS,
+        resume_after: float = 1,
+        answer_after: float = 0,
+        failure_events: bool = False,
+        portable_prompts: bool = False,
     ) -> None:
         checks.function("clock", clock)
         if record is not None and not (hasattr(record, "write") and hasattr(record, "flush")):
@@ -111,6 +119,12 @@ class Conversation:
             barge_in_after,
             status_events,
             captions,
+            barge_in_words,
+            checks.names("backchannels", backchannels),
+            resume_after,
+            answer_after,
+            failure_events,
+            portable_prompts,
         )
         stage = STAGE.get()
         clock = stage.clock if stage and clock is time.monotonic else clock
@@ -148,6 +162,8 @@ class Conversation:
         max_attempts: int | None = None,
         interruptible: bool = True,
         audio: bytes | None = None,
+        during: str | None = None,
+        delay: float = 0,
     ) -> Notification:
         """Tell the model of a background result once the floor is free.
 
@@ -160,6 +176,8 @@ class Conversation:
             max_attempts: For this one alone.
             interruptible: If false, the conversation is `muted` from its sending until it is heard.
             audio: Your own recording of `text`, in the output format, to play in place of asking the model.
+            during: The id of a tool call. The recording is then a filler, played only while that is open.
+            delay: The seconds before a filler may begin.
 
         Returns:
             Its handle. After `close` it has failed at once.
@@ -172,11 +190,16 @@ class Conversation:
         expires_in = None if expires_in == math.inf else expires_in
         checks.flag("interruptible", interruptible)
         audio = None if audio is None else self._recording(audio)
-        notice = Notice(text, priority, tool_call_id, expires_in, key, max_attempts, interruptible, audio)
+        checks.filler(during, delay, has_audio=audio is not None)
+        notice = Notice(
+            text, priority, tool_call_id, expires_in, key, max_attempts, interruptible, audio, during, delay
+        )
         with self._core.input("notify", **notice.as_json()):
             self._core.check_room()
             if not interruptible:
                 self._core.router.need_protection()
+            if during is not None:
+                return announcements.add_filler(self._core.router, notice).public
             return self._core.delivery.notify(notice).public
 
     def _recording(self, given: object) -> bytes:

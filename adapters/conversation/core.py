@@ -16,7 +16,7 @@ from .context import Context
 from .delivery.notification import NotificationMachine
 from .recorder import Recorder, TextFile
 from .router import Observer, Router
-from .routes import ROUTES, replies, sessions, speech, table
+from .routes import ROUTES, holding, replies, sessions, speech, table
 from .translator import Translator
 
 
@@ -86,7 +86,8 @@ class Core:
         try:
             router.drain()
             for signal in signals:
-                router.routes[table.name_of(signal)](router, signal)
+                if not (router.hold and holding.keep_back(router, signal)):
+                    router.routes[table.name_of(signal)](router, signal)
                 router.drain()
         finally:
             self.session.fire(session.SERVER_EVENT)

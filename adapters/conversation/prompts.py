@@ -13,6 +13,7 @@ from .delivery.prompter import Prompter
 from .history import chat
 from .history.history import History
 from .history.notes import Note, ToldNote, ToolNote
+from .history.portable import portable
 from .history.slots import Slot
 
 _RUNNING = "Started. Do not call it again: its result will come in a later message."
@@ -107,6 +108,16 @@ class Prompts:
             past, cause = (past, lost + cause) if is_last else (lost + past, cause)
         if not cause:
             cause = [Entry("system", _GO_ON if self._prompter.is_in("going_on") else _FINISH)]
-        return chat.as_chat(
-            [*self._briefing.entries_for_prompt(), *self._history.summary_entries(), *past, *cause]
+        return self._in_shape([*past, *cause])
+
+    def _in_shape(self, call: list[Entry]) -> list[dict[str, Any]]:
+        contexts, summary = (
+            [each.entries for each in self._briefing.for_prompt()],
+            self._history.summary_entries(),
+        )
+        if not self._history.context.options.portable_prompts:
+            return chat.as_chat(chain(*contexts, summary, call))
+        texts = [each for each in contexts if all(entry.role == "system" for entry in each)]
+        return portable(
+            chain(*texts, summary), chain(*(each for each in contexts if each not in texts), call)
         )

@@ -21,6 +21,7 @@ from .status import Reporter
 from .translator import Translator
 
 if TYPE_CHECKING:
+    from .delivery.fillers import Fillers
     from .delivery.prompter import Prompter
     from .delivery.protection import Protection
     from .delivery.renewal import Renewal
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from .delivery.silence import Silence
     from .delivery.voice import Voice
     from .history.replays import Replays
+    from .hold import Hold
     from .playback.barge_in import BargeIn
     from .playback.captions import Captions
 
@@ -58,20 +60,10 @@ class Router:
     __slots__ = (
         *("context", "traits", "gives_audio", "timers", "reports", "routes", "observers", "unsettled"),
         *("history", "placement", "detector", "replays", "stopwatch"),
-        *(
-            "delivery",
-            "answer",
-            "session",
-            "speakers",
-            "floor",
-            "announcer",
-            "tools",
-            "outbox",
-            "generation",
-            "briefing",
-        ),
+        *("delivery", "answer", "session", "speakers", "floor"),
+        *("announcer", "tools", "outbox", "generation", "briefing"),
         *("response", "requester", "prompter", "voice", "silence", "protection", "renewal"),
-        *("playback", "hearing", "barge_in", "captions"),
+        *("playback", "hearing", "barge_in", "captions", "hold", "fillers"),
         *("reporter", "handover", "translator", "connection"),
     )
 
@@ -92,6 +84,8 @@ class Router:
         self.renewal: Renewal | absent.NoRenewal = absent.RENEWAL
         self.barge_in: BargeIn | absent.NoBargeIn = absent.BARGE_IN
         self.captions: Captions | absent.NoCaptions = absent.CAPTIONS
+        self.hold: Hold | absent.NoHold = absent.HOLD
+        self.fillers: Fillers | absent.NoFillers = absent.FILLERS
         self.connection = absent.NoConnection()
         self._make_history()
         self._make_delivery()
@@ -162,6 +156,8 @@ class Router:
             from .playback.barge_in import BargeIn
 
             self.barge_in = BargeIn(context)
+        if options.barge_in_words or options.answer_after:
+            self.need_hold()
         if options.captions == "heard":
             from .playback.captions import Captions
 
@@ -179,6 +175,19 @@ class Router:
         from .delivery.protection import Protection
 
         self.protection = self.protection or Protection(self.context)
+
+    def need_hold(self) -> None:
+        from .hold import Hold
+
+        if not self.hold:
+            self.hold = Hold(self.context, self.history)
+            self.delivery.charts += (self.hold,)
+
+    def need_fillers(self) -> "Fillers":
+        from .delivery.fillers import Fillers
+
+        self.fillers = self.fillers or Fillers(self.context)
+        return self.fillers
 
     def need_renewal(self) -> "Renewal":
         from .delivery.renewal import Renewal

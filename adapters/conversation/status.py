@@ -13,6 +13,10 @@ def status_of(context: Context, delivery: Delivery, generation: Generation) -> S
     quiet, connected = "quiet" in states, "connected" in states
     under_way = "idle" not in states and not (context.traits.loses_ends and generation.is_whole())
     due = not states.isdisjoint(_DUE) or {"in_flight", "idle"} <= states
+    if "paused" in states:
+        return Status("listening", "quiet" if quiet else "speaking", connected)
+    if "kept_back" in states and "playing" not in states:
+        return Status("thinking", "quiet" if quiet else "speaking", connected)
     if "playing" in states or ("speaking" in states and not context.options.playback):
         return Status("speaking", "quiet" if quiet else "speaking", connected)
     thinking = under_way or "tool_open" in states or (due and quiet and connected)

@@ -20,6 +20,7 @@ from ..provider import (
     Usage,
     json_form,
 )
+from ..providers import why_no_hold
 from ..providers.base import DeltaRoutes, Service
 from .context import ID_START, Context
 
@@ -86,6 +87,8 @@ class Translator:
             raise EventError(
                 f"the traits of {self.provider.name} rule out {signal!r:.100}: it needs {needed}"
             )
+        if getattr(signal, "wait", None) is not None and (lack := why_no_hold(traits, self._context.options)):
+            raise EventError(f"wait needs {lack}")
         reply = getattr(signal, "reply", ID_START)
         if not traits.remembers and not (reply and reply.startswith(ID_START)):
             raise EventError(f"malformed event: reply must be the id of a request, not {reply!r:.50}")

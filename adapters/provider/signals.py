@@ -20,10 +20,14 @@ class UserStarted:
 
 @dataclass(frozen=True)
 class UserStopped:
-    """The speech is over. It is `committed` when it becomes an item, and `discarded` if it gets no reply."""
+    """The speech is over. It is `committed` when it becomes an item, and `discarded` if it gets no reply.
+
+    Where a reply can be held, `wait` is the seconds of quiet before one may be heard.
+    """
 
     item: str | None = None
     how: Literal["stopped", "committed", "discarded"] = "stopped"
+    wait: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class ReplyStarted:
 
 @dataclass(frozen=True)
 class ReplyText:
-    """A `delta` appends, and `final` is the item's whole text. `timing` only times text that has come.
+    """A `delta` appends, and `final` is the item's whole text. `timing` only says when text is spoken.
 
     `written` text is the reply only until the model is heard to speak. `start` and `end` are seconds
     in the message's audio; or in the session, for a provider that marks no turns.
@@ -125,12 +129,16 @@ class ServerPlayback:
 
 @dataclass(frozen=True)
 class ToolCalled:
-    """The model wants the application to run a tool. `arguments` is an object, or JSON text."""
+    """The model wants the application to run a tool. `arguments` is an object, or JSON text.
+
+    `extra_content`, such as a thought signature, is given back on this call in each prompt.
+    """
 
     name: str
     arguments: dict[str, Any] | str
     call_id: str | None = None
     reply: str | None = None
+    extra_content: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from functools import cache
 
 from .. import checks
 from ..errors import ArgumentValueError
-from ..options import Options
+from ..options import HOLDING, Options
 from ..provider import Provider, Traits
 from .base import Service
 
@@ -57,12 +57,26 @@ def _check_class(given: type[Provider]) -> None:
             raise ArgumentValueError(f"the traits of {given.name} contradict each other: {rule}")
 
 
+def why_no_hold(traits: Traits, options: Options) -> str | None:
+    """What a conversation lacks, if it cannot hold a reply."""
+    if traits.remembers:
+        return 'a provider that remembers nothing, such as "cascade": a server cannot hold a reply back'
+    if not traits.ids:
+        return "a provider with ids=True, to tell its utterances apart"
+    return None if options.gives_audio else 'playback="reported" or "realtime", to hold the audio back'
+
+
 def suited_to(provider: type[Provider], options: Options) -> type[Provider]:
     """Raises if an option is not for this provider."""
     if options.playback == "provider" and not provider.traits.plays_audio:
         raise ArgumentValueError(
             f'playback="provider" is for OpenAI over WebRTC or SIP; {provider.name.title()} plays no audio'
         )
+    for name, default in HOLDING.items():
+        if getattr(options, name) != default and (lack := why_no_hold(provider.traits, options)):
+            raise ArgumentValueError(f"{name} needs {lack}")
+    if options.portable_prompts and provider.traits.remembers:
+        raise ArgumentValueError(f"portable_prompts is for a cascade: {provider.name} is sent no prompts")
     if not options.realtime_text:
         return provider
     from .gemini import Gemini, RealtimeText

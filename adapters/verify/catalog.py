@@ -4,6 +4,7 @@ from ..aio.link import Link
 from ..aio.sockets import Connection
 from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.answer import Answer
+from ..conversation.delivery.fillers import Filler
 from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.notification import NotificationMachine
@@ -21,6 +22,7 @@ from ..conversation.history.items import Items
 from ..conversation.history.replays import Replays
 from ..conversation.history.segmenter import Segmenter
 from ..conversation.history.slots import Reply, Utterance
+from ..conversation.hold import Hold
 from ..conversation.playback.barge_in import BargeIn
 from ..conversation.playback.captions import Captions
 from ..conversation.playback.clip import Clip
@@ -53,6 +55,8 @@ PARTS: dict[str, tuple[type[Machine], ...]] = {
         Silence,
         Protection,
         Renewal,
+        Hold,
+        Filler,
     ),
     "playback": (Hearing, Clip, Playback, BargeIn, Captions),
     "attach": (Link, Connection),

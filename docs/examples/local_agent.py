@@ -12,13 +12,23 @@ import re
 import sys
 from itertools import count
 
-from turnkeeper import Audio, AudioFormat, Conversation, MessageCommitted, StopAudio, ToolCall, attach
+from turnkeeper import (
+    Audio,
+    AudioFormat,
+    Conversation,
+    MessageCommitted,
+    ReplyFailed,
+    StopAudio,
+    ToolCall,
+    attach,
+)
 
 INSTRUCTIONS = "You are a voice assistant. Answer in one or two short sentences, with no lists."
 SECONDS = {"type": "object", "properties": {"seconds": {"type": "number"}}, "required": ["seconds"]}
 TOOLS = [{"type": "function", "function": {"name": "set_timer", "parameters": SECONDS}}]
-# Given as blank, so that the reply which they cut goes on. Whisper puts noises in brackets.
-NO_WORDS = re.compile(r"(?:\W|\b[mhu]+\b|\[.*?\]|\(.*?\))*", re.IGNORECASE)
+# The detector's own 0.2 s of silence and `answer_after` add up to the wait at the end of a turn.
+TAKING_TURNS = {"barge_in_words": 1, "answer_after": 0.3, "portable_prompts": True, "failure_events": True}
+PATIENCE = {"seal_timeout": 10, "reply_timeout": 30, "resume_after": 3}  # for models on a CPU
 
 
 class Pipeline:
@@ -63,8 +73,7 @@ class Pipeline:
             self.start(self.item, self.write_down(self.item, speech))
 
     async def write_down(self, item, speech):
-        text = await self.transcribe(speech)
-        self.emit("user_text", item=item, mode="final", text="" if NO_WORDS.fullmatch(text) else text)
+        self.emit("user_text", item=item, mode="final", text=await self.transcribe(speech))
 
     async def answer(self, reply, messages):
         text, seconds = "", 0
@@ -95,9 +104,8 @@ class Pipeline:
 
 
 def new_conversation(sample_rate, **options):
-    format = AudioFormat("pcm16", sample_rate)
-    patience = {"seal_timeout": 10, "reply_timeout": 30}  # for models on a CPU
-    conversation = Conversation("cascade", playback="realtime", audio_format=format, **patience | options)
+    audio = {"playback": "realtime", "audio_format": AudioFormat("pcm16", sample_rate)}
+    conversation = Conversation("cascade", **audio | TAKING_TURNS | PATIENCE | options)
     conversation.add_context(INSTRUCTIONS)
     return conversation
 
@@ -123,6 +131,8 @@ async def talk(conversation, pipeline, sound, show=print):
                     call.run_in_background(asyncio.sleep(seconds), name="The timer")
                 case ToolCall(call_id):
                     conversation.answer_tool(call_id, "No such tool, or wrong arguments.")
+                case ReplyFailed(cause):
+                    show(f"The models gave no answer: {cause}")
                 case MessageCommitted(message):
                     show(f"{message.role}: {message.text}{' [cut off]' * message.interrupted}")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate, pairwise
 
@@ -23,8 +24,8 @@ def samples_of(audio):
 
 
 class Silero:
-    def __init__(self):
-        self.detector = VADIterator(load_silero_vad(onnx=True), min_silence_duration_ms=400)
+    def __init__(self, silence_ms=200):
+        self.detector = VADIterator(load_silero_vad(onnx=True), min_silence_duration_ms=silence_ms)
         self.unread, self.speech = b"", bytearray()
 
     def __call__(self, chunk):
@@ -55,7 +56,8 @@ class Whisper:
         sureness = torch.stack(found.scores).log_softmax(-1).amax(-1).mean()
         if len(speech) < 64_000 and sureness < -0.6:  # it makes up words for a cough, but doubts them
             return ""
-        return self.processor.decode(found.sequences[0], skip_special_tokens=True)
+        text = self.processor.decode(found.sequences[0], skip_special_tokens=True)
+        return re.sub(r"\[.*?\]|\(.*?\)|\*.*?\*", "", text)  # its notes, such as [coughs], are not speech
 
     async def __call__(self, speech):
         return await asyncio.wrap_future(self.thread.submit(self.run, speech))
@@ -86,6 +88,8 @@ def add_to(calls, part):
         calls.append((part.index, {"call_id": part.id, "name": part.function.name, "arguments": ""}))
     call = next(call for index, call in reversed(calls) if part.index in (index, None))
     call["arguments"] += part.function.arguments or ""
+    if signature := getattr(part, "extra_content", None):  # Gemini wants it back with the call
+        call["extra_content"] = signature
 
 
 def is_sound(phoneme):

@@ -32,6 +32,8 @@ REPLIES = [
     "I have found two rooms for you. The larger one looks over the river, and costs 15% more than the other.",
     "First unplug the router and count to 30. Then plug it in again, and wait until the light turns green.",
 ]
+ONE_WORD = ["Stop!", "Wait!", "No.", "Sorry?", "What?", "Pardon?"]
+HUMS = ["[[ˈmːhˈmː]]", "[[ʌhˈʌ]]", "[[m hˈmː]]"]
 RESULT = "Good news, your parcel has been found. It will come on Thursday, between 8 and 11 in the morning."
 SPOKEN = {"$42": "dollar forty two", "15%": "fifteen percent", "20": "twenty", "30": "thirty"}
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
@@ -47,13 +49,13 @@ class Reply:
 
 
 class Call:
-    def __init__(self, models, think, **options):
+    def __init__(self, models, think, silence_ms=200, **options):
         self.log, self.replies, self.think = io.StringIO(), [], think
         transcribe, self.voice = models
         self.began = time.monotonic()
         self.conversation = new_conversation(self.voice.rate, record=self.log, **options)
         self.room = Room(self.voice.rate, lambda: self.replies[-1])
-        self.pipeline = Pipeline(Silero(), transcribe, self.answer, self.voice)
+        self.pipeline = Pipeline(Silero(silence_ms), transcribe, self.answer, self.voice)
 
     async def answer(self, messages):
         self.replies.append(reply := Reply(time.monotonic(), messages[-1]))
@@ -80,6 +82,13 @@ class Call:
         await self.until(lambda: self.replies[known:] and self.replies[-1].played)
         await asyncio.sleep(self.replies[-1].played[0][0] + seconds - time.monotonic())
 
+    async def asks(self, question):
+        """Returns the seconds from its last sound to the first audio of its answer, once that plays."""
+        known = len(self.replies)
+        await self.room.says(question)
+        await self.until(lambda: self.replies[known:] and self.replies[-1].played)
+        return self.replies[-1].played[0][0] - self.room.speech_began - len(question) / 32_000
+
     async def rests(self):
         await self.until(lambda: self.conversation.status.agent == "listening" and not self.pipeline.tasks)
         await asyncio.sleep(0.5)
@@ -105,7 +114,7 @@ class Call:
 
 def scripted(chance):
     async def think(messages):
-        is_result = messages[-1]["content"].startswith("Parcel")
+        is_result = "Parcel" in messages[-1]["content"]
         for word in (RESULT if is_result else chance.choice(REPLIES)).split():
             await asyncio.sleep(0.03)
             yield f" {word}"
@@ -113,12 +122,17 @@ def scripted(chance):
     return think
 
 
-def cough(voice):
-    """Two bursts of noise, each over a short grunt."""
+def cough(voice, seed):
+    """One to three bursts of noise, each over a short grunt."""
     grunt = numpy.frombuffer(for_microphone(voice.run("Huh!")[0], voice.rate), numpy.int16)[:4_000]
-    noise = numpy.convolve(numpy.random.default_rng(0).normal(0, 5_000, len(grunt)), [0.5] * 4, "same")
+    noise = numpy.convolve(numpy.random.default_rng(seed).normal(0, 5_000, len(grunt)), [0.5] * 4, "same")
     burst = grunt + noise * numpy.exp(-numpy.arange(len(grunt)) / 1_200)
-    return numpy.tile(numpy.pad(burst, (0, 1_000)), 2).clip(-30_000, 30_000).astype(numpy.int16).tobytes()
+    return (
+        numpy.tile(numpy.pad(burst, (0, 1_000)), 1 + seed % 3)
+        .clip(-30_000, 30_000)
+        .astype(numpy.int16)
+        .tobytes()
+    )
 
 
 def judged(call, ear):
@@ -129,6 +143,27 @@ def judged(call, ear):
             spoken = [SPOKEN.get(word.strip(".,"), word) for word in reply.text.split()]
             heard = ear.words_heard(ear.transcribe(audio, call.voice.rate), spoken)
             yield reply, len(spoken), heard, timed, untimed
+
+
+async def try_sound(call, sound, has_words):
+    """Returns whether it came out right, the seconds of silence that it caused, and what was stored of it."""
+    reply, known, said = call.replies[-1], len(call.replies), len(call.conversation.history)
+    if await call.room.says(sound) is None:
+        await asyncio.sleep(0.5)
+    stops = call.room.stops
+    if stops:
+        await call.until(lambda: call.room.free_at > stops[0])
+        await asyncio.sleep(0.3)
+    starts = (start for each in call.replies[known - 1 :] for start, _ in each.played)
+    silence = min(start for start in starts if start > stops[0]) - stops[0] if stops else 0
+    was_cut = call.replies[-1] is not reply
+    text = " ".join(each.text for each in call.conversation.history[said - 1 :] if each.role == "user")
+    return was_cut == has_words and (not was_cut or bool(text)), silence, text
+
+
+def in_ms(seconds):
+    late = statistics.quantiles(seconds, n=20, method="inclusive")[-1]
+    return f"median {1000 * statistics.median(seconds):.0f} ms, 95th percentile {1000 * late:.0f} ms"
 
 
 def report(call, ear, delays, results):
@@ -142,18 +177,25 @@ def report(call, ear, delays, results):
         print(f"{len(cuts)} cuts, {label} the voice's timing: {shares[-1]:.0%} within a word")
         print(f"  words stored less words heard: {dict(sorted(ahead.items()))}")
     whole = {reply.cause["content"] for reply, words, heard, *_ in replies if heard >= words - 1}
-    unheard = [each for each in results if each.state == "delivered" and each.text not in whole]
+    unheard = [
+        each
+        for each in results
+        if each.state == "delivered" and not any(each.text in cause for cause in whole)
+    ]
     print(f"results, by state and attempts: {dict(Counter((each.state, each.attempts) for each in results))}")
     print(f"  delivered but not heard: {len(unheard)}")
-    middle, late = statistics.median(delays), statistics.quantiles(delays, n=20, method="inclusive")[-1]
-    print(f"speech to StopAudio: median {1000 * middle:.0f} ms, 95th percentile {1000 * late:.0f} ms")
+    print(f"speech to StopAudio: {in_ms(delays)}")
     return shares[0] >= 0.95 and not unheard
 
 
-async def campaign(cuts, seed, server):
+async def campaign(cuts, sounds, seed, server):
     chance, caller, models = random.Random(seed), Piper("john"), (Whisper("openai/whisper-tiny"), Piper())
     questions = [for_microphone(caller.run(text)[0], caller.rate) for text in QUESTIONS]
-    sounds = {"mm-hm": for_microphone(caller.run("[[ˈmːhˈmː]]")[0], caller.rate), "a cough": cough(caller)}
+    kinds = {
+        "coughs": lambda number: cough(caller, number),
+        "mm-hm": lambda number: for_microphone(caller.run(HUMS[number % 3])[0], caller.rate),
+        "one word": lambda number: for_microphone(caller.run(ONE_WORD[number % 6])[0], caller.rate),
+    }
     think = Chat(*server, TOOLS) if server else scripted(chance)
     delays, results, ear = [], [], Ear()
     await models[0](questions[0])  # the first run is slow
@@ -175,24 +217,36 @@ async def campaign(cuts, seed, server):
         await call.rests()
 
     async def makes_sounds(call):
-        for name, sound in sounds.items():
-            await call.room.says(questions[0])
-            await call.plays(1)
-            before, stopped = len(call.replies), await call.room.says(sound)
-            await call.rests()
-            causes = [each.cause["content"][:25] for each in call.replies[before:]]
-            print(f"  {name}: {'cuts' if stopped else 'does not cut'}; then replies to {causes}")
+        for kind, make in kinds.items():
+            trials = []
+            for sound in list(map(make, range(sounds))):
+                await call.asks(questions[0])
+                await asyncio.sleep(chance.uniform(0.5, 1.5))
+                trials.append(await try_sound(call, sound, kind == "one word"))
+            silences = [silence for _, silence, _ in trials if silence]
+            print(f"{kind}: {sum(each[0] for each in trials)} of {sounds} right; {len(silences)} paused it")
+            print(f"  silence: {in_ms(silences) if silences[1:] else silences}")
+            print(f"  stored when wrong: {[text for right, _, text in trials if not right]}", flush=True)
 
+    async def times_answers(call):
+        waits = []
+        for number in range(sounds):
+            waits.append(await call.asks(questions[number % 3]))
+            call.conversation.interrupt()
+        print(f"  end of speech to first audio: {in_ms(waits)}", flush=True)
+
+    await Call(models, think).run(makes_sounds)
+    for silence_ms, answer_after in ((500, 0), (200, 0.3)):
+        print(f"{silence_ms} ms of silence in the detector, answer_after={answer_after}")
+        await Call(models, think, silence_ms, answer_after=answer_after).run(times_answers)
     call = await Call(models, think).run(barges_in)
-    for seconds in (0, 1.2):
-        print(f"barge_in_after={seconds}")
-        await Call(models, think, barge_in_after=seconds).run(makes_sounds)
     return report(call, ear, delays, results)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuts", type=int, default=100)
+    parser.add_argument("--sounds", type=int, default=30, help="of each kind")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--server", nargs=2, metavar=("URL", "MODEL"), help="in place of the scripted model")
     sys.exit(not asyncio.run(campaign(**vars(parser.parse_args()))))

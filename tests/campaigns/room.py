@@ -15,9 +15,10 @@ _CHUNK = int(32_000 * CHUNK_SECONDS)
 
 
 def for_microphone(audio, rate):
-    """At 16 kHz, and from its first sound, so that the start of speech is known."""
+    """At 16 kHz, and from its first sound to its last, so that the times of speech are known."""
     samples = soxr.resample(samples_of(audio), rate, 16_000)
-    return (samples[numpy.argmax(abs(samples) > 0.02) :] * 20_000).astype(numpy.int16).tobytes()
+    first, last = numpy.flatnonzero(abs(samples) > 0.02)[[0, -1]]
+    return (samples[first : last + 1] * 20_000).astype(numpy.int16).tobytes()
 
 
 class Room:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from ... import limits
+from ...events import ReplyFailed
 from ...machines import answer
 from ...shapes import FailureCause
 from ..context import Context, Part
@@ -75,10 +76,12 @@ class Answer(Part, chart=answer.AnswerChart):
         self.attempts, self.cause = 1, "timeout"
 
     def count_attempt(self, _: object) -> None:
-        self.attempts += 1
+        self.attempts, self.cause = self.attempts + 1, "timeout"
 
     def forget(self, _: object) -> None:
         self.results = ()
 
     def give_up(self, _: object) -> None:
         logger.warning("gave up on an answer after %d attempt(s): %s", self.attempts, self.cause)
+        if self._context.options.failure_events:
+            self._context.events.items.append(ReplyFailed(self.cause))

@@ -25,17 +25,17 @@ class Briefing:
         self._context, self._outbox = context, outbox
         self.contexts: list[Brief] = []
         self.waiting: list[Brief] = []
-        self._before_renewal: list[Entry] | None = None
+        self._before_renewal: list[Brief] | None = None
 
     def entries(self) -> list[Entry]:
         return [entry for each in self.contexts for entry in each.entries]
 
-    def entries_for_prompt(self) -> list[Entry]:
-        return self.entries() if self._before_renewal is None else self._before_renewal
+    def for_prompt(self) -> list[Brief]:
+        return self.contexts if self._before_renewal is None else self._before_renewal
 
     def keep_from_this_session(self) -> None:
         """A renewal has begun, so contexts that come from now on are in no prompt until it is over."""
-        self._before_renewal = self.entries_for_prompt()
+        self._before_renewal = self.for_prompt()
 
     def take_as_text(self) -> str:
         taken, self.waiting = self.waiting, []

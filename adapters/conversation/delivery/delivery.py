@@ -21,7 +21,7 @@ ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
 _REASONS = {
     **dict.fromkeys(["held", "hanging_up"], "hold"),
     **dict.fromkeys(["sending", "disconnected", "finishing", "awaiting_text", "moving"], "connection"),
-    **dict.fromkeys(["provider_hears", "application_hears", "both_hear"], "user"),
+    **dict.fromkeys(["provider_hears", "application_hears", "both_hear", "wait_ahead", "waiting"], "user"),
     **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
     **dict.fromkeys(["due", "overdue", "blank", "worded"], "owed reply"),
     "tool_open": "tool call",
@@ -29,8 +29,17 @@ _REASONS = {
     "wanted": "owed reply",
 }
 _TALKING = {"provider_hears", "application_hears", "both_hear", "speaking", "thinking", "sending"}
-_SPEECH = {"provider_hears", "application_hears", "both_hear", "due", "overdue", "blank"}
-_ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted"}
+_SPEECH = {
+    "provider_hears",
+    "application_hears",
+    "both_hear",
+    "due",
+    "overdue",
+    "blank",
+    "wait_ahead",
+    "waiting",
+}
+_ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted", "waiting"}
 
 
 class Delivery:
@@ -81,7 +90,8 @@ class Delivery:
         if unique:
             result.tool_call_id = self._identity(notice)
             self.backlog.remember(result)
-        self.backlog.put(result, front=notice.priority == "high")
+        if notice.during is None:
+            self.backlog.put(result, front=notice.priority == "high")
         result.start_waiting()
         for observer in self.on_queued if is_live else ():
             observer(result)
@@ -117,7 +127,8 @@ class Delivery:
         self.backlog.forget_id(call_id)
 
     def in_line(self) -> list[NotificationMachine]:
-        return [*self.announcer.batch, *self.backlog.waiting]
+        fillers = (each for each in self.unfinished.values() if each.notice.during is not None)
+        return [*fillers, *self.announcer.batch, *self.backlog.waiting]
 
     def ended(self, result: NotificationMachine) -> None:
         del self.unfinished[result.number]
@@ -134,6 +145,8 @@ class Delivery:
         batch = self.announcer.batch
         if result in batch and not self.announcer.is_in("unrequested"):
             return (ANNOUNCEMENT,)
+        if result.notice.during is not None:
+            return (ANNOUNCEMENT,) if result.state == "sent" else ("tool call",)
         states = self.states
         reasons = [reason for state, reason in _REASONS.items() if state in states]
         if result not in batch and (batch or result is not self.backlog.front):

@@ -21,7 +21,7 @@ logger = logging.getLogger("turnkeeper")
 
 NotificationState = Literal["queued", "sent", "delivered", "expired", "failed", "cancelled"]
 ENDED = ("delivered", "expired", "failed", "cancelled")
-_LEFT_OUT = {"interruptible": True, "audio": None}
+_LEFT_OUT = {"interruptible": True, "audio": None, "during": None, "delay": 0}
 _BLOCKS_AUDIO = (
     "outcome() is awaited in the task that reads the attachment, so no audio can be played; "
     "await it in another task, or watch for NotificationChanged"
@@ -39,6 +39,8 @@ class Notice(NamedTuple):
     max_attempts: int | None = None
     interruptible: bool = True
     audio: bytes | None = None
+    during: str | None = None
+    delay: float = 0
 
     @property
     def goes_alone(self) -> bool:
@@ -46,7 +48,7 @@ class Notice(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         written = self._asdict() | {"audio": self.audio and len(self.audio)}
-        return {name: value for name, value in written.items() if _LEFT_OUT.get(name, ...) is not value}
+        return {name: value for name, value in written.items() if _LEFT_OUT.get(name, ...) != value}
 
 
 class Keeper(Protocol):

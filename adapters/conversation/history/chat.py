@@ -1,6 +1,8 @@
 """The whole call in order, and in the format of Chat Completions."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
@@ -9,16 +11,28 @@ from ...errors import ArgumentValueError
 from ...events import Message
 from ...shapes import Entry
 from ...text.json_text import cut_short, valid_arguments
-from .notes import Note, Placed, ToldNote
+from .notes import Note, Placed, ToldNote, ToolNote
 
 _LONGEST_CALL_ID = 40  # that Chat Completions takes
+
+
+class CallEntry(Entry):
+    """A call that has more than a provider's `Entry` shows."""
+
+    note: ToolNote
+
+
+def _call_entry(note: ToolNote) -> Entry:
+    entry = CallEntry("tool", note.output or "", note.call_id, note.name, note.arguments)
+    entry.note = note
+    return entry
 
 
 def entries_of(note: Note) -> Iterator[Entry]:
     if isinstance(note, ToldNote):
         yield from (Entry("system", text) for text in note.texts)
     elif note.output is not None:
-        yield Entry("tool", note.output, note.call_id, note.name, note.arguments)
+        yield _call_entry(note)
 
 
 def entries(messages: Iterable[tuple[Message, Placed]]) -> Iterator[Entry]:
@@ -46,9 +60,11 @@ def as_many_as_fit(latest_first: Iterable[Entry]) -> list[Entry]:
     room = limits.RESTORED_CHARACTERS
     for entry in islice(latest_first, limits.RESTORED_ENTRIES):
         arguments = entry.arguments if len(entry.arguments) <= limits.RESTORED_ENTRY_CHARACTERS else "{}"
-        entry = entry._replace(
-            text=cut_short(entry.text, limits.RESTORED_ENTRY_CHARACTERS), arguments=arguments
-        )
+        text = cut_short(entry.text, limits.RESTORED_ENTRY_CHARACTERS)
+        if isinstance(entry, CallEntry):
+            entry = _call_entry(replace(entry.note, output=text, arguments=arguments))
+        elif text != entry.text or arguments != entry.arguments:
+            entry = entry._replace(text=text, arguments=arguments)
         if (room := room - len(entry.text) - len(arguments)) < 0:
             break
         kept.append(entry)
@@ -74,8 +90,8 @@ def from_chat(content: object) -> list[Entry]:
         raise checks.wrong_type("content", "a str, or a list of messages", content)
     if len(content) > 2 * limits.CONTEXT_ENTRIES:
         raise limits.exceeded(limits.CONTEXT_ENTRIES, "messages of context")
-    found, calls = list[Entry](), dict[str, tuple[str, str]]()
-    for message in content:
+    found, calls = list[Entry](), dict[str, ToolNote]()
+    for number, message in enumerate(content):
         checks.one_of(
             "each role in content", role := _field(message, "role"), ("system", "user", "assistant", "tool")
         )
@@ -83,12 +99,15 @@ def from_chat(content: object) -> list[Entry]:
             raise checks.wrong_type("tool_calls in content", "a list", made)
         for call in made:
             call_id, function = _text(call, "id"), _field(call, "function")
-            calls[call_id] = _text(function, "name"), valid_arguments(_text(function, "arguments"))
+            note = ToolNote(call_id, _text(function, "name"), valid_arguments(_text(function, "arguments")))
+            calls[call_id], note.reply = note, f"{number} {made[0]['id']}"
+            if (extra := call.get("extra_content")) is not None:
+                note.extra_content = json.dumps(checks.json_copy("extra_content in content", extra))
         text = "" if made and message.get("content") is None else _text(message, "content")
         if role != "tool":
             found += [Entry(role, text)] * bool(text.strip())
         elif (call_id := _text(message, "tool_call_id")) in calls:
-            found.append(Entry(role, text, call_id, *calls.pop(call_id)))
+            found.append(_call_entry(replace(calls.pop(call_id), output=text)))
         else:
             raise ArgumentValueError(f"content has a result for {call_id[:50]!r}, but no such call before it")
     for call_id in calls:
@@ -96,19 +115,46 @@ def from_chat(content: object) -> list[Entry]:
     return found
 
 
-def as_chat(whole: Iterable[Entry]) -> list[dict[str, Any]]:
+def _extra_content(entry: Entry) -> str | None:
+    return entry.note.extra_content if isinstance(entry, CallEntry) else None
+
+
+def _steps(whole: Iterable[Entry]) -> list[list[Entry]]:
+    """Each entry alone; but calls of a reply that has `extra_content` together, where the last one stands."""
+    entries = list(whole)
+    calls = [each for each in entries if isinstance(each, CallEntry) and each.note.reply]
+    signed = {each.note.reply for each in calls if _extra_content(each)}
+    steps: list[list[Entry]] = []
+    for entry in entries:
+        if not (isinstance(entry, CallEntry) and entry.note.reply in signed):
+            steps.append([entry])
+        elif entry is (together := [each for each in calls if each.note.reply == entry.note.reply])[-1]:
+            steps.append([*sorted(together, key=lambda each: each.note.number)])
+    return steps
+
+
+def _own_id(entry: Entry, number: int) -> str:
+    if number == 0 and len(entry.call_id) <= _LONGEST_CALL_ID:
+        return entry.call_id
+    return f"{entry.call_id[: _LONGEST_CALL_ID - 10]}_{number or 1}"
+
+
+def as_chat(whole: Iterable[Entry], id_for: Callable[[Entry, int], str] = _own_id) -> list[dict[str, Any]]:
+    """`id_for` names a call. It is asked again, with a higher number, until it gives a new id."""
     messages: list[dict[str, Any]] = []
-    used, numbers = {""}, count(1)
-    for entry in whole:
-        if entry.role != "tool":
-            messages.append({"role": entry.role, "content": entry.text})
+    used = {""}
+    for step in _steps(whole):
+        if step[0].role != "tool":
+            messages.append({"role": step[0].role, "content": step[0].text})
             continue
-        call_id = entry.call_id
-        while len(call_id) > _LONGEST_CALL_ID or call_id in used:
-            call_id = f"{entry.call_id[: _LONGEST_CALL_ID - 10]}_{next(numbers)}"
-        used.add(call_id)
-        function = {"name": entry.name, "arguments": entry.arguments}
-        call = {"id": call_id, "type": "function", "function": function}
-        messages.append({"role": "assistant", "content": None, "tool_calls": [call]})
-        messages.append({"role": "tool", "tool_call_id": call_id, "content": entry.text})
+        calls: list[dict[str, Any]] = []
+        messages.append({"role": "assistant", "content": None, "tool_calls": calls})
+        for entry in step:
+            call_id = next(each for number in count() if (each := id_for(entry, number)) not in used)
+            used.add(call_id)
+            function = {"name": entry.name, "arguments": entry.arguments}
+            calls.append({"id": call_id, "type": "function", "function": function})
+            if extra := _extra_content(entry):
+                calls[-1]["extra_content"] = json.loads(extra)
+            messages.append({"role": "tool", "tool_call_id": call_id, "content": entry.text})
     return messages

@@ -12,6 +12,7 @@ from ...machines import reply, utterance
 from ...shapes import Entry
 from ...text.halves import Halves
 from ...text.heard import Played
+from ...text.words import says_the_same
 from ..context import Context
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
@@ -29,6 +30,10 @@ class History:
     asides: tuple[int, ...] = ()
     """The ids of the latest messages that neither ask nor answer anything, such as recordings."""
     _last_said: Message | None = None
+    is_waiting: Callable[[], bool] | None = None
+    """With a hold: whether the question may still change."""
+    is_aside: Callable[[Utterance], bool] | None = None
+    """With a hold: whether an utterance is only a backchannel."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -139,15 +144,42 @@ class History:
 
     def all_said(self) -> bool:
         """Whether each utterance has its final text."""
-        return all(slot.sealed_at is not None for slot in self.by_turn.values())
+        return all(slot.has_final_text() for slot in self.by_turn.values())
 
-    def has_transcripts(self) -> bool:
+    def has_transcripts(self, after: int = 0) -> bool:
         """Whether each utterance is transcribed. Without ids it seals late, so any text counts."""
         by_text = not (self.context.traits.ids or self.context.options.external_stt)
-        return all(slot.sealed_at is not None or (by_text and slot.text) for slot in self.by_turn.values())
+        slots = (slot for slot in self.by_turn.values() if slot.id > after)
+        return all(slot.sealed_at is not None or (by_text and slot.text) for slot in slots)
 
     def unsealed_replies(self) -> list[Reply]:
         return [slot for slot in self.slots if isinstance(slot, Reply) and slot.sealed_at is None]
+
+    def give_final(self, slot: Utterance, text: str) -> None:
+        """Blank text leaves an utterance the text that it has."""
+        may_change = self.is_waiting and self.is_waiting() and not self.context.options.external_stt
+        if may_change and slot.sealed_at is None and (text.strip() or slot.text):
+            slot.fire(utterance.TENTATIVE, text.strip() or slot.text)
+            self._report_words(slot)
+        else:
+            slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, text)
+
+    def seal_revisable(self) -> None:
+        for slot in [slot for slot in self.by_turn.values() if slot.is_in("revisable")]:
+            slot.give_up()
+
+    def _report_words(self, slot: Utterance) -> None:
+        """Where we answer speech, an utterance has a final text, which may call for a reply."""
+        if not (slot.turn_id and slot.text) or (slot.reported and says_the_same(slot.reported, slot.text)):
+            return
+        was_aside, had_words = slot.id in self.asides, bool(slot.reported) and slot.id not in self.asides
+        slot.reported = slot.text
+        if was_aside:
+            self.asides = tuple(each for each in self.asides if each != slot.id)
+        if self.is_aside and not had_words and self.is_aside(slot):
+            self.set_aside(slot)
+        else:
+            self.context.tell("UtteranceWorded", slot)
 
     def no_more_text(self) -> None:
         for slot in list(self.by_turn.values()):
@@ -308,13 +340,8 @@ class History:
     def _sealed(self, slot: Slot) -> None:
         if self.neighbours:
             self.neighbours.sealed(slot)
-        if (
-            not self.context.traits.answers_speech
-            and isinstance(slot, Utterance)
-            and slot.turn_id
-            and slot.text
-        ):
-            self.context.tell("UtteranceWorded", slot)
+        if not self.context.traits.answers_speech and isinstance(slot, Utterance):
+            self._report_words(slot)
         self.commit_ready()
 
     def commit_ready(self) -> None:

@@ -4,12 +4,15 @@ from ... import limits
 from ...machines import items, reply, utterance
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
+from ...text.words import says_the_same
 from .history import History
 from .placement import Placement
 from .slots import Reply, Slot, Utterance
 
 
 class Items(Machine, Placement, chart=items.ItemsChart):
+    _early_times: tuple[tuple[str | None, str, float, float | None], ...] = ()  # whose messages are to come
+
     def __init__(self, history: History) -> None:
         super().__init__()
         self._history = history
@@ -103,6 +106,8 @@ class Items(Machine, Placement, chart=items.ItemsChart):
 
     def user_text(self, item: str | None, delta: str) -> bool:
         if slot := self.utterance(item, delta):
+            if delta.strip():
+                self._reopen(slot)
             slot.fire(
                 utterance.LATE_DELTA, delta if delta.isascii() else self._history.halves.mend(item, delta)
             )
@@ -112,13 +117,23 @@ class Items(Machine, Placement, chart=items.ItemsChart):
 
     def user_draft(self, item: str | None, text: str) -> None:
         if (slot := self.utterance(item, text)) and text.strip():
+            if slot.is_in("revisable") and not says_the_same(slot.text, text):
+                self._reopen(slot)
             slot.fire(utterance.DRAFT, slot.new_in(text))
 
     def user_transcript(self, item: str | None, text: str) -> None:
         if slot := self.utterance(item, text):
             if item and slot.sealed_at is None:
                 self._said = {item: f"{slot.follows} {slot.new_in(text)}".strip()}
-            slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, slot.new_in(text))
+            self._history.give_final(slot, slot.new_in(text))
+
+    def _reopen(self, slot: Utterance) -> None:
+        """More text has come for an utterance whose final text may still change."""
+        if slot.is_in("revisable"):
+            had_ended = slot.ended is not None
+            self._history.resume_speech(slot)
+            if had_ended:
+                self._history.end_speech(slot)
 
     def timed_out(self, slot: object) -> None:
         if slot is self.latest:
@@ -154,6 +169,9 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         """The open message of this item, which is opened if it is new."""
         if item not in self._history.replies and not self.knows(item):
             self.fire(items.NEW_REPLY_ITEM, item)
+            early, self._early_times = self._early_times, ()
+            for each in early:
+                self.timed(*each)
         return self._history.replies.get(item)
 
     def reply_text(self, item: str | None, delta: str) -> bool:
@@ -168,6 +186,8 @@ class Items(Machine, Placement, chart=items.ItemsChart):
     def timed(self, item: str | None, text: str, start: float, end: float | None) -> None:
         if isinstance(slot := self._history.replies.get(item) or self.open.get(item), Reply):
             slot.add_stamp(text, start, end)
+        elif not self.knows(item) and len(self._early_times) < limits.TIMESTAMPS:
+            self._early_times += ((item, text, start, end),)
 
     def message_cut(self, item: str | None) -> None:
         if isinstance(slot := self._history.replies.get(item) or self.open.get(item), Reply):
@@ -179,6 +199,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         self.fire(items.REPLY_BEGAN)
 
     def reply_over(self) -> None:
+        self._early_times = ()
         self.fire(items.REPLY_OVER)
 
     def turn_complete(self) -> None:
@@ -208,6 +229,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
 
     def open_finished_speech(self, item: str | None) -> None:
         self.name(slot := self._history.open_utterance(), item)
+        slot.is_unsignalled = True
         self._history.end_speech(slot)
         self._history.context.tell("SpeechUnsignalled")
 

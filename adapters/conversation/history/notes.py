@@ -16,6 +16,10 @@ class ToolNote:
     """The answer as text, once there is one."""
     number: int = field(default_factory=next_number)
     told_instead: bool = False
+    reply: str | None = None
+    """In a cascade, the id of the reply that made the call."""
+    extra_content: str | None = None
+    """As JSON text."""
 
 
 @dataclass(eq=False)

@@ -35,6 +35,10 @@ class Placement:
         """Returns whether the delta prolongs a question that has no speech signals."""
         return False
 
+    def utterance(self, item: str | None, text: str = "") -> Utterance | None:
+        """Where messages have ids: the one that this text of the user's belongs to."""
+        return None
+
     def user_draft(self, item: str | None, text: str) -> None: ...
     def user_transcript(self, item: str | None, text: str) -> None: ...
     def name_typed(self, slot: Slot, item: str) -> None: ...

@@ -86,6 +86,10 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
     turn_id: int | None = None
     follows = ""
     """What had been said under the same item id, if this speech resumed it."""
+    is_unsignalled = False
+    reported = ""
+    """The final text that the routes were last told of."""
+    _so_far = ""  # its revisable text, when the speech resumed
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
@@ -106,7 +110,19 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
         return bool(self.fire(utterance.PLACED))
 
     def new_in(self, text: str) -> str:
-        return after_repeat(self.follows, text) if self.follows else text
+        text = after_repeat(self.follows, text) if self.follows else text
+        is_only_the_rest = self._so_far and text.strip() and after_repeat(self._so_far, text) == text
+        return f"{self._so_far} {text.strip()}" if is_only_the_rest else text
+
+    def has_final_text(self) -> bool:
+        return self.sealed_at is not None or self.is_in("revisable")
+
+    def take_final(self, text: str) -> None:
+        self._so_far = ""
+        self.restate(text)
+
+    def keep_text(self, _: None) -> None:
+        self._so_far = self.text
 
     def add_delta(self, delta: str) -> None:
         line = self.add_speech(delta)
@@ -174,6 +190,14 @@ class Reply(Slot, ReplyText, chart=reply.ReplyChart):
     def add_stamp(self, text: str, start: float, end: float | None) -> None:
         if len(self._stamps) < limits.TIMESTAMPS:
             self._stamps.append(Stamp(text, start, end))
+
+    def word_start(self, seconds: float) -> float | None:
+        """When the word that is playing at this time began, if that is known."""
+        stamp = next(
+            (each for each in reversed(self._stamps) if each.start <= seconds and each.text.strip()), None
+        )
+        is_playing = stamp and (stamp.end is None or seconds < stamp.end) and len(stamp.text.split()) == 1
+        return stamp.start if stamp and is_playing else None
 
     def heard_text(self, played: Played) -> str:
         text = self.text

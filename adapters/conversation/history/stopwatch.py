@@ -5,11 +5,12 @@ from .slots import Reply
 
 
 class Stopwatch:
-    __slots__ = ("_called_at", "_timers", "unvoiced")
+    __slots__ = ("_called_at", "_set_aside", "_timers", "unvoiced")
 
     def __init__(self, timers: Timers) -> None:
         self._timers = timers
         self._called_at: float | None = None
+        self._set_aside: float | None = None
         self.unvoiced: Reply | None = None
 
     def start(self) -> None:
@@ -17,6 +18,13 @@ class Stopwatch:
 
     def reset(self) -> None:
         self._called_at = None
+
+    def set_aside(self) -> None:
+        """Speech has begun that may call for nothing."""
+        self._set_aside = self._called_at
+
+    def take_back(self) -> None:
+        self._called_at = self._set_aside
 
     def reply_opened(self, slot: Reply) -> None:
         slot.called_at, self._called_at, self.unvoiced = self._called_at, None, slot

@@ -1,4 +1,4 @@
-"""One message's audio: its size and how much was played, but never the audio itself."""
+"""One message's audio: its size and how much was played. The audio itself is kept only to resume from."""
 
 from ...machines import clip
 from ...text.heard import Played
@@ -6,7 +6,7 @@ from ..context import Context, Timed
 from .no_hearing import Spoken
 
 _NEARLY_OVER = 0.5  # seconds: a reply ends in silence, and callers answer on its last syllable
-_TRUNCATION_WAIT = 1
+_TRUNCATION_WAIT = _LONGEST_REWIND = 1
 
 
 class Clip(Timed, chart=clip.ClipChart):
@@ -20,6 +20,7 @@ class Clip(Timed, chart=clip.ClipChart):
         self.message, self.item = message, message.item
         self.size = self.played = 0
         self.per_second = 1000
+        self.audio = bytearray()
         unfinished[message] = self
 
     def cut(self) -> None:
@@ -27,6 +28,14 @@ class Clip(Timed, chart=clip.ClipChart):
         at_end = 0 <= left < self.played and left <= _NEARLY_OVER * self.per_second
         needs_no_audio = not self.size and self.message.text and not any(map(str.isalnum, self.message.text))
         self.fire(clip.CUT_AT_END if at_end or needs_no_audio else clip.CUT)
+
+    def rewind(self) -> None:
+        """Go back to the start of the word that was playing, if that is near; or else to a whole sample."""
+        seconds = self.played / self.per_second
+        start = self.message.word_start(seconds)
+        if start is not None and seconds - start < _LONGEST_REWIND and self.played < self.size:
+            self.played = min(round(start * self.per_second), self.played)
+        self.played -= self.played % 2 * (self.played < self.size)
 
     def so_far(self) -> Played:
         return self._played(by_share=self.would(clip.CUT, "cut_by_share"))

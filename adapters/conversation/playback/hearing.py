@@ -30,6 +30,15 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def all_heard(self) -> bool:
         return self.is_in("all_heard")
 
+    def reply_has_audio(self) -> bool:
+        return self.is_in("voiced")
+
+    def seconds_left(self) -> float:
+        return sum(
+            each.size / each.per_second - self.played_of(message).seconds
+            for message, each in self.clips.items()
+        )
+
     def is_cut(self) -> bool:
         return self.is_in("cut")
 

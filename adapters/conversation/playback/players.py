@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from math import inf
 
+from ... import limits
 from ...audio import DEFAULT_FORMAT, AudioFormat, bytes_per_second
 from ...errors import ArgumentValueError
 from ...events import Audio
@@ -29,6 +30,8 @@ class _Run:
 
 
 class Player(Hearing):
+    _is_paused = False  # the hold chart decides that; this only says that the player is silent already
+
     def __init__(self, context: Context, playing: Playback) -> None:
         super().__init__(context, playing)
         self.total = self.position = 0
@@ -64,12 +67,31 @@ class Player(Hearing):
         return bool(runs) and (runs[0].clip is not None or any(run.clip for run in runs))
 
     def play_recording(self, message: Spoken, data: bytes) -> None:
+        is_within_reply = not self.is_in("no_reply")
+        for chunk in self._chunks(data):
+            self.fire(hearing.AUDIO, (message, chunk))
+        self.end_clip(message)
+        if not is_within_reply:
+            self.fire(hearing.REPLY_OVER)
+
+    def _chunks(self, data: bytes) -> list[bytes]:
         # Whole samples. A player may report only whole chunks, so they are short, unless that makes too many.
         size = max(self._per_second // 10, len(data) // _MOST_CHUNKS // 2, 1) * 2
-        for start in range(0, len(data), size):
-            self.fire(hearing.AUDIO, (message, data[start : start + size]))
-        self.end_clip(message)
-        self.fire(hearing.REPLY_OVER)
+        return [data[start : start + size] for start in range(0, len(data), size)]
+
+    def pause(self) -> None:
+        self._stop_audio()
+        self._is_paused = True
+
+    def resume(self) -> None:
+        if not self._is_paused:
+            return
+        self._is_paused = False
+        for each in self.clips.values():
+            each.rewind()
+            for chunk in self._chunks(bytes(each.audio[each.played :])):
+                self._queue(each, each.message.id, chunk)
+        self._go_on()
 
     def resume_count(self, mark: int, *, cut: bool) -> None:
         self.total = self.position = mark
@@ -99,7 +121,7 @@ class Player(Hearing):
     def _go_on(self) -> None:
         if self._has_speech():
             self._start_timer()
-        else:
+        elif not self._is_paused:
             self._timer.stop()
             self.fire(hearing.DRAINED)
 
@@ -116,11 +138,17 @@ class Player(Hearing):
         self._timer.stop()
         self._runs.clear()
         self.position, self.given = self.total, max(self.given, self.total)
-        self._context.events.stop_audio(self.total)
+        if not self._is_paused:
+            self._context.events.stop_audio(self.total)
 
     def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
         message, data = audio
-        self._queue(grown := self._clip(message), message.id, data)
+        grown, may_pause = self._clip(message), self._context.options.barge_in_words
+        if may_pause and sum(each.size for each in self.clips.values()) + len(data) > limits.HELD_BYTES:
+            raise limits.exceeded(limits.HELD_BYTES, "bytes of audio that are kept to resume from")
+        self._queue(grown, message.id, data)
+        if may_pause:
+            grown.audio += data
         grown.size, grown.per_second = grown.size + len(data), self._per_second
         if self._timer.due == inf:
             self._start_timer()
@@ -157,6 +185,11 @@ class RealtimePlayer(Player):
             self._play_until_now()
             self._go_on()
         super().fill(data, format)
+
+    def resume(self) -> None:
+        if self._is_paused:
+            self._as_of = self._timers.now
+        super().resume()
 
     def _next_stop(self) -> int:
         """The end of the first run, or of as much of it as the application has."""

@@ -1,10 +1,19 @@
 """A notification takes the floor, is told, and gives the floor back."""
 
+from typing import TYPE_CHECKING
+
+from ...errors import ArgumentValueError
 from ...machines import announcer, floor, session, speakers
 from ...text.heard import Played
+from ..delivery.notification import Notice, NotificationMachine
 from ..router import Router
+from .holding import end_wait
 from .playback import cut_audio, message_unheard
+from .replies import end_messages
 from .table import on_report
+
+if TYPE_CHECKING:
+    from ..delivery.fillers import Filler
 
 
 @on_report("FloorFree")
@@ -72,5 +81,51 @@ def pressed(r: Router) -> None:
 @on_report("Overruled")
 def overruled(r: Router) -> None:
     """Only the model is in the way of something urgent, so its reply and audio are stopped."""
+    if r.hold and r.hold.is_undecided():
+        return
+    end_wait(r)
     r.fire(r.speakers, speakers.STOP)
     cut_audio(r)
+
+
+def add_filler(r: Router, notice: Notice) -> NotificationMachine:
+    """`notify(during=...)`. Words that the user is speaking just now make it needless too."""
+    if not r.tools.find(notice.during or ""):
+        raise ArgumentValueError(f"during {notice.during!r} is not a call that the model made")
+    fillers = r.need_fillers()
+    fillers.check_room()
+    speech = None if r.speakers.is_in("quiet") else r.placement.latest
+    if (result := r.delivery.notify(notice)).notice.during is not None:  # or it repeats a known id
+        fillers.add(result, speech.id - 1 if speech else r.history.last_id)
+    return result
+
+
+def follow_fillers(r: Router) -> None:
+    """After each input: a filler that is no longer needed is cancelled, and one that is due may begin."""
+    if not r.fillers:
+        return
+    last = r.history.last_said()
+    r.fillers.cancel_needless(r.tools.open, last.id if last and last.role == "user" else 0)
+    is_model_quiet = not r.traits.marks_turns or r.speakers.is_in("idle") or r.speakers.is_in("awaiting_tool")
+    is_user_quiet = r.speakers.is_in("quiet") and r.history.has_transcripts(after=r.fillers.earliest())
+    is_floor_open = all(map(r.floor.is_in, ("released", "silent", "staying")))
+    if is_model_quiet and is_user_quiet and is_floor_open and not (r.hold and r.hold.is_waiting()):
+        r.fillers.play_next()
+        r.drain()
+
+
+@on_report("FillerDue")
+def filler_due(r: Router, filler: "Filler", data: bytes) -> None:
+    """A filler begins. A message that is open around the call ends first, so the history keeps its order."""
+    if not r.traits.marks_turns:
+        r.placement.end_open_reply()
+        r.drain()
+    elif r.history.replies:
+        end_messages(r)
+    r.hearing.next_message()
+    filler.slot = slot = r.history.add_recording(filler.result.text)
+    r.protection.announced(not filler.result.notice.interruptible)
+    if r.context.events.has_room_for(data):
+        r.hearing.play_recording(slot, data)
+    else:
+        message_unheard(r, slot, Played(0, None))

@@ -47,6 +47,7 @@ def audio_cut(r: Router, harmless: bool) -> None:
 def message_heard(r: Router, slot: Reply) -> None:
     """A message has played to its end, so it is final, and a notification that it told is delivered."""
     r.fire(slot, reply.HEARD)
+    r.fillers.playback_ended(slot, heard=True)
     r.announcer.playback_ended(slot, announcer.HEARD)
     r.drain()
     r.handover.give_heard(slot)
@@ -62,6 +63,7 @@ def message_shortened(r: Router, slot: Reply, played: Played) -> None:
 def message_unheard(r: Router, slot: Reply, played: Played) -> None:
     """A message was cut, so it keeps only the words that were played, and what it told is missed."""
     r.fire(slot, reply.CUT, played)
+    r.fillers.playback_ended(slot, heard=False)
     r.announcer.playback_ended(slot, announcer.UNHEARD)
     r.drain()
     r.prompter.reply_cut()

@@ -192,7 +192,7 @@ def written_text(r: Router, signal: ReplyText) -> None:
 @on_signal(ReplyText, ("mode", "timing"), marks_turns=True)
 def text_timed(r: Router, signal: ReplyText) -> None:
     """The provider says when some words are spoken, which makes a cut exact."""
-    if signal.start is not None:
+    if signal.start is not None and (r.traits.remembers or signal.reply == r.response.id):
         r.placement.timed(signal.item, signal.text, signal.start, signal.end)
 
 
@@ -320,7 +320,8 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     Besides the outcomes of `ReplyEnded`, there are our own: "empty", "timeout" and "withdrawn".
     """
     spoke = r.speakers.is_in("speaking") and not empty
-    knew_all = not (r.requester.has_unseen() or (spoke and r.speakers.is_in("due")))
+    has_question = r.prompter.is_in("worded") if r.prompter else r.speakers.is_in("due")
+    knew_all = not (r.requester.has_unseen() or (spoke and has_question))
     has_text = r.history.has_reply_text()
     if r.requester.has_unseen():  # nothing that this reply said can be about a result that came meanwhile
         r.answer.count_words_after(r.history.last_id, {})
@@ -410,6 +411,8 @@ def reply_over(r: Router) -> None:
     r.generation.reply_over()
     if r.voice:
         r.voice.reply_over()
+    if r.hold:
+        r.hold.take_kept()  # it was cancelled, so that leaves no trace
     r.tools.tell_answered(tool_call.REPLY_OVER)
 
 
@@ -434,10 +437,22 @@ def stop_reply(r: Router) -> None:
     r.fire(r.announcer, announcer.CUT)
 
 
+def cut_for_speech(r: Router) -> None:
+    """The user's speech stops the audio. Where the provider leaves it to us, it stops the reply too."""
+    if not r.traits.answers_speech:
+        r.fire(r.announcer, announcer.SPEECH_CUTS)
+    # A provider that decides for itself knows nothing of a filler.
+    r.hearing.speech(r.history.under_way(), r.traits.reports_cuts and not r.fillers.is_playing())
+    r.drain()
+    if not r.traits.answers_speech and r.traits.cancels:
+        r.fire(r.speakers, speakers.STOP)
+
+
 @on_report("CancelDue")
 def cancel_due(r: Router, outcome: str = "cancelled") -> None:
     """The model is to stop. One that remembers nothing confirms nothing, so its reply ends here."""
-    r.outbox.cancel(r.response.id)
+    if not (r.hold and r.hold.has_its_end()):
+        r.outbox.cancel(r.response.id)
     r.prompter.reply_cut()
     r.fire(r.answer, answer.PUT_OFF)
     if not r.traits.remembers:

@@ -4,6 +4,7 @@ from ...machines import announcer, answer, floor, speakers
 from ...provider import Refused
 from ..history.slots import Utterance
 from ..router import Router
+from . import holding
 from .replies import close_question, fail_own_reply, interrupt
 from .speech import note_user_activity, question_opened
 from .table import on_report, on_signal
@@ -18,7 +19,10 @@ def typed(r: Router, text: str) -> None:
     r.generation.end_if_played()
     r.drain()
     # A reply that has yet to say anything would follow this text in the history without having seen it.
-    if not r.traits.remembers and r.response.is_awaited():
+    holding.end_wait(r)
+    if r.hold and not r.hold.is_in("free") and holding.is_unvoiced(r):
+        holding.cancel_unvoiced(r)
+    elif not r.traits.remembers and r.response.is_awaited():
         r.fire(r.speakers, speakers.STOP)
     slot = r.history.add_typed(text)
     if r.traits.requests:
@@ -68,6 +72,9 @@ def utterance_worded(r: Router, slot: Utterance) -> None:
     r.prompter.words()
     r.silence.user_spoke()
     r.answer.ask(slot.id, typed=False)
+    if r.hold:
+        note_user_activity(r)
+        r.hold.words_came()
 
 
 @on_report("WordedTurn")
@@ -180,6 +187,8 @@ def request_due(r: Router) -> None:
 def request_left(r: Router, request: str) -> None:
     """A provider that remembers nothing reports no start of a reply, so its request stands for that."""
     r.prompter.moved_on()
+    if r.hold:
+        r.hold.requested()
     r.response.requested(request)
 
 

@@ -3,6 +3,7 @@
 from ...machines import announcer, answer, floor, generation, playback, session, speakers, tool_call
 from ...provider import Configured, Fatal, HungUp, Resumable, SessionEnding, SessionStarted, Usage
 from ..router import Router
+from . import holding
 from .replies import close_question, end_messages, response_ended
 from .table import on_report, on_signal
 
@@ -89,6 +90,7 @@ def left_at_tool_call(r: Router) -> None:
 @on_report("Disconnected")
 def disconnected(r: Router) -> None:
     """We are offline. A notification in flight goes back into the queue, and uses no attempt."""
+    holding.decide_at_drop(r)
     if r.announcer.batch and not (r.announcer.is_in("playing") and r.gives_audio):
         r.fire(r.floor, floor.GOODBYE_PUT_OFF)
     r.fire(r.announcer, announcer.DISCONNECTED)
@@ -260,4 +262,5 @@ def closed(r: Router) -> None:
 def end_call(r: Router) -> None:
     """A closed call keeps no notification and no timer, not even one that a later input makes."""
     r.announcer.fail_waiting()
+    r.fillers.fail_waiting()
     r.timers.clear()

@@ -4,7 +4,8 @@ from ...machines import announcer, answer, detector, floor, speakers, tool_call
 from ...provider import UserStarted, UserStopped, UserText
 from ..history.slots import Utterance
 from ..router import Router
-from .replies import cancel_due, interrupt, place_words
+from . import holding
+from .replies import cut_for_speech, interrupt, place_words
 from .table import on_report, on_signal
 
 # What the signs of speech share.
@@ -22,7 +23,8 @@ def give_way_to_speech(r: Router) -> None:
     r.replays.user_spoke()
     if not r.protected:
         r.fire(r.announcer, announcer.USER_SPOKE)
-    note_user_activity(r)
+    if not (r.hold and holding.holds_for_speech(r)):  # otherwise only words call a goodbye off
+        note_user_activity(r)
     if r.traits.answers_speech:  # otherwise only its words count, and `utterance_worded` sees them
         r.fire(r.answer, answer.SPEECH)
         r.silence.user_spoke()
@@ -46,26 +48,25 @@ def await_words(r: Router) -> None:
     if r.outbox.withdraw(r.requester):
         r.prompter.reply_cut()
         r.fire(r.answer, answer.PUT_OFF)
+    holding.speech_meets_reply(r)
 
 
 def withdraw_unbegun_reply(r: Router) -> None:
     """Speech too short to cut a reply still keeps one from beginning. Any earlier audio plays on."""
-    if r.voice and r.response.is_open() and not r.voice.has_begun() and not r.protected:
+    is_unbegun = r.voice and r.response.is_open() and not r.voice.has_begun()
+    if is_unbegun and not (r.protected or holding.holds_for_speech(r)):
         r.fire(r.announcer, announcer.SPEECH_CUTS)
-        cancel_due(r, "withdrawn")
-        r.drain()
+        holding.cancel_unvoiced(r)
 
 
 def speech_cuts(r: Router) -> None:
-    """The user's speech stops the audio. Where the provider leaves it to us, it stops the reply too."""
+    """The speech has lasted long enough to stop a reply, or with `barge_in_words` to pause it."""
     if r.protected:
         return
-    if not r.traits.answers_speech:
-        r.fire(r.announcer, announcer.SPEECH_CUTS)
-    r.hearing.speech(r.history.under_way(), r.traits.reports_cuts)
-    r.drain()
-    if not r.traits.answers_speech and r.traits.cancels:
-        r.fire(r.speakers, speakers.STOP)
+    if holding.holds_for_speech(r):
+        holding.pause_for_speech(r)
+    else:
+        cut_for_speech(r)
 
 
 @on_report("SpeechLasted")
@@ -99,9 +100,9 @@ def user_started(r: Router, signal: UserStarted) -> None:
     r.drain()
     if r.traits.ids and not r.traits.requests and not r.protected:  # without ids, see `question_opened`
         r.fire(r.announcer, announcer.UNANSWERED)
-    r.stopwatch.reset()
     if not r.traits.answers_speech:
         await_words(r)
+    r.stopwatch.reset()
     if r.barge_in:
         withdraw_unbegun_reply(r)
     else:
@@ -111,12 +112,13 @@ def user_started(r: Router, signal: UserStarted) -> None:
 
 
 @on_signal(UserStopped, ("how", "stopped"), marks_turns=True)
-def user_stopped(r: Router, _: UserStopped) -> None:
+def user_stopped(r: Router, signal: UserStopped) -> None:
     """The user has finished, so a reply is due, and its latency counts from now."""
     if r.traits.loses_ends:
         r.generation.user_finished()
         r.drain()
     r.stopwatch.start()
+    holding.set_wait(r, signal.wait)
     end_speech(r)
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
 
@@ -129,6 +131,8 @@ def speech_committed(r: Router, signal: UserStopped) -> None:
         r.fire(r.answer, answer.PUT_OFF)
     if not r.speakers.is_in("due") or r.speakers.provider_hears():
         r.stopwatch.start()
+    if signal.wait is not None:
+        holding.set_wait(r, signal.wait)
     r.barge_in.speech_ended()
     r.placement.speech_committed(signal.item)
     r.drain()
@@ -209,6 +213,12 @@ def user_draft(r: Router, signal: UserText) -> None:
 @on_signal(UserText, ("mode", "final"), marks_turns=True)
 def user_transcript(r: Router, signal: UserText) -> None:
     """The utterance has its final text, so it seals, and the messages behind it may be committed."""
+    if r.hold:  # the speech must be known before its text is weighed, and this may be its only sign
+        slot = r.placement.utterance(signal.item, signal.text)
+        r.drain()
+        r.hold.preview = ""
+        if slot and slot.is_unsignalled and r.context.options.answer_after and r.speakers.is_in("quiet"):
+            r.hold.wait_again()
     r.placement.user_transcript(signal.item, signal.text)
 
 
@@ -218,6 +228,9 @@ def user_preview(r: Router, signal: UserText) -> None:
     if signal.text.strip():
         text_before_commit(r)
         r.history.preview(signal.text)
+        if r.hold and holding.holds_for_speech(r):
+            holding.speech_meets_reply(r)
+            r.hold.preview = signal.text
         r.fire(r.speakers, speakers.USER_TEXT)
 
 
@@ -265,7 +278,7 @@ def words_began(r: Router) -> None:
     The model stops for the user by itself, but it knows nothing of a recording, so we cut that.
     """
     question_opened(r)
-    if r.announcer.plays_recording() and not r.protected:
+    if (r.announcer.plays_recording() or r.fillers.is_playing()) and not r.protected:
         r.hearing.speech((), suspected=False)
         r.drain()
     r.fire(r.speakers, speakers.PROVIDER_SPEECH)

@@ -2,6 +2,7 @@
 
 from ...machines import announcer, answer, floor, speakers, tool_call
 from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
+from ...text.json_text import as_text
 from ..delivery.tools import ToolCallMachine
 from ..router import Router
 from .replies import close_question, end_messages
@@ -18,11 +19,11 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
     r.drain()
     if not call:
         return
-    call.keep_note(r.history.note_call(call.call_id, signal.name, call.arguments))
-    if (
-        r.floor.is_in("unwanted") and not r.requester.has_unseen()
-    ):  # from now on it is the result that is owed
-        close_question(r, answer.ANSWERED)
+    call.keep_note(note := r.history.note_call(call.call_id, signal.name, call.arguments))
+    note.reply = None if r.traits.remembers else signal.reply
+    note.extra_content = None if signal.extra_content is None else as_text(signal.extra_content)
+    if r.floor.is_in("unwanted") and not r.requester.has_unseen():
+        close_question(r, answer.ANSWERED)  # from now on it is the result that is owed
     r.voice.tool_called()
     r.protection.tool_called()
     r.renewal.tool_called()

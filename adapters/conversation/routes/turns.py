@@ -2,6 +2,8 @@
 
 from ...machines import answer, floor, speakers
 from ..router import Router
+from . import holding
+from .announcements import follow_fillers
 from .sessions import end_call
 from .table import on_report
 
@@ -10,7 +12,11 @@ from .table import on_report
 def settle(r: Router) -> None:
     """An input has done more than add text, so whatever was waiting may now be free to go."""
     if r.protection:
-        r.protection.follow(r.announcer.is_on_air(), r.hearing.all_heard())
+        r.protection.follow(r.announcer.is_on_air() or r.fillers.is_playing(), r.hearing.all_heard())
+    if r.hold:
+        holding.decide(r)
+    if r.fillers and not r.session.is_in("closed"):
+        follow_fillers(r)
     if r.briefing.waiting and not r.traits.seeds_interrupt and r.takes_context:
         r.briefing.release()
     if r.traits.batches_results and r.renewing and r.answer.is_in("settled"):
@@ -36,11 +42,20 @@ def poll(r: Router) -> None:
     if r.session.is_in("closed"):
         end_call(r)
     if r.prompter:
-        if r.speakers.is_in("quiet") and r.speakers.is_in("idle"):
+        thinks_ahead = r.hold and r.context.options.answer_after and r.hold.is_in("wait_ahead")
+        is_finished = r.speakers.is_in("quiet") or (thinks_ahead and r.prompter.is_in("worded"))
+        if is_finished and r.speakers.is_in("idle"):
             r.prompter.follow(all_in=r.history.all_said() and r.hearing.all_heard())
             r.drain()
         if r.prompter.has_turn():  # nothing takes the floor until the user's words are in
             return
+        if (
+            thinks_ahead
+            and r.speakers.is_in("idle")
+            and r.session.is_in("connected")
+            and not r.tools.blocking
+        ):
+            r.fire(r.floor, floor.NOBODY_DUE)  # a wanted reply need not wait for the stop, since it is held
     r.speakers.fire(speakers.POLL)
     if r.reports:
         r.drain()
@@ -50,6 +65,7 @@ def press_for_the_floor(r: Router) -> None:
     """A high-priority notification is first in line, so it may stop a reply and take the floor."""
     if r.session.is_in("connected") and not r.protected and not r.renewing:
         r.fire(r.floor, floor.URGENT)
+        holding.decide(r)
         poll(r)
 
 
@@ -72,7 +88,7 @@ def nobody_is_due(r: Router) -> None:
     if r.traits.seeds_interrupt and r.briefing.waiting and r.floor.is_in("clear") and r.takes_context:
         r.briefing.release()
     has_work = r.announcer.backlog.waiting or r.announcer.batch or r.prompter or not r.floor.is_in("staying")
-    if has_work and r.session.is_in("not_sending") and not r.renewing:
+    if has_work and r.session.is_in("not_sending") and not (r.renewing or (r.hold and r.hold.is_waiting())):
         r.fire(r.floor, floor.LINE_FREE)
     r.fire(r.floor, floor.NOBODY_DUE)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ... import checks, limits, providers, stored
 from ...errors import ArgumentValueError, TurnkeeperError
-from ...options import options_in
+from ...options import HOLDING, options_in
 from ...provider import Provider, Usage
 from ..history.chat import from_chat
 
@@ -71,7 +71,14 @@ def _list(check: Check, limit: int | None = None) -> Check:
 
 
 _FLAG, _COUNT, _ID = _kind(bool), _from(0), checks.identifier
-_CALL_NOTE = _object(id=_ID, name=_ID, arguments=checks.text, output=_or_null(checks.text), open=_FLAG)
+_CALL_NOTE = _object(
+    {"reply": _ID, "extra_content": checks.json_copy},
+    id=_ID,
+    name=_ID,
+    arguments=checks.text,
+    output=_or_null(checks.text),
+    open=_FLAG,
+)
 _NOTES = _list(_object(at=_COUNT, told=_list(checks.words), call=_or_null(_CALL_NOTE)))
 _MESSAGE = _object(
     {"latency": _or_null(stored.seconds)},
@@ -170,6 +177,8 @@ def options_for(snapshot: dict[str, Any], provider: str | type[Provider]) -> dic
     options, old, new = options_in(snapshot["options"]), snapshot["provider"], providers.load(provider)
     if providers.protocol_of(new.name) != providers.protocol_of(old):
         options |= {"realtime_text": False, "audio_format": None}
+        if new.traits.remembers:
+            options |= {**HOLDING, "portable_prompts": False}
         if options.get("playback") == "provider":
             options |= {"playback": None, "captions": "generated"}
         if (

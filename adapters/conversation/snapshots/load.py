@@ -1,6 +1,7 @@
 """Brings a new conversation to where a snapshot stands, through the events of its charts."""
 
 import copy
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,6 +46,8 @@ def _notes(written: list[Json], live: dict[str, ToolNote]) -> Placed:
                 )
             )
             note.told_instead = call.get("told_instead") is True
+            note.reply = call.get("reply")
+            note.extra_content = json.dumps(call["extra_content"]) if "extra_content" in call else None
             live |= {note.call_id: note} if call["open"] else {}
     return tuple(placed)
 
@@ -70,7 +73,9 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
     events = router.context.events.items
     for each in written:
         before = len(events)
-        notice = Notice(**{name: each[name] for name in Notice._fields[:-1] if name in each})
+        notice = Notice(
+            **{name: each[name] for name in Notice._fields[: Notice._fields.index("audio")] if name in each}
+        )
         if not notice.interruptible:
             router.need_protection()
         result = router.delivery.enqueue(notice, unique=each["unique"], is_live=each["state"] == "queued")

@@ -1,12 +1,14 @@
 """Writes a snapshot. It only reads the conversation, and works out what a drop would do."""
 
 import copy
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
+from ... import limits
 from ...events import Message
 from ...provider import AnswerCall, RequestReply, Say
 from ...stored import message_as_json
@@ -37,6 +39,8 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
                 "output": note.output,
             }
             call |= {"told_instead": True} if note.told_instead else {}
+            call |= {"reply": note.reply} if note.reply else {}
+            call |= {"extra_content": json.loads(note.extra_content)} if note.extra_content else {}
             written.append({"at": at, "told": [], "call": call | {"open": note in live}})
     return written
 
@@ -153,6 +157,12 @@ def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
     return written
 
 
+def _backchannels(router: Router) -> list[int]:
+    """The utterances that a drop would seal as only that."""
+    unfinished = [slot for slot in router.history.by_turn.values() if slot.text and not slot.reported]
+    return [slot.id for slot in unfinished if router.hold and router.hold.is_aside(slot)]
+
+
 def _steering(router: Router, unsent: list[Outgoing]) -> Json:
     """The keys that are left out when they are empty."""
     untold = [*router.briefing.waiting, *(each.owner for each in unsent)]
@@ -164,7 +174,7 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
         ],
         "summary": summary and {"text": summary[0], "through": summary[1]},
         "owed_results": [note.call_id for note in _owed_results(router)],
-        "asides": list(router.history.asides),
+        "asides": [*router.history.asides, *_backchannels(router)][-limits.RESTORED_ENTRIES :],
         "closed_through": router.answer.closed_through * _is_owed(router),
         "was_typed": router.answer.was_typed and bool(router.voice),
         "usage": {name: value for name, value in vars(usage).items() if value},

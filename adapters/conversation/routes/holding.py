@@ -1,0 +1,189 @@
+"""A held reply: what holds it, what is kept back meanwhile, and how it is released or cancelled."""
+
+from ...machines import announcer, floor, hold, speakers
+from ...provider import MessageEnded, OtherOutput, ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
+from ..router import Router
+from .replies import cancel_due, cut_for_speech, note_own_text
+from .table import name_of, on_report
+
+_OUTPUT = (ReplyText, ReplyAudio, ToolCalled, OtherOutput, MessageEnded, ReplyEnded)
+_NEAR_THE_END = 1  # seconds left to play
+
+
+def has_reply(r: Router) -> bool:
+    return r.response.is_open() or not r.hearing.all_heard()
+
+
+def is_unvoiced(r: Router) -> bool:
+    """Whether a reply is under way, and none of its audio has been given."""
+    return r.response.is_open() and not r.hearing.reply_has_audio()
+
+
+def holds_for_speech(r: Router) -> bool:
+    """Whether speech now holds the reply, where it would otherwise cut it or keep it from beginning."""
+    if not r.hold or r.protected or not has_reply(r):
+        return False
+    waits = r.context.options.answer_after or r.hold.is_waiting() or not r.hold.is_in("free")
+    return bool(r.context.options.barge_in_words or (waits and is_unvoiced(r) and r.hearing.all_heard()))
+
+
+def speech_meets_reply(r: Router) -> None:
+    """Speech has begun. How many words it needs depends on how far the reply has got."""
+    if not r.hold:
+        return
+    if not holds_for_speech(r):
+        r.fire(r.hold, hold.DECIDED)
+        return
+    if not r.hold.is_deciding():
+        r.stopwatch.set_aside()
+    no_more = not (r.response.is_open() or r.floor.is_in("wanted") or r.tools.blocking)
+    if is_unvoiced(r) and r.hearing.all_heard():
+        r.hold.speech_began(hold.SPEECH_BEFORE_AUDIO)
+    elif no_more and r.hearing.seconds_left() < _NEAR_THE_END:
+        r.hold.speech_began(hold.SPEECH_AT_END)
+    else:
+        r.hold.speech_began(hold.SPEECH_OVER_REPLY)
+
+
+def pause_for_speech(r: Router) -> None:
+    """Speech would have cut the reply. `decide` pauses it, unless the rest of this input settles it."""
+    if r.hold and r.hold.is_deciding() and not r.hold.is_in("before_audio") and r.hold.may_pause():
+        r.fire(r.hold, hold.PAUSE_DUE)
+
+
+def set_wait(r: Router, seconds: float | None) -> None:
+    """The user has stopped. That sets the wait if it has `seconds`, or if they had stopped already."""
+    if seconds is not None:
+        r.need_hold()
+    if not r.hold:
+        return
+    for slot in r.history.by_turn.values():
+        slot.is_unsignalled = False
+    is_again = r.speakers.is_in("quiet")
+    is_playing = has_reply(r) and not is_unvoiced(r) and not r.hold.is_in("paused")
+    if (seconds is not None or is_again) and not (is_again and is_playing):
+        r.fire(r.hold, hold.WAIT_SET, r.context.options.answer_after if seconds is None else seconds)
+
+
+def end_wait(r: Router) -> None:
+    if r.hold:
+        r.fire(r.hold, hold.WAIT_OVER)
+
+
+@on_report("WaitOver")
+def wait_over(r: Router) -> None:
+    """The question can no longer change, so it is committed."""
+    r.history.seal_revisable()
+
+
+def keep_back(r: Router, signal: Signal) -> bool:
+    """Returns whether the signal is output of a held reply, which is kept until that is released.
+
+    The response and voice charts still see it come, so that neither gives up on a reply for being held.
+    """
+    if not r.hold or r.hold.is_in("free") or not isinstance(signal, _OUTPUT):
+        return False
+    if signal.reply != r.response.id or (isinstance(signal, ReplyText) and signal.mode == "timing"):
+        return False
+    if r.hold.has_its_end():
+        return True
+    if isinstance(signal, ReplyEnded):
+        lacks = bool(r.voice and r.voice.is_lacking())
+        has_failed = signal.outcome == "failed" or (signal.outcome == "completed" and lacks)
+        if not r.hold.kept or (has_failed and is_unvoiced(r)):
+            return False
+    r.fire(r.hold, hold.OUTPUT, signal)
+    r.response.takes_output(signal.reply)
+    if isinstance(signal, ReplyText):
+        note_own_text(r, signal)
+    elif isinstance(signal, ToolCalled):
+        r.voice.tool_called()
+    elif isinstance(signal, ReplyAudio) and signal.data and r.voice:
+        r.voice.audio_came()
+    return True
+
+
+def decide(r: Router) -> None:
+    """After each input: cancel the reply for the user's words, hold it, or release it.
+
+    This waits for the whole input, since one final text can both begin a sound and show that it is only that.
+    """
+    if not r.hold:
+        return
+    r.hold.follow(quiet=r.speakers.is_in("quiet"))
+    r.drain()
+    if has_reply(r) and not r.protected and r.hold.is_barge_in():
+        barge_in(r)
+    is_undecided = r.hold.is_undecided()
+    if r.hold.is_in("pausing"):
+        r.fire(r.hold, hold.PAUSE if is_undecided and has_reply(r) else hold.NO_PAUSE)
+    if r.hold.is_over():
+        speech_over(r)
+    can_be_held = has_reply(r) if r.hold.is_in("paused") else is_unvoiced(r) and not r.protected
+    if can_be_held and (is_undecided or r.hold.is_waiting()):
+        r.fire(r.hold, hold.HOLD)
+        r.fire(r.speakers, speakers.HELD)
+    else:
+        r.fire(r.hold, hold.RELEASE)
+    if not has_reply(r):
+        r.hold.pauses = 0
+
+
+def speech_over(r: Router) -> None:
+    """No more can come of the speech. If it was only a sound, the call goes on as if it had not been."""
+    if not r.hold:
+        return
+    if r.hold.is_deciding() and r.prompter and r.prompter.is_in("blank") and has_reply(r):
+        r.prompter.follow(all_in=True)
+        r.stopwatch.take_back()
+    r.fire(r.hold, hold.DECIDED)
+    r.hold.forget_speech()
+
+
+def barge_in(r: Router) -> None:
+    """The speech has enough words, or has gone on too long, so the reply is over where it stands."""
+    if r.hold:
+        r.hold.forget_speech()
+    r.prompter.speech()
+    r.fire(r.floor, floor.STAY_ON)
+    if is_unvoiced(r) and r.hearing.all_heard():
+        r.fire(r.announcer, announcer.SPEECH_CUTS)
+        cancel_unvoiced(r)
+    else:
+        cut_for_speech(r)
+
+
+def cancel_unvoiced(r: Router) -> None:
+    """The caller has had none of this reply, so there is no audio to stop."""
+    cancel_due(r, "withdrawn")
+    r.drain()
+
+
+@on_report("PauseDue")
+def pause_due(r: Router) -> None:
+    """The speech is undecided, so the audio stops, and its rest is kept."""
+    r.hearing.pause()
+
+
+@on_report("Released")
+def released(r: Router) -> None:
+    """Nothing holds the reply any more. Its unplayed audio is given again, then all that was kept back."""
+    r.hearing.resume()
+    r.drain()
+    r.fire(r.speakers, speakers.RELEASED)
+    for signal in r.hold.take_kept() if r.hold else ():
+        r.routes[name_of(signal)](r, signal)
+        r.drain()
+
+
+def decide_at_drop(r: Router) -> None:
+    """No more words will come. A reply that the caller has begun to hear plays out, unless they cut it."""
+    if not r.hold:
+        return
+    end_wait(r)
+    r.history.no_more_text()
+    r.drain()
+    if has_reply(r) and not r.protected and r.hold.is_barge_in():
+        barge_in(r)
+    elif not is_unvoiced(r):
+        r.fire(r.hold, hold.RELEASE)

@@ -1,0 +1,86 @@
+from statemachine import State
+
+from .runtime.declaring import Chart, Event, never, stay, tell
+
+PAUSE_DUE = Event("pause_due")  # speech would have cut the audio
+PAUSE = Event("pause")  # the whole input is in, and the speech is still undecided
+NO_PAUSE = Event("no_pause")
+HOLD = Event("hold")  # a reply that has given no audio has a reason to wait
+RELEASE = Event("release")
+OUTPUT = Event("output")
+SPEECH_OVER_REPLY = Event("speech_over_reply")
+SPEECH_BEFORE_AUDIO = Event("speech_before_audio")
+SPEECH_AT_END = Event("speech_at_end")
+DECIDED = Event("decided")
+SOUND = Event("sound")
+QUIET = Event("quiet")
+SOUND_TIMEOUT = Event("sound_timeout")
+WAIT_DUE = Event("wait_due")  # with `answer_after`, the user speaks
+WAIT_SET = Event("wait_set")
+WAIT_OVER = Event("wait_over")
+
+_RELEASED = tell("Released")
+
+
+class HoldChart(Chart):
+    """A reply that is held: it goes on generating, but what it gives is kept back.
+
+    There are two reasons to hold it. The user has made a sound, and it is undecided whether that has
+    enough words to be a barge-in. Or they may not have finished, so we are waiting. A reply whose audio has
+    begun is `paused` too. Once neither reason is left it is released, unless words have cancelled it.
+    """
+
+    class holding(State.Parallel):
+        class reply(State.Compound):
+            free = State(initial=True)
+            kept_back = State()
+            pausing = State()
+            paused = State()
+
+            pause_due = pausing.from_(free, kept_back) | stay(pausing, paused)
+            pause = pausing.to(paused, on=tell("PauseDue")) | never(free, kept_back, paused)
+            no_pause = pausing.to(kept_back) | never(free, kept_back, paused)
+            hold = free.to(kept_back) | stay(kept_back, paused) | never(pausing)
+            output = stay(kept_back, paused, on="keep") | never(free, pausing)
+            release = (
+                kept_back.to(free, on=_RELEASED)
+                | paused.to(free, on=["count_pause", _RELEASED])
+                | stay(free)
+                | never(pausing)
+            )
+
+        class speech(State.Compound):
+            nothing_to_decide = State(initial=True)
+            over_reply = State()  # it takes `barge_in_words`
+            before_audio = State()  # one word is more of the question
+            at_end = State()  # even a backchannel is an answer
+
+            speech_over_reply = over_reply.from_(nothing_to_decide, before_audio, at_end) | stay(over_reply)
+            speech_before_audio = before_audio.from_(nothing_to_decide, over_reply, at_end) | stay(
+                before_audio
+            )
+            speech_at_end = at_end.from_(nothing_to_decide, over_reply, before_audio) | stay(at_end)
+            decided = nothing_to_decide.from_(over_reply, before_audio, at_end) | stay(nothing_to_decide)
+
+        class voice(State.Compound):
+            no_sound = State(initial=True)
+            sounding = State()
+            too_long = State()
+            just_stopped = State()  # for `resume_after`
+
+            sound = sounding.from_(no_sound, just_stopped, on="time_sound") | stay(sounding, too_long)
+            quiet = just_stopped.from_(sounding, too_long, on="time_quiet") | stay(no_sound, just_stopped)
+            sound_timeout = sounding.to(too_long) | just_stopped.to(no_sound) | never(no_sound, too_long)
+
+        class wait(State.Compound):
+            no_wait = State(initial=True)
+            wait_ahead = State()  # it will count from the end of the speech
+            waiting = State()
+
+            wait_due = no_wait.to(wait_ahead) | stay(wait_ahead, waiting)
+            sound = waiting.to(wait_ahead, on="stop_wait") | stay(no_wait, wait_ahead)
+            quiet = wait_ahead.to(waiting, on="start_usual_wait") | stay(no_wait, waiting)
+            wait_set = waiting.from_(no_wait, wait_ahead, waiting, on="start_wait")
+            wait_over = no_wait.from_(wait_ahead, waiting, on=["forget_wait", tell("WaitOver")]) | stay(
+                no_wait
+            )
