@@ -55,11 +55,9 @@ class HoldChart(Chart):
             before_audio = State()  # one word is more of the question
             at_end = State()  # even a backchannel is an answer
 
-            speech_over_reply = over_reply.from_(nothing_to_decide, before_audio, at_end) | stay(over_reply)
-            speech_before_audio = before_audio.from_(nothing_to_decide, over_reply, at_end) | stay(
-                before_audio
-            )
-            speech_at_end = at_end.from_(nothing_to_decide, over_reply, before_audio) | stay(at_end)
+            speech_over_reply = nothing_to_decide.to(over_reply) | stay(over_reply, before_audio, at_end)
+            speech_before_audio = nothing_to_decide.to(before_audio) | stay(over_reply, before_audio, at_end)
+            speech_at_end = nothing_to_decide.to(at_end) | stay(over_reply, before_audio, at_end)
             decided = nothing_to_decide.from_(over_reply, before_audio, at_end) | stay(nothing_to_decide)
 
         class voice(State.Compound):

@@ -36,6 +36,24 @@ def barge_in() -> Story:
     return story
 
 
+def held_reply() -> Story:
+    """The caller says "mm-hm" over a reply, in a cascade. It pauses, and then goes on with no new request."""
+    story = Story("held-reply", "cascade", playback="realtime", barge_in_words=1)
+    wire = story.wire
+    _asks(story, "What do you stock?")
+    wire.reply_starts(story.frames[-1])
+    story.receives(
+        "", wire.says("Road bikes and folding bikes.") + wire.audio(_SECOND * 3) + wire.reply_ends()
+    )
+    story.waits("", 1.5)
+    story.begins()
+    story.receives("Halfway through the reply's audio, the caller makes a sound", wire.speech_starts())
+    story.receives(
+        "It stops, and its transcript is a backchannel", wire.speech_stops() + wire.transcribes("Mm-hm.")
+    )
+    return story
+
+
 def tool_call() -> Story:
     """The model calls a tool, on OpenAI. The reply to its result is requested once the floor is free."""
     story = Story("tool-call", "openai")
@@ -76,4 +94,4 @@ def reconnect() -> Story:
     return story
 
 
-STORIES = (plain_turn, barge_in, tool_call, result_told_again, reconnect)
+STORIES = (plain_turn, barge_in, held_reply, tool_call, result_told_again, reconnect)

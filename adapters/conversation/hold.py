@@ -60,8 +60,9 @@ class Hold(Part, chart=hold.HoldChart):
     def speech_began(self, where: Event) -> None:
         if self.is_in("free"):  # words add up only from a hold on
             self._speech = {slot: known for slot, known in self._speech.items() if slot.sealed_at is None}
-        if not (self.is_deciding() and self.is_in("paused")):
-            self.fire(where)
+        if not self.is_in("paused"):  # the reply may have got further since the last sound
+            self.fire(hold.DECIDED)
+        self.fire(where)
 
     def _utterances(self) -> dict[Utterance, str]:
         for slot in self._history.by_turn.values() if self.is_deciding() else ():

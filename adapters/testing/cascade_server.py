@@ -31,13 +31,16 @@ class CascadeServer:
         item = f"speech_at_{world.clock.now}" if named else None
         world.emit([wire.speech_starts()[0] | {"item": item}], partial(world.begins, said, signalled=True))
         pieces = [] if world.has("empty turns", 0.3) else world.transcript(said)
+        if pieces and world.holds and world.has("held replies", 0.4):
+            pieces = ["Mm", "-hm"]
         for count, piece in enumerate(pieces, 1):
             yield seconds / (len(pieces) + 1)
             draft = wire.transcribes(whole("".join(pieces[:count])), "draft", item)
             events = draft if world.has("odd speech ends") else wire.transcribes(piece, "delta", item)
             world.emit(events, partial(world.adds, said, piece))
         yield seconds / (len(pieces) + 1)
-        world.emit(wire.speech_stops(), partial(world.speech_ends, said))
+        wait = world.chance.choice([None, None, 0, 2]) if world.waits else None
+        world.emit([wire.speech_stops()[0] | {"wait": wait}], partial(world.speech_ends, said))
         yield world.chance.uniform(0, 1.4 if item else 0.01)
         if not world.has("missing transcripts", 0.3):
             final = world.final_transcript(pieces) if pieces else ""

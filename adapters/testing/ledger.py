@@ -4,6 +4,7 @@ It sees only the frames, the server's events, the caller's ear and the public AP
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -87,7 +88,11 @@ class Ledger:
         if carries_on or self._is_cascade:
             self._is_unrequested |= self._is_awaited
             self._must_request = not self._is_answered()
-            self._is_unrequested |= bool(self.for_next_session)
+            if self.for_next_session:  # no reply so far has seen that
+                self._is_unrequested, self._before_result = (
+                    True,
+                    {said: len(said.text) for said in self._world.said},
+                )
         else:
             self._must_request = False
             self.excuse()
@@ -151,6 +156,7 @@ class Ledger:
         """None if nothing has been asked."""
         said, before = self._world.said, self._before_result
         asked = [at for at, each in enumerate(said) if each.role == "user" and each.message().text]
+        asked = [at for at in asked if not self._is_backchannel(said[at].message().text)]
         if before is None and (not asked or asked[-1] < self._excused_through):
             return None
         return [
@@ -187,6 +193,9 @@ class Ledger:
             yield "a reply was requested more often than max_attempts allows"
         self._is_unrequested, self._is_awaited = False, "response" in frame
 
+    def _is_backchannel(self, text: str) -> bool:
+        return (self._world.holds or self._world.waits) and not re.search(r"\w", re.sub("Mm|-hm", "", text))
+
     def _prompt_faults(self, messages: list[dict[str, Any]], committed: Sequence[Message]) -> Iterator[str]:
         for role in ("user", "assistant"):
             rest = " ".join(each["content"] or "" for each in messages if each["role"] == role)
@@ -194,6 +203,8 @@ class Ledger:
                 if message.text in self.for_next_session:
                     if rest.count(message.text) > sum(message.text in each.text for each in committed) - 1:
                         yield f"{message.text!r} was typed after renew, but is in the old session's prompt"
+                    continue
+                if self._is_backchannel(message.text):  # which no prompt ends with
                     continue
                 if message.text not in rest:
                     yield f"the prompt lacks {message.text!r}, or has it out of order"

@@ -29,6 +29,8 @@ def _fault_in_cut(world: World, said: Said, got: Message | None) -> str | None:
 
 def _heard_whole(world: World, said: Said) -> bool:
     """A cut that crosses the server's word that it has finished playing cannot be told from a real one."""
+    if (world.holds or world.waits) and not said.played:  # with no sound, nothing shows that it was released
+        return False
     if world.playback != "provider":
         return said.heard_whole()
     if not said.played:  # a lone emoji has no sound, so no moment at which it was heard

@@ -64,6 +64,9 @@ class SimulatedCall:
             "playback", chosen[scenario.seed % len(chosen)] if chosen else None
         )
         options.setdefault("max_batch", 3 if world.has("batches") else 1)
+        if scenario.provider == "cascade" and world.playback in ("reported", "realtime"):
+            world.holds = bool(options.setdefault("barge_in_words", int(world.has("held replies"))))
+            world.waits = bool(options.setdefault("answer_after", 0.4 * world.has("thinks ahead")))
         conversation = _WatchedConversation(scenario.provider, clock=world.clock, **options)
         self._ledger = Ledger(world, options.get("max_attempts", 2), options.get("reply_timeout", 10))
         conversation.world, conversation.ledger = world, self._ledger
@@ -272,6 +275,7 @@ class SimulatedCall:
         self._idle_in_a_row = event.count if isinstance(event, Idle) else 0
         if isinstance(event, Audio):
             if said := world.ear.speaker_of(event.data):
+                world.audio_is_given(said)
                 said.message_id = event.message_id
             heard_in = world.ear.play(said, len(event.data) / world.bytes_per_second)
             if world.playback == "reported":
@@ -297,6 +301,8 @@ class SimulatedCall:
                 self.notifications.append(event.notification)
             if event.notification.priority == "high":
                 self._ledger.disturbed()
+            if event.state in ("queued", "failed"):
+                world.may_be_withheld(event.notification)
             if event.state == "sent":
                 self._check_moment()
 

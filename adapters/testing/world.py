@@ -35,6 +35,7 @@ class Plan(NamedTuple):
 class World:
     is_scripted = False
     interrupts = True  # whether speech stops a reply
+    holds = waits = False  # whether speech pauses a reply, and whether a reply waits for quiet
     declared: set[str] | None = None  # the only tools that may be called, if that is known
 
     def __init__(
@@ -177,6 +178,18 @@ class World:
         for said in self.replying:
             said.stopped |= not said.over
 
+    def audio_is_given(self, said: Said) -> None:
+        """A reply that was held is spoken only now. One that was paused goes on, so it was not cut."""
+        if (self.holds or self.waits) and said.message_id is None and said in self.said:
+            self.said.remove(said)
+            self.said.append(said)
+        said.stopped &= not self.holds
+
+    def may_be_withheld(self, missed: Notification) -> None:
+        """A held reply that came whole, but gave no audio, may have been cancelled unseen."""
+        for notification, said, _ in self.tellings if self.holds or self.waits else ():
+            said.stopped |= notification is missed and said.message_id is None
+
     def frame_is_made(self, frame: Wire) -> None:
         """A cascade's reply is over as soon as it is cancelled."""
         if frame.get("type") == "cancel" and (said := self.requested.get(frame["reply"])):
@@ -189,6 +202,10 @@ class World:
         if frame.get("type") == "response.cancel" and self.playback == "provider":
             self.stop_reply()
         if frame.get("type") == "request_reply":
+            for said in self.replying if self.holds or self.waits else ():
+                said.stopped |= (
+                    said.message_id is None and said.seconds_unheard() > 0
+                )  # it was held to the end
             self.replying.append(self.requested.setdefault(frame["id"], Said("assistant", interrupted=True)))
         if "toolResponse" in frame:
             self.ended_by_answer |= {said for said in self.replying if said.stopped}

@@ -18,6 +18,7 @@ from .delivery import DeliveryModel
 from .documented import ManagerModel, QueueModel
 from .hearing import HearingModel
 from .history import HistoryModel
+from .holding import HoldingModel
 from .model import BaseModel
 from .sessions import GoodbyeModel, ReplaysModel, ResultsModel
 from .whole.moves import DuplexModel, WholeModel
@@ -83,6 +84,8 @@ SCOPES = (
     _whole("cascade", 30, "idle, job, wait, speech, hear blank"),
     _whole("cascade", 20, "wait, hear, start, say text, call tool"),
     _whole("gemini", 40, "notify normal, speech, suspect, interrupt, wait"),
+    _whole("openai", 40, "notify filler, call, answer, start, end, speech, interrupt, wait"),
+    Scope("held replies", f"250 walks of {_WALK} moves; coughs, backchannels and waits", HoldingModel, 250),
     Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
     Scope("queue", "3 queued", partial(QueueModel, False)),
     Scope("queue", "3 queued; message_truncation", partial(QueueModel, True)),

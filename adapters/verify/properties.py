@@ -140,6 +140,16 @@ SNAPSHOT = Property(
 SHOWN = Property(
     "what-is-shown", "Each change of status is one event, and a heard caption only grows.", ("captions",)
 )
+IN_ORDER = Property(
+    "every-word-in-order",
+    "Every word of a reply reaches the speaker in order, through any pause, unless it is cut.",
+    ("hold", "hearing", "clip"),
+)
+NO_TRACE = Property(
+    "held-leaves-no-trace",
+    "A held reply gives nothing until it is released, and nothing of a cancelled one is in a prompt.",
+    ("hold",),
+)
 EXPECTED = Property("no-unexpected-event", "No event comes in a state that declares it impossible.", ())
 BOUNDED = Property("bounded", "Bounded input reaches finitely many states.", ())
 REACHABLE = Property("no-unreachable-state", "Every declared state is reached.", ())
@@ -149,5 +159,5 @@ ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
     *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, GOODBYE, NO_DOUBLE, ANSWERED),
     *(PROTECTED, UNMUTES, CONTEXT_ONCE, RENEWED, FRAME_ORDER, ATTEMPTS, WHOLE_REPLY, SNAPSHOT, SHOWN),
-    *(SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
+    *(IN_ORDER, NO_TRACE, SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

@@ -33,7 +33,7 @@ REPLIES = [
     "First unplug the router and count to 30. Then plug it in again, and wait until the light turns green.",
 ]
 ONE_WORD = ["Stop!", "Wait!", "No.", "Sorry?", "What?", "Pardon?"]
-HUMS = ["[[ˈmːhˈmː]]", "[[ʌhˈʌ]]", "[[m hˈmː]]"]
+HUMS = ["[[ˈmːhˈmː]]", "[[ˈmːhˈmː]]", "Uh-huh."]  # the voice would spell "mm-hm" out
 RESULT = "Good news, your parcel has been found. It will come on Thursday, between 8 and 11 in the morning."
 SPOKEN = {"$42": "dollar forty two", "15%": "fifteen percent", "20": "twenty", "30": "thirty"}
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"

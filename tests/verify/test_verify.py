@@ -89,6 +89,12 @@ BROKEN = {
         Mutant("prompter", "blank --words", target="blank"),
         2,
     ),
+    "held-leaves-no-trace": (scope("held replies"), Mutant("hold", "free --hold", target="free"), None),
+    "every-word-in-order": (
+        scope("held replies"),
+        Mutant("hold", "paused --release", dropped="tell_Released"),
+        None,
+    ),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
     "authoritative-wins": (MANAGER, Mutant("turn", "authoritative --provider_text", target="provisional"), 3),
     "locked-stays-final": (MANAGER, Mutant("turn", "locked --provider_text", target="provisional"), 4),

@@ -108,7 +108,7 @@ def follow_fillers(r: Router) -> None:
     r.fillers.cancel_needless(r.tools.open, last.id if last and last.role == "user" else 0)
     is_model_quiet = not r.traits.marks_turns or r.speakers.is_in("idle") or r.speakers.is_in("awaiting_tool")
     is_user_quiet = r.speakers.is_in("quiet") and r.history.has_transcripts(after=r.fillers.earliest())
-    is_floor_open = all(map(r.floor.is_in, ("released", "silent", "staying")))
+    is_floor_open = all(map(r.floor.is_in, ("released", "silent", "staying"))) and not r.protected
     if is_model_quiet and is_user_quiet and is_floor_open and not (r.hold and r.hold.is_waiting()):
         r.fillers.play_next()
         r.drain()

@@ -328,7 +328,7 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     if outcome != "completed":
         r.history.flag_last_reply()
     is_attempt = not (r.answer.is_in("postponed") or (r.traits.requests and r.announcer.is_in("telling")))
-    if outcome == "cancelled" and not empty:
+    if outcome == "cancelled" and not empty and not r.fillers.is_playing():
         r.hearing.interrupt(r.history.under_way())
         r.drain()
     if outcome == "completed" and spoke:

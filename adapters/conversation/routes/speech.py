@@ -117,10 +117,13 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
     if r.traits.loses_ends:
         r.generation.user_finished()
         r.drain()
-    r.stopwatch.start()
+    if not (r.hold and r.speakers.is_in("quiet") and r.response.is_open()):  # or this only sets the wait
+        r.stopwatch.start()
     holding.set_wait(r, signal.wait)
     end_speech(r)
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
+    if r.hold and r.prompter and not r.prompter.has_turn():  # it has been asked for, if there is any
+        r.fire(r.speakers, speakers.EXCUSED)
 
 
 @on_signal(UserStopped, ("how", "committed"), ids=True)

@@ -54,6 +54,7 @@ class Checks(ConversationModel):
         self.states: dict[Notification, str | None] = {}
         self.allowed: dict[str, int] = {}  # by a notification's text, its attempts
         self.protected: set[str] = set()
+        self.fillers: set[str] = set()
         self.unwanted: set[Notification] = set()
         self.contexts: list[str] = []
         self.given: Counter[str] = Counter()  # to this session
@@ -138,8 +139,9 @@ class Checks(ConversationModel):
         if state == "sent":
             must.HELD.require(not self.held, "sent while held")
             must.OVER_USER.require(not self.speaking, "sent while the user speaks")
-            must.BUSY.require(not self.offline, "sent while disconnected")
-            must.RENEWED.require(not self.renewing, "sent to the old session")
+            is_filler = notification.text in self.fillers  # which needs no session
+            must.BUSY.require(is_filler or not self.offline, "sent while disconnected")
+            must.RENEWED.require(is_filler or not self.renewing, "sent to the old session")
             must.CANCELLED.require(notification not in self.unwanted, "sent after it was cancelled")
             self.may_unmute = False
         elif state == "failed" and not (self.conversation.closed or self.move_made == "move"):
@@ -149,7 +151,7 @@ class Checks(ConversationModel):
             del self.states[notification]
 
     def _check_notifications(self) -> None:
-        sent = [each for each in self.states if each.state == "sent"]
+        sent = [each for each in self.states if each.state == "sent" and each.text not in self.fillers]
         protected = [each for each in sent if each.text in self.protected]
         must.ONE_IN_FLIGHT.require(len(sent) <= (1 if protected else self.options.max_batch), "too many")
         must.UNMUTES.require(protected or not self.conversation.muted, "muted, with nothing to protect")

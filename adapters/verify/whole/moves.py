@@ -80,6 +80,9 @@ class WholeModel(Checks):
         moves += ["notify recording", "notify protected recording"] * (
             self.options.gives_audio and len(self.states) < 4
         )
+        moves += ["notify filler recording", "notify filler recording late"] * bool(
+            self.options.gives_audio and self.calls and len(self.states) < 4
+        )
         moves += ["cancel"] * bool(self.states) + ["answer", "answer quietly"] * bool(self.calls)
         moves += ["play"] * (self.options.playback == "reported" and self.heard < self.mark)
         moves += ["condense"] * bool(self.core.history.committed)
@@ -121,7 +124,7 @@ class WholeModel(Checks):
     def moving_is_new(self) -> bool:
         """Whether the library has just told its shell to leave the session, and by its own choice."""
         was_moving, self.is_moving = self.is_moving, "moving" in self.core.delivery.states
-        return self.is_moving and not (was_moving or self.offline or self.move_made == "renew now")
+        return self.is_moving and not (was_moving or self.offline or self.move_made in ("renew now", "close"))
 
     def _text(self, kind: str) -> str:
         text = f"{kind}{self.new_number()}"
@@ -174,6 +177,7 @@ class WholeModel(Checks):
     def notify(self, *kinds: str) -> None:
         text = self._text("recorded" if "recording" in kinds else "news")
         self.protected |= {text} if "protected" in kinds else set()
+        self.fillers |= {text} if "filler" in kinds else set()
         self.allowed |= {text: 1} if "once" in kinds else {}
         self.conversation.notify(
             text,
@@ -183,6 +187,8 @@ class WholeModel(Checks):
             max_attempts=self.allowed.get(text),
             interruptible="protected" not in kinds,
             audio=bytes(2 * _RATE * STEP) if "recording" in kinds else None,
+            during=self.calls[0] if "filler" in kinds else None,
+            delay=STEP * ("late" in kinds),
         )
 
     def cancel(self) -> None:
