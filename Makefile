@@ -8,13 +8,21 @@ INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=
 BASE := $(VENV)/.base-$(FILES)
 DEV := $(VENV)/.dev
 
-.PHONY: demo phone coverage test test-lowest lint setup verify diagrams fuzz mutate listen bench load clean
+.PHONY: demo web phone coverage test test-lowest lint setup verify diagrams fuzz mutate listen prompts bench load clean
 
 demo: $(BASE)
 	@$(BIN)/turnkeeper demo
 
 phone: setup
 	@$(BIN)/python docs/examples/try_phone_agent.py
+
+# With no key it needs the local models, which are large. FLAGS=--scripted needs none.
+WEB_MODELS := $(if $(OPENAI_API_KEY)$(GEMINI_API_KEY)$(findstring --scripted,$(FLAGS)),,-r docs/examples/local_requirements.txt)
+web:
+	@test -d .venv-web || $(PYTHON) -m venv .venv-web
+	@echo "Installing into .venv-web$(if $(WEB_MODELS),. The first time that includes PyTorch for the local models)."
+	@.venv-web/bin/python -m pip install --quiet '.[gemini,openai]' starlette uvicorn $(WEB_MODELS)
+	.venv-web/bin/python docs/examples/web_agent.py $(FLAGS)
 
 coverage: setup
 	$(BIN)/coverage erase
@@ -65,6 +73,12 @@ listen: .venv-listen/.models
 	$(PYTHON) -m venv .venv-listen
 	.venv-listen/bin/python -m pip install --quiet -r $< soxr rapidfuzz
 	@touch $@
+
+prompts:
+	$(PYTHON) -m venv .venv-prompts
+	.venv-prompts/bin/python -m pip install --quiet '.[testing]' mistral-common jinja2
+	.venv-prompts/bin/python -m pip install --quiet --no-deps trl
+	.venv-prompts/bin/python tests/campaigns/prompts.py
 
 bench: setup
 	$(if $(PEER),$(BIN)/python -m pip install --quiet pydantic-ai-slim==2.82.0)

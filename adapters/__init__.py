@@ -26,12 +26,14 @@ if TYPE_CHECKING:
     from .aio.transports import Transport
     from .documented.queue import BackgroundNotificationQueue
     from .documented.transcript import TranscriptManager
+    from .hosts.beside import beside
 else:
     # Declaring a chart takes milliseconds, so these are imported when they are first named.
     _LATER = {
         "Attachment": ".aio.attachment",
         "attach": ".aio.attachment",
         "stay_attached": ".aio.attachment",
+        "beside": ".hosts.beside",
         "Transport": ".aio.transports",
         "BackgroundNotificationQueue": ".documented.queue",
         "TranscriptManager": ".documented.transcript",
@@ -75,5 +77,6 @@ __all__ = [
     "TurnkeeperError",
     "Usage",
     "attach",
+    "beside",
     "stay_attached",
 ]

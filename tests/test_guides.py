@@ -4,9 +4,11 @@ import asyncio
 from functools import partial
 from types import SimpleNamespace
 
+import beside_guide
 import pytest
-from agents import Agent, later
 from pages import load
+from rig import Rig
+from small_agents import Agent, later
 
 from turnkeeper import Audio, StopAudio, stay_attached
 
@@ -150,3 +152,36 @@ def test_the_gpt_live_sample_gives_a_new_session_the_call():
     agent.fake.run(stay, script)
     assert agent.model.sessions == [["Hello"], ["Hello", "Okay.", "Again"]]
     assert agent.lines == ["u:Hello", "a:Okay.", "u:Again", "a:Okay."]
+
+
+def test_beside_a_framework(provider):
+    """The page is "beside-a-framework"."""
+    beside_guide.check(provider)
+
+
+@pytest.mark.parametrize(("at_last", "requests"), [("Four, two.", 2), ("Four two one.", 3)])
+def test_take_turns_naturally(at_last, requests):
+    code, call = guide("take-turns-naturally"), Rig("cascade")
+    code.new_conversation.__globals__["Conversation"] = partial(code.Conversation, clock=call.clock)
+    call.conversation = code.new_conversation()
+    for kind, text in [
+        ("started", ""),
+        ("probably finished", "four"),
+        ("resumed", ""),
+        ("update", "four two"),
+    ]:
+        code.on_turn_event(call.conversation, kind, "t1", text)
+        call.wait(0.5)
+        assert call.sent("request_reply") <= 1
+    code.on_turn_event(call.conversation, "probably finished", "t1", "four two")
+    call.starts_announcing("Thanks.")
+    call.audio(bytes(4_800))
+    call.calls("c1")
+    call.reply_ends()
+    assert call.of_type(Audio) == []
+    code.on_turn_event(call.conversation, "finished", "t1", at_last)
+    assert (call.sent("request_reply"), len(call.of_type(Audio))) == (requests, 3 - requests)
+    if requests == 2:
+        code.on_tool_call(call.conversation, "c1", bytes(4_800))
+        call.wait(2)
+        assert call.lines == ["u:Four, two.", "a:Thanks.", "a:One moment."]

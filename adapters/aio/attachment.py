@@ -1,19 +1,16 @@
 """Runs a `Conversation` on a connection: the receive loop, the timers and the sending."""
 
-import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
 from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
-from ..conversation.delivery.notification import Notification
 from ..errors import TurnkeeperError
 from ..events import Audio
-from ..shapes import Priority
-from .jobs import Jobs
 from .link import Link
+from .running import RunningCall
 from .sockets import Connection, Keeper, OneSocket
 from .transports import socket_for
 
@@ -165,12 +162,12 @@ def stay_attached(
     )
 
 
-class Attachment(Generic[E]):
+class Attachment(RunningCall, Generic[E]):
     """Yields each of the provider's events, followed by the events that it caused in the conversation."""
 
     def __init__(self, link: Link, keeper: Keeper, *, connected: bool, restore: bool) -> None:
-        self._conversation, self._link, self._inbox = link.conversation, link, link.inbox
-        self._keeper = keeper
+        super().__init__(link)
+        self._inbox, self._keeper = link.inbox, keeper
         self._enter = partial(link.enter, connected=connected, restore=restore)
         self.turn_id = link.conversation.turn_id
         """The conversation's `turn_id` as of the event last yielded; the receive loop may be ahead of you."""
@@ -198,41 +195,6 @@ class Attachment(Generic[E]):
             raise TurnkeeperError("call renew inside the 'async with' block")
         if self._link.is_in("reading") and not self._conversation.closed:
             self._keeper.renew(self._link, connect, now)
-
-    def run_in_background(
-        self,
-        work: Coroutine[Any, Any, object],
-        *,
-        name: str = "The background task",
-        priority: Priority = "normal",
-        tool_call_id: str | None = None,
-        expires_in: float | None = None,
-        key: str | None = None,
-        max_attempts: int | None = None,
-    ) -> asyncio.Task[Notification]:
-        """Run a coroutine, then notify "NAME finished: RESULT" or "NAME failed: ERROR".
-
-        The job outlives a dropped socket, and is cancelled when the conversation closes. From a
-        thread without an event loop, it runs in the attachment's. It cancels an earlier job with its
-        `key`, and that job's result if it is yet to be told. The other arguments are those of `notify`.
-        """
-        if not asyncio.iscoroutine(work):
-            raise checks.wrong_type("work", "a coroutine", work)
-        notify = partial(
-            self._conversation.notify,
-            priority=priority,
-            tool_call_id=tool_call_id,
-            expires_in=expires_in,
-            key=key,
-            max_attempts=max_attempts,
-        )
-        try:
-            checks.identifier("name", name)
-            checks.notification(priority, tool_call_id, expires_in, key, max_attempts)
-            return self._link.in_a_loop(partial(Jobs.of(self._conversation).start, work, name, key, notify))
-        except TurnkeeperError:
-            work.close()
-            raise
 
     async def send_audio(self, data: bytes, *, sample_rate: int = 16_000) -> None:
         """Send microphone audio to whichever socket is current. Between two, the last few seconds are kept.

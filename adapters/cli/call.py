@@ -111,6 +111,8 @@ class Watcher:
         match name, fields:
             case "ToolEnded.answered", [signal]:
                 self.answered(signal.call_id)
+                if (tool := self._tools.get(signal.call_id)) and signal.result is not None:
+                    tool.result = signal.result
             case "ToolAnswered" | "ResultLost", [call, result, *_] if tool := self._tools.get(call.call_id):
                 tool.result = as_text(result)
             case "MessageEnded.cut" | "MessageEnded.truncated", [signal]:

@@ -39,6 +39,9 @@ _OF_THE_CORE: dict[str, tuple[str, ...]] = {
     "carry_on": ("resumed",),
     "renew": ("now",),
     "given": ("mark",),
+    "host_answered": ("call_id", "result"),
+    "host_typed": ("text",),
+    **dict.fromkeys(["set_host", "host_cut"], ()),
     "from_snapshot": ("snapshot",),
     **dict.fromkeys(
         ["begin_send", "end_send", "send_failed", "rejected", "start_afresh", "handle_given"], ()

@@ -46,6 +46,7 @@ Event = (
     | ReplyFailed
 )
 
+NO_RECORDINGS = "audio= cannot be used beside a host: its player plays only what the model says"
 _BY_PROVIDER = float("nan")  # stands for "not given", and is recognised with `is`
 
 
@@ -68,7 +69,7 @@ class Conversation:
 
     def __init__(
         self,
-        provider: str | type[Provider],
+        provider: str | type[Provider] | Provider,
         *,
         clock: Callable[[], float] = time.monotonic,
         external_stt: bool = False,
@@ -128,7 +129,7 @@ class Conversation:
         )
         stage = STAGE.get()
         clock = stage.clock if stage and clock is time.monotonic else clock
-        self._core = Core(providers.suited_to(chosen, checked), checked, clock, record)
+        self._core = Core(providers.instance_for(provider, checked), checked, clock, record)
         if stage:
             stage.watch(self._core)
 
@@ -204,6 +205,8 @@ class Conversation:
 
     def _recording(self, given: object) -> bytes:
         audio = checks.audio("audio", given)
+        if self._core.router.has_host:
+            raise ArgumentValueError(NO_RECORDINGS)
         if not self._core.gives_audio:
             raise ArgumentValueError('audio needs a Conversation with playback="reported" or "realtime"')
         if not audio or (audio[:4], audio[8:12]) == (b"RIFF", b"WAVE"):
@@ -254,6 +257,8 @@ class Conversation:
         """
         checks.identifier("call_id", call_id)
         checks.flag("reply", reply)
+        if self._core.router.has_host:
+            raise ArgumentValueError("answer_tool cannot be used beside a host, which answers its own tools")
         result = checks.json_copy("result", result)
         with self._core.input("answer_tool", call_id=call_id, result=result, reply=reply):
             self._core.check_room()
@@ -354,7 +359,7 @@ class Conversation:
 
     @classmethod
     def from_snapshot(
-        cls, data: object, *, provider: str | type[Provider] | None = None, **options: Any
+        cls, data: object, *, provider: str | type[Provider] | Provider | None = None, **options: Any
     ) -> Self:
         """Carry on from `snapshot()`, in any process. It is disconnected: attach it with `restore=True`.
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from math import inf
 
-from .. import limits
+from .. import checks, limits
 from ..audio import DEFAULT_FORMAT
 from ..audio import silence as silent_audio
 from ..errors import EventError, LimitError
@@ -16,7 +16,7 @@ from .context import Context
 from .delivery.notification import NotificationMachine
 from .recorder import Recorder, TextFile
 from .router import Observer, Router
-from .routes import ROUTES, holding, replies, sessions, speech, table
+from .routes import ROUTES, holding, hosts, replies, sessions, speech, table
 from .translator import Translator
 
 
@@ -31,12 +31,12 @@ class Core:
     _working = False
 
     def __init__(
-        self, provider: type[Provider], options: Options, clock: Callable[[], float], record: TextFile | None
+        self, provider: Provider, options: Options, clock: Callable[[], float], record: TextFile | None
     ) -> None:
         self.options, self.clock, self.gives_audio = options, clock, options.gives_audio
         self.context = context = Context(options, provider.traits, clock())
         self.lock, self.timers, self.events = context.lock, context.timers, context.events
-        self.provider = provider()
+        self.provider = provider
         self.translator = Translator(context, self.provider, table.missing_trait)
         self.router = router = DeltaRouter(context, self.translator, ROUTES)
         self.history, self.delivery, self.outbox = router.history, router.delivery, router.outbox
@@ -222,6 +222,27 @@ class Core:
         """The application has a handle that covers the call so far."""
         with self.input("handle_given"):
             self.router.handover.handle_came()
+
+    def set_host(self) -> None:
+        """From now on a framework keeps the socket, the tools and the player."""
+        with self.input("set_host"):
+            self.router.has_host = True
+
+    def host_cut(self) -> None:
+        with self.input("host_cut"):
+            self.router.follow(hosts.host_cut)
+
+    def host_answered(self, call_id: str, result: str) -> None:
+        checks.identifier("call_id", call_id)
+        checks.text("result", result)
+        with self.input("host_answered", call_id=call_id, result=result):
+            self.router.follow(hosts.host_answered, call_id, result)
+
+    def host_typed(self, text: str) -> None:
+        checks.words("text", text)
+        with self.input("host_typed", text=text):
+            if not self.session.is_in("closed"):
+                self.router.follow(hosts.host_typed, text)
 
     def renew(self, now: bool) -> None:
         with self.input("renew", now=now):

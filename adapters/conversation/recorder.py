@@ -70,7 +70,7 @@ class Recorder:
             return kept
         kept_signals = list(map(to_json, signals))
         for each in kept_signals:
-            each |= {"data": size_of(each["data"])} if "data" in each else {}
+            each |= {"data": size_of(each["data"])} if isinstance(each.get("data"), str) else {}
             each |= {"handle": "withheld"} if "handle" in each else {}
         return kept_signals
 

@@ -59,6 +59,7 @@ class Router:
     # With slots, a route reaches a part sooner.
     __slots__ = (
         *("context", "traits", "gives_audio", "timers", "reports", "routes", "observers", "unsettled"),
+        "has_host",
         *("history", "placement", "detector", "replays", "stopwatch"),
         *("delivery", "answer", "session", "speakers", "floor"),
         *("announcer", "tools", "outbox", "generation", "briefing"),
@@ -73,6 +74,8 @@ class Router:
         self.gives_audio = context.options.gives_audio
         self.unsettled = False
         """Whether anything has been reported since the last input was settled."""
+        self.has_host = False
+        """Whether a framework keeps the socket, the tools and the player, as with `beside`."""
         self.observers: tuple[Observer, ...] = ()
         self.replays: Replays | absent.NoReplays = absent.REPLAYS
         self.response: Response | absent.NoResponse = absent.RESPONSE

@@ -71,7 +71,7 @@ class Translator:
 
     def _read_checked(self, event: object) -> list[Signal]:
         try:
-            signals = list(self.provider.read(event) or ())
+            signals: list[Any] = list(self.provider.read(event) or ())
         except TurnkeeperError:
             raise
         except (LookupError, TypeError, ValueError, AttributeError) as error:  # as a missing field gives

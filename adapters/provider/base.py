@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from ..audio import AudioFormat
 from ..shapes import Entry
 from .commands import Command
-from .signals import ReplyAudio, ReplyText, Signal, UserText
+from .signals import ReplyAudio, ReplyText, SendFrame, Signal, UserText
 
 Frame = dict[str, Any] | bytes
 
@@ -52,7 +52,7 @@ class Traits(NamedTuple):
 class Provider(ABC):
     """Translates between one service's wire and the vocabulary. It has no clock, socket or rules.
 
-    A conversation makes one instance, with no arguments.
+    Given the class, a conversation makes one instance, with no arguments. For settings, give it your own.
     """
 
     traits: ClassVar[Traits] = Traits()
@@ -65,7 +65,7 @@ class Provider(ABC):
         cls.name = vars(cls).get("name", cls.__name__)
 
     @abstractmethod
-    def read(self, event: Any) -> Iterable[Signal]:
+    def read(self, event: Any) -> Iterable[Signal | SendFrame]:
         """What one server event means, in order. It may be nothing."""
 
     @abstractmethod

@@ -13,11 +13,11 @@ from ..audio import AudioFormat, format_named
 from ..errors import EventError, LimitError, OversizeEventError, TurnkeeperError
 from ..shapes import Entry
 from .commands import Command
-from .signals import Signal
+from .signals import SendFrame, Signal
 
 _KINDS = {str: "a string", bytes: "bytes", bool: "true or false", dict: "an object", type(None): "null"}
 _KINDS |= {int: "a count", float: "seconds from 0", AudioFormat: "an AudioFormat"}
-_LONG_FIELDS = ("text", "arguments", "data", "handle")  # the others are names
+_LONG_FIELDS = ("text", "arguments", "data", "handle", "result")  # the others are names
 
 
 @cache
@@ -27,7 +27,7 @@ def type_name(kind: type) -> str:
 
 @cache
 def _signals() -> dict[str, Any]:
-    return {type_name(kind): kind for kind in get_args(Signal)}
+    return {type_name(kind): kind for kind in (*get_args(Signal), SendFrame)}
 
 
 @cache
@@ -43,7 +43,7 @@ def _plain(value: object) -> object:
     return list(value) if isinstance(value, AudioFormat) else value
 
 
-def to_json(given: Signal | Command) -> dict[str, Any]:
+def to_json(given: Signal | SendFrame | Command) -> dict[str, Any]:
     """`{"type": NAME, ...fields}`, with bytes as base64. Fields that have their default are left out."""
     kind: type = type(given)
     written: dict[str, Any] = {"type": type_name(kind)}
@@ -88,9 +88,9 @@ def _described(kind: Any) -> str:
     return _KINDS.get(get_origin(kind) or kind) or " or ".join(map(repr, get_args(kind)))
 
 
-def check(signal: Signal) -> None:
+def check(signal: Signal | SendFrame) -> None:
     """Raises `EventError` unless it is a signal, and each field has its declared type."""
-    if type(signal) not in get_args(Signal):
+    if type(signal) not in _signals().values():
         raise EventError(f"read must give signals, not {type(signal).__name__}")
     for each in fields(signal):
         value = getattr(signal, each.name)

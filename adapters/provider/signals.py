@@ -3,7 +3,7 @@
 `item` is the provider's id for a message, and `reply` its id for a reply. Leave out those that it lacks.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..audio import AudioFormat
@@ -151,10 +151,14 @@ class ServerToolStarted:
 
 @dataclass(frozen=True)
 class ToolEnded:
-    """The server has `cancelled` the call, seen it `answered`, or `ran` it itself."""
+    """The server has `cancelled` the call, seen it `answered`, or `ran` it itself.
+
+    The `result` of an answer, as text, matters if other code gave it.
+    """
 
     call_id: str
     how: Literal["cancelled", "answered", "ran"]
+    result: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -194,7 +198,10 @@ class SessionStarted:
 
 @dataclass(frozen=True)
 class Configured:
-    """The session's settings, as far as the event has them. `barge_in` is whether speech stops a reply."""
+    """The session's settings, as far as the event has them.
+
+    `barge_in` is whether the user's speech stops a reply. If not, it cuts no audio either.
+    """
 
     output_format: AudioFormat | None = None
     input_format: AudioFormat | None = None
@@ -215,7 +222,10 @@ class HungUp:
 
 @dataclass(frozen=True, repr=False)
 class Resumable:
-    """A secret that resumes the session as it now stands. `stay_attached` gives it to `connect`."""
+    """A secret that resumes the session as it now stands. `stay_attached` gives it to `connect`.
+
+    It also marks how much of the call the handle covers: a resumed session is given only what came later.
+    """
 
     handle: str
 
@@ -225,6 +235,16 @@ class Fatal:
     """No other session would do better: the key, the model or the account is refused."""
 
     cause: str
+
+
+@dataclass(frozen=True)
+class SendFrame:
+    """The event needs a frame in return that is no part of the call, such as the answer to a ping.
+
+    `read` may give it among its signals.
+    """
+
+    data: dict[str, Any] | bytes
 
 
 Signal = (

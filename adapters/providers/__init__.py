@@ -2,6 +2,7 @@
 
 import importlib
 from functools import cache
+from weakref import WeakValueDictionary
 
 from .. import checks
 from ..errors import ArgumentValueError
@@ -12,14 +13,16 @@ from .base import Service
 NAMES = ("gemini", "openai", "xai")
 SERVICES = (*NAMES, "gpt-live")
 SHIPPED = (*SERVICES, "cascade")
+_IN_USE: WeakValueDictionary[int, Provider] = WeakValueDictionary()
 
 
-def load(given: str | type[Provider]) -> type[Provider]:
+def load(given: str | type[Provider] | Provider) -> type[Provider]:
+    given = type(given) if isinstance(given, Provider) else given
     if isinstance(given, type) and issubclass(given, Provider):
         _check_class(given)
         return given
     if not isinstance(given, str):
-        raise checks.wrong_type("provider", "a str, or a subclass of Provider", given)
+        raise checks.wrong_type("provider", "a str, or a subclass of Provider or an instance of one", given)
     checks.identifier("provider", given)
     if given not in SHIPPED:
         raise ArgumentValueError(f"provider must be one of {', '.join(SHIPPED)}, not {given!r}")
@@ -55,6 +58,17 @@ def _check_class(given: type[Provider]) -> None:
     ):
         if not holds:
             raise ArgumentValueError(f"the traits of {given.name} contradict each other: {rule}")
+
+
+def instance_for(given: str | type[Provider] | Provider, options: Options) -> Provider:
+    """An instance keeps the state of one call, so it is not shared."""
+    kind = suited_to(load(given), options)
+    if not isinstance(given, Provider):
+        return kind()
+    if _IN_USE.get(id(given)) is given:
+        raise ArgumentValueError(f"this {given.name} belongs to another conversation; make one for each call")
+    _IN_USE[id(given)] = given
+    return given
 
 
 def why_no_hold(traits: Traits, options: Options) -> str | None:

@@ -1,10 +1,11 @@
 """What a shipped service has beyond any provider: a quick way for deltas, and logs of its own events."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any, Protocol
 
 from ..audio import AudioFormat
-from ..provider import Provider
+from ..provider import Provider, Signal
 
 Wire = dict[str, Any]
 
@@ -18,6 +19,9 @@ class DeltaRoutes(Protocol):
 
 
 class Service(Provider):
+    @abstractmethod
+    def read(self, event: Any) -> Iterable[Signal]: ...
+
     @abstractmethod
     def pass_delta(self, event: Any, to: DeltaRoutes) -> bool:
         """Pass the event on if it is one well-formed delta and no more. If this returns False, `read` it.

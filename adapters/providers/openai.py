@@ -8,6 +8,7 @@ from .. import limits
 from .. import provider as terms
 from ..audio import AudioFormat, format_named
 from ..provider import Signal, Traits
+from ..text.json_text import cut_short
 from . import fields
 from .base import DeltaRoutes, Wire
 from .openai_frames import BETA, METADATA_KEY, PREFIXED, OpenAIFrames
@@ -121,7 +122,9 @@ def _read_conversation_item(item: Wire) -> Iterator[Signal]:
     if item.get("type") == "function_call_output" and (
         call_id := fields.optional_identifier(item, "call_id")
     ):
-        yield terms.ToolEnded(call_id, "answered")
+        output = item.get("output")
+        result = cut_short(output, limits.MESSAGE_CHARACTERS) if isinstance(output, str) else None
+        yield terms.ToolEnded(call_id, "answered", result)
     if role not in ("user", "assistant"):
         return
     item_id, text = fields.identifier(item, "id"), _text_of(item)
@@ -441,6 +444,8 @@ class OpenAI(OpenAIFrames):
             pruned.pop("usage", None)  # a transcription's, which is billed apart
         if (item := pruned.get("item")) and item.get("role") not in ("user", "assistant"):
             item.pop("content", None)
+            if item.get("type") == "function_call_output" and not _OUR_ID.match(str(item.get("id"))):
+                item["output"] = event["item"].get("output")  # other code may have given it
         return pruned
 
     @staticmethod

@@ -43,10 +43,14 @@ def _commands(traits: Traits) -> Iterator[tuple[Command, str | None]]:
     yield from [(terms.ClearAudio(), "")] * traits.plays_audio
 
 
-def _write_faults(provider: type[Provider]) -> Iterator[str]:
+def _new(provider: type[Provider] | Provider) -> Provider:
+    return copy.deepcopy(provider) if isinstance(provider, Provider) else provider()
+
+
+def _write_faults(provider: type[Provider] | Provider) -> Iterator[str]:
     for command, needed in _commands(provider.traits):
         try:
-            frames = list(provider().write(command) or ())
+            frames = list(_new(provider).write(command) or ())
             text = "".join(
                 str(each) if isinstance(each, bytes) else json.dumps(dict(**each)) for each in frames
             )
@@ -57,17 +61,18 @@ def _write_faults(provider: type[Provider]) -> Iterator[str]:
                 yield f"write must not lose a command that its traits allow; {command} gave {frames}"
 
 
-def _read(provider: Provider, event: Any) -> list[terms.Signal]:
+def _read(provider: Provider, event: Any) -> list[terms.Signal | terms.SendFrame]:
     signals = list(provider.read(event) or ())
     for signal in signals:
         json_form.check(signal)
-        from_json(json.loads(json.dumps(to_json(signal))))
+        if not isinstance(signal, terms.SendFrame):
+            from_json(json.loads(json.dumps(to_json(signal))))
     return signals
 
 
-def _play(provider: type[Provider], events: Iterable[Any]) -> list[Message]:
-    first, second, clock = provider(), provider(), FakeClock()
-    conversation = Conversation(provider, clock=clock, playback="realtime")
+def _play(provider: type[Provider] | Provider, events: Iterable[Any]) -> list[Message]:
+    first, second, clock = _new(provider), _new(provider), FakeClock()
+    conversation = Conversation(copy.deepcopy(provider), clock=clock, playback="realtime")
     for number, event in enumerate(events, 1):
         try:
             signals = _read(first, given := copy.deepcopy(event))
@@ -95,7 +100,7 @@ def _play(provider: type[Provider], events: Iterable[Any]) -> list[Message]:
     return conversation.history
 
 
-def check_provider(provider: type[Provider], *recordings: Iterable[Any]) -> list[list[Message]]:
+def check_provider(provider: type[Provider] | Provider, *recordings: Iterable[Any]) -> list[list[Message]]:
     """Raise `AssertionError`, naming the rule, unless the provider keeps to the interface.
 
     Args:
@@ -104,7 +109,8 @@ def check_provider(provider: type[Provider], *recordings: Iterable[Any]) -> list
     Returns:
         The history of each, to compare with what was said.
     """
-    provider = providers.load(provider)
+    kind = providers.load(provider)
+    provider = provider if isinstance(provider, Provider) else kind
     if not recordings:
         raise ArgumentValueError("give at least one recording")
     for fault in _write_faults(provider):

@@ -1,4 +1,4 @@
-"""The four models of local_agent.py. The microphone gives 16 kHz PCM16."""
+"""The models of local_agent.py. The microphone gives 16 kHz PCM16."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from huggingface_hub import hf_hub_download
 from openai import AsyncOpenAI
 from piper import PiperVoice
 from silero_vad import VADIterator, load_silero_vad
-from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
+from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging, pipeline
 
 logging.set_verbosity_error()
 WINDOW = 1024  # bytes: the 32 ms that Silero takes
@@ -80,6 +80,19 @@ class Chat:
                         add_to(calls, part)
         for _, call in calls:
             yield call
+
+
+class LocalChat:
+    """A small model in this process, for when there is no server. It is given no tools."""
+
+    def __init__(self, name):
+        self.model, self.thread = pipeline("text-generation", name), ThreadPoolExecutor(1)
+
+    def run(self, messages):
+        return self.model(messages, max_new_tokens=60, do_sample=False)[0]["generated_text"][-1]["content"]
+
+    async def __call__(self, messages):
+        yield await asyncio.wrap_future(self.thread.submit(self.run, messages))
 
 
 def add_to(calls, part):

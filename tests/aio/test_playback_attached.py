@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agents import Agent
 from loopback import run, server
+from small_agents import Agent
 
 from turnkeeper import Audio, Conversation, Idle, StopAudio, attach, stay_attached
 

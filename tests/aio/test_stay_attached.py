@@ -4,7 +4,7 @@ import asyncio
 from itertools import pairwise
 
 import pytest
-from agents import Agent
+from small_agents import Agent
 
 from turnkeeper import ConnectionLostError, Conversation, TurnkeeperError, stay_attached
 

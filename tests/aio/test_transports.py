@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from agents import CLIENTS, Agent
+from small_agents import CLIENTS, Agent
 
 from turnkeeper import ConnectionLostError, Conversation, attach
 

@@ -3,8 +3,8 @@
 import io
 
 import pytest
-from agents import Agent
 from pydantic import TypeAdapter
+from small_agents import Agent
 
 from turnkeeper.cli.replay import replay
 from turnkeeper.testing import Scenario, simulate

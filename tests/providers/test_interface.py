@@ -16,7 +16,7 @@ from turnkeeper import provider as terms
 from turnkeeper.cli.replay import replay
 from turnkeeper.conversation.conversation import core_of
 from turnkeeper.conversation.routes import ROUTES, table
-from turnkeeper.provider import from_json, to_json
+from turnkeeper.provider import Provider, SendFrame, from_json, to_json
 from turnkeeper.testing import FakeClock, check_provider
 
 
@@ -120,3 +120,27 @@ def test_check_provider_returns_each_history():
 def test_check_provider_names_the_rule(methods, events, rule):
     with pytest.raises(AssertionError, match=rule):
         check_provider(type("Mine", (Plain,), methods), events)
+
+
+class Pinged(Provider):
+    def __init__(self, voice="plain"):
+        self.voice = voice
+
+    def read(self, event):
+        yield SendFrame({"pong": event["ping"], "voice": self.voice})
+
+    def write(self, command):
+        return ()
+
+
+def test_a_provider_with_its_own_settings_answers_a_ping_and_its_log_replays():
+    call = Conversation(provider := Pinged("calm"), record=(log := io.StringIO()))
+    call.receive({"ping": 7})
+    assert call.data_to_send() == [{"pong": 7, "voice": "calm"}]
+    assert replay(io.BytesIO(log.getvalue().encode())).sent == [{"pong": 7, "voice": "calm"}]
+    call.receive({"ping": 8})
+    call.set_connected(False)
+    call.set_connected(True)
+    assert call.data_to_send() == []
+    with pytest.raises(ValueError, match="another conversation"):
+        Conversation(provider)

@@ -6,7 +6,7 @@ import socket
 import time
 
 import pytest
-from agents import Agent
+from small_agents import Agent
 
 from turnkeeper import Conversation, TurnkeeperError
 from turnkeeper.testing import FakeProvider, Scenario

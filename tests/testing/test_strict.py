@@ -4,10 +4,10 @@ import asyncio
 import json
 
 import pytest
-from agents import Agent, send
 from google.genai.types import LiveServerMessage
 from openai.types.realtime import RealtimeServerEvent
 from pydantic import TypeAdapter
+from small_agents import Agent, send
 from websockets import ConnectionClosed
 from websockets.asyncio.client import connect
 

@@ -54,9 +54,9 @@ class Answer(Part, chart=answer.AnswerChart):
     def told_instead(self, note: object) -> None:
         self.results = tuple(each for each in self.results if each is not note)
 
-    def fail(self, cause: FailureCause) -> None:
+    def fail(self, cause: FailureCause, *, may_retry: bool = True) -> None:
         self.cause = cause
-        has_another = self.attempts < self._context.options.max_attempts
+        has_another = may_retry and self.attempts < self._context.options.max_attempts
         self.fire(answer.FAILED if has_another else answer.FAILED_LAST)
 
     def is_unanswered(self, last: Said | None) -> bool:

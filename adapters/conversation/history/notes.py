@@ -17,7 +17,7 @@ class ToolNote:
     number: int = field(default_factory=next_number)
     told_instead: bool = False
     reply: str | None = None
-    """In a cascade, the id of the reply that made the call."""
+    """Where we write the prompts: the id of the reply that made the call."""
     extra_content: str | None = None
     """As JSON text."""
 

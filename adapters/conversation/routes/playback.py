@@ -16,7 +16,15 @@ def audio_unread(r: Router) -> None:
 
 
 def cut_audio(r: Router) -> None:
-    """The audio is to stop, whoever plays it."""
+    """The audio is to stop, whoever plays it. A host is asked to stop its own player, and its reply."""
+    has_more = not (r.hearing.all_heard() and (r.speakers.is_in("idle") or r.hearing.is_cut()))
+    if r.has_host and r.gives_audio and has_more and r.traits.cancels:
+        r.outbox.clear_audio()
+    stop_audio(r)
+
+
+def stop_audio(r: Router) -> None:
+    """Our own account of the audio stops here."""
     r.hearing.interrupt(r.history.under_way())
     r.drain()
     r.fire(r.playback, playback.CUT)
@@ -73,7 +81,7 @@ def message_unheard(r: Router, slot: Reply, played: Played) -> None:
 @on_report("TruncateDue")
 def truncate_due(r: Router, item: str, milliseconds: int | None) -> None:
     """After a cut the model should know only what was heard, if the provider can be told."""
-    if r.traits.truncates:
+    if r.traits.truncates and not r.has_host:
         r.outbox.truncate(item, milliseconds)
 
 

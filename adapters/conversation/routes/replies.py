@@ -353,7 +353,7 @@ def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
     """A reply has ended without its whole text, and not by our doing. It may have been an owed answer."""
     match outcome:
         case "failed" | "empty" | "timeout" if r.traits.requests:
-            r.answer.fail(outcome)
+            r.answer.fail(outcome, may_retry=not r.has_host)
         case "failed":
             r.answer.cause = outcome
             r.answer.fire(answer.STALLED)
@@ -451,7 +451,8 @@ def cut_for_speech(r: Router) -> None:
 @on_report("CancelDue")
 def cancel_due(r: Router, outcome: str = "cancelled") -> None:
     """The model is to stop. One that remembers nothing confirms nothing, so its reply ends here."""
-    if not (r.hold and r.hold.has_its_end()):
+    is_hosts_to_stop = r.has_host and r.gives_audio  # see `cut_audio`
+    if not (is_hosts_to_stop or (r.hold and r.hold.has_its_end())):
         r.outbox.cancel(r.response.id)
     r.prompter.reply_cut()
     r.fire(r.answer, answer.PUT_OFF)

@@ -1,7 +1,7 @@
 """The line to the provider: a socket goes, another comes, and at last the call closes."""
 
 from ...machines import announcer, answer, floor, generation, playback, session, speakers, tool_call
-from ...provider import Configured, Fatal, HungUp, Resumable, SessionEnding, SessionStarted, Usage
+from ...provider import Configured, Fatal, HungUp, Resumable, SendFrame, SessionEnding, SessionStarted, Usage
 from ..router import Router
 from . import holding
 from .replies import close_question, end_messages, response_ended
@@ -44,6 +44,13 @@ def resumable(r: Router, signal: Resumable) -> None:
 def fatal(r: Router, signal: Fatal) -> None:
     """No other session would do better, so `stay_attached` gives up."""
     r.connection.fatal(signal.cause)
+
+
+@on_signal(SendFrame)
+def send_frame(r: Router, signal: SendFrame) -> None:
+    """The provider answers something by itself, such as a ping. That is for this socket alone."""
+    if r.session.is_in("connected"):
+        r.outbox.put_frames([signal.data])
 
 
 @on_signal(Usage)

@@ -75,10 +75,7 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
         r.generation.end_if_played()
         r.drain()
     if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_cut():
-        # The words before the call were cut. Those after it are a new message, and are played.
-        if r.history.replies:
-            end_messages(r)
-        r.hearing.next_message()
+        next_message_after_cut(r)
     if not (r.renewing or call.is_in("new_session")):  # no other session knows the call
         r.delivery.put_answer(call, result, reply)
     if r.traits.batches_results:
@@ -92,6 +89,13 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
             call.note, r.history.last_id, {slot.id: len(slot.text) for slot in r.history.unsealed_replies()}
         )
         prompted(r, call.call_id)
+
+
+def next_message_after_cut(r: Router) -> None:
+    """The words before a call were cut. Those after it are a new message, and are played."""
+    if r.history.replies:
+        end_messages(r)
+    r.hearing.next_message()
 
 
 def resume_if_all_answered(r: Router) -> None:
@@ -110,7 +114,24 @@ def tool_cancelled(r: Router, signal: ToolEnded) -> None:
 def answer_echoed(r: Router, signal: ToolEnded) -> None:
     """The server has a result for this call, from us or from other code. Any later reply has seen it."""
     r.requester.echoed(signal.call_id)
+    call = r.tools.open.get(signal.call_id)
     r.tools.echoed(signal.call_id)
+    r.drain()
+    if call and call.note and signal.result is not None:
+        answered_elsewhere(r, call, signal.result)
+
+
+def answered_elsewhere(r: Router, call: ToolCallMachine, result: str) -> None:
+    """Other code has answered a call, and will ask for its reply. Nothing takes the floor before that."""
+    call.note.output = result
+    if call.is_in("new_session"):  # which knows no such call
+        call.note.told_instead = True
+        r.delivery.tell_instead(call, result)
+        return
+    if r.traits.spans_tools and r.hearing.is_cut():
+        next_message_after_cut(r)
+    r.stopwatch.start()
+    r.fire(r.speakers, speakers.PROMPTED)
 
 
 @on_signal(ToolEnded, ("how", "ran"))

@@ -4,6 +4,7 @@ from ...machines import answer, floor, speakers
 from ..router import Router
 from . import holding
 from .announcements import follow_fillers
+from .replies import close_question
 from .sessions import end_call
 from .table import on_report
 
@@ -102,6 +103,8 @@ def check_answer(r: Router) -> None:
             r.fire(r.answer, answer.ANSWERED)
     elif r.outbox.asks() or (r.answer.results and r.tools.awaits_reply_on_later_socket()):
         return  # it has yet to leave; or its call will turn the result into a notification
+    elif r.has_host and r.answer.is_in("postponed"):  # only the host asks again
+        close_question(r, answer.ANSWERED)
     elif r.renewing:  # the next session may do better
         r.answer.fire(answer.PUT_OFF)
     elif r.answer.is_in("owed") and not r.traits.answers_speech:

@@ -173,7 +173,7 @@ def provider_of(snapshot: dict[str, Any]) -> str:
     return str(name)
 
 
-def options_for(snapshot: dict[str, Any], provider: str | type[Provider]) -> dict[str, Any]:
+def options_for(snapshot: dict[str, Any], provider: str | type[Provider] | Provider) -> dict[str, Any]:
     options, old, new = options_in(snapshot["options"]), snapshot["provider"], providers.load(provider)
     if providers.protocol_of(new.name) != providers.protocol_of(old):
         options |= {"realtime_text": False, "audio_format": None}

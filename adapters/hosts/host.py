@@ -1,0 +1,45 @@
+"""What `beside` needs of a framework."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from typing import ClassVar
+
+from ..aio.link import Link
+from ..aio.transports import Socket
+from ..provider import Frame
+
+logger = logging.getLogger("turnkeeper")
+
+
+class Host(Socket):
+    """It gives the link each server event itself, so that we see one before the framework reacts to it."""
+
+    providers: ClassVar[tuple[str, ...]]
+    link: Link
+
+    def start(self) -> None:
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        raise NotImplementedError
+
+    async def send_by_host(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    async def events(self) -> AsyncIterator[object]:
+        yield await asyncio.Future()  # the block outlasts the framework's sockets, so this never ends
+
+    async def send(self, frame: Frame) -> None:
+        try:
+            await self.send_by_host(frame)
+        except (TypeError, ValueError):
+            raise
+        except Exception as error:  # the framework will report its own socket's end, or reconnect
+            logger.info("the host could not send a frame (%s)", type(error).__name__)
+            self.socket_gone()
+
+    def socket_gone(self) -> None:
+        if self.link.is_online():
+            is_sending = self.link.core.session.is_in("sending")
+            self.link.conversation.set_connected(False, unsent=int(is_sending))
