@@ -19,8 +19,6 @@ WAIT_DUE = Event("wait_due")  # with `answer_after`, the user speaks
 WAIT_SET = Event("wait_set")
 WAIT_OVER = Event("wait_over")
 
-_RELEASED = tell("Released")
-
 
 class HoldChart(Chart):
     """A reply that is held: it goes on generating, but what it gives is kept back.
@@ -43,8 +41,8 @@ class HoldChart(Chart):
             hold = free.to(kept_back) | stay(kept_back, paused) | never(pausing)
             output = stay(kept_back, paused, on="keep") | never(free, pausing)
             release = (
-                kept_back.to(free, on=_RELEASED)
-                | paused.to(free, on=["count_pause", _RELEASED])
+                kept_back.to(free, on=tell("Released"))
+                | paused.to(free, on=["count_pause", tell("Released")])
                 | stay(free)
                 | never(pausing)
             )

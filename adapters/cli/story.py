@@ -97,7 +97,8 @@ class Story:
 
     def _draw(self, cause: _Cause, arrow: Arrow) -> None:
         self.lines += [each for each in cause.undrawn if not any(each is line for line in self.lines)]
-        self.lines.append(arrow)
+        if self.lines[-1:] != [arrow]:  # such as each chunk of audio
+            self.lines.append(arrow)
 
     def _follow(self, name: str, route: Route, router: Router, *fields: object) -> None:
         with self._caused_by(self._reporters.pop(name, self._causes[-1])):

@@ -4,7 +4,6 @@ It sees only the frames, the server's events, the caller's ear and the public AP
 """
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -156,7 +155,7 @@ class Ledger:
         """None if nothing has been asked."""
         said, before = self._world.said, self._before_result
         asked = [at for at, each in enumerate(said) if each.role == "user" and each.message().text]
-        asked = [at for at in asked if not self._is_backchannel(said[at].message().text)]
+        asked = [at for at in asked if not self._world.is_backchannel(said[at].message())]
         if before is None and (not asked or asked[-1] < self._excused_through):
             return None
         return [
@@ -193,9 +192,6 @@ class Ledger:
             yield "a reply was requested more often than max_attempts allows"
         self._is_unrequested, self._is_awaited = False, "response" in frame
 
-    def _is_backchannel(self, text: str) -> bool:
-        return (self._world.holds or self._world.waits) and not re.search(r"\w", re.sub("Mm|-hm", "", text))
-
     def _prompt_faults(self, messages: list[dict[str, Any]], committed: Sequence[Message]) -> Iterator[str]:
         for role in ("user", "assistant"):
             rest = " ".join(each["content"] or "" for each in messages if each["role"] == role)
@@ -204,7 +200,7 @@ class Ledger:
                     if rest.count(message.text) > sum(message.text in each.text for each in committed) - 1:
                         yield f"{message.text!r} was typed after renew, but is in the old session's prompt"
                     continue
-                if self._is_backchannel(message.text):  # which no prompt ends with
+                if self._world.is_backchannel(message):  # which no prompt ends with
                     continue
                 if message.text not in rest:
                     yield f"the prompt lacks {message.text!r}, or has it out of order"

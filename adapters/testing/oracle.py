@@ -63,7 +63,16 @@ def _fault_from(world: World, said: Sequence[Said], committed: Sequence[Message]
 
 
 def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
-    if fault := _fault_from(world, world.said, committed):
+    # A backchannel may stand on either side of a reply that it held, so those are compared by themselves.
+    sounds = [
+        message for said in world.said if (message := said.message()).text and world.is_backchannel(message)
+    ]
+    if sounds != list(filter(world.is_backchannel, committed)):
+        yield f"the history lacks some of the backchannels {sounds}"
+    speech = [said for said in world.said if not world.is_backchannel(said.message())]
+    if world.holds or world.waits:  # a reply that was cancelled while held must have left no trace
+        speech = [said for said in speech if said.message_id or not (said.stopped and said.seconds_unheard())]
+    if fault := _fault_from(world, speech, [each for each in committed if not world.is_backchannel(each)]):
         want = [said.message() for said in world.said if said.message().text]
         yield f"the history is wrong\n{fault}\n got {list(committed)}\nsaid {want}"
 

@@ -39,7 +39,7 @@ class _WatchedConversation(Conversation):
         self.ledger.asked()
 
     def answer_tool(self, call_id: str, result: object, *, reply: bool = True) -> bool:
-        if not reply:  # then no frame need show it
+        if not reply or self.world.scenario.provider == "cascade":  # then no frame need show its id
             self.unanswered.pop(call_id, None)
         if (taken := super().answer_tool(call_id, result, reply=reply)) and reply:
             self.ledger.asked(by_result=True)
@@ -275,7 +275,7 @@ class SimulatedCall:
         self._idle_in_a_row = event.count if isinstance(event, Idle) else 0
         if isinstance(event, Audio):
             if said := world.ear.speaker_of(event.data):
-                world.audio_is_given(said)
+                said.stopped &= not world.holds  # if it was only paused, it goes on
                 said.message_id = event.message_id
             heard_in = world.ear.play(said, len(event.data) / world.bytes_per_second)
             if world.playback == "reported":

@@ -2,6 +2,7 @@
 
 import heapq
 import random
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count, pairwise
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ..clock import FakeClock
 from ..conversation.delivery.notification import Notification
+from ..events import Message
 from ..providers.base import Wire
 from ..text.pace import times
 from ..wire import whole
@@ -178,12 +180,9 @@ class World:
         for said in self.replying:
             said.stopped |= not said.over
 
-    def audio_is_given(self, said: Said) -> None:
-        """A reply that was held is spoken only now. One that was paused goes on, so it was not cut."""
-        if (self.holds or self.waits) and said.message_id is None and said in self.said:
-            self.said.remove(said)
-            self.said.append(said)
-        said.stopped &= not self.holds
+    def is_backchannel(self, message: Message) -> bool:
+        has_words = re.search(r"\w", re.sub("Mm|-hm", "", message.text))
+        return (self.holds or self.waits) and message.role == "user" and not has_words
 
     def may_be_withheld(self, missed: Notification) -> None:
         """A held reply that came whole, but gave no audio, may have been cancelled unseen."""
@@ -192,6 +191,9 @@ class World:
 
     def frame_is_made(self, frame: Wire) -> None:
         """A cascade's reply is over as soon as it is cancelled."""
+        if frame.get("type") == "request_reply" and (self.holds or self.waits):
+            for held in self.replying:  # one that came whole, but gave no audio, was cancelled while held
+                held.stopped |= held.message_id is None and held.seconds_unheard() > 0
         if frame.get("type") == "cancel" and (said := self.requested.get(frame["reply"])):
             self.stop_reply()
             self.reply_ends(said, ended_whole=False)
@@ -202,10 +204,6 @@ class World:
         if frame.get("type") == "response.cancel" and self.playback == "provider":
             self.stop_reply()
         if frame.get("type") == "request_reply":
-            for said in self.replying if self.holds or self.waits else ():
-                said.stopped |= (
-                    said.message_id is None and said.seconds_unheard() > 0
-                )  # it was held to the end
             self.replying.append(self.requested.setdefault(frame["id"], Said("assistant", interrupted=True)))
         if "toolResponse" in frame:
             self.ended_by_answer |= {said for said in self.replying if said.stopped}

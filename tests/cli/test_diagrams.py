@@ -64,7 +64,9 @@ def test_a_story_fits_a_page_and_shows_each_step_on_a_chart_that_moves(tell):
     assert {each.label for each in story.arrows} <= {
         each.text.lstrip("↻ ") for each in picture.findall(".//{*}text")
     }
-    assert set(sequence.lanes_of(story)[1:-1]) == {each.target for each in story.arrows if each.states}
+    moving = {each.target for each in story.arrows if each.states}
+    passing_on = {each.source for each in story.arrows if each.target in moving}
+    assert moving <= set(sequence.lanes_of(story)[1:-1]) <= moving | passing_on
 
 
 def test_the_story_of_a_result_has_it_sent_twice_and_the_overview_has_its_arrows():

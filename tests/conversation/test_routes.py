@@ -46,7 +46,7 @@ def test_each_signal_and_report_has_a_route_and_no_route_is_spare():
         each.removeprefix(TELL) for chart in CHARTS for each in actions_of(chart) if each.startswith(TELL)
     }
     signals = {table.name_of(signal) for each in SIGNALS.values() for signal in each}
-    assert told | signals | {"Settle"} == set(ROUTES)
+    assert told | signals | {"Settle", "SendFrame"} == set(ROUTES)
 
 
 def test_each_route_says_when_it_runs():

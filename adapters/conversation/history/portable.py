@@ -1,4 +1,4 @@
-"""A prompt in the one shape that every endpoint and chat template takes. docs/limits.md has the evidence."""
+"""A prompt in the shape that most endpoints and chat templates take. docs/limits.md has the evidence."""
 
 import hashlib
 import re

@@ -11,6 +11,7 @@ _NEAR_THE_END = 1  # seconds left to play
 
 
 def has_reply(r: Router) -> bool:
+    """Whether a reply is under way, or any audio is yet to be heard."""
     return r.response.is_open() or not r.hearing.all_heard()
 
 
@@ -66,6 +67,7 @@ def set_wait(r: Router, seconds: float | None) -> None:
 
 
 def end_wait(r: Router) -> None:
+    """Typed text, something urgent or a drop has come, so we wait no longer for more speech."""
     if r.hold:
         r.fire(r.hold, hold.WAIT_OVER)
 
@@ -135,6 +137,7 @@ def speech_over(r: Router) -> None:
         return
     if r.hold.is_deciding() and r.prompter and r.prompter.is_in("blank") and has_reply(r):
         r.prompter.follow(all_in=True)
+        r.drain()
         r.stopwatch.take_back()
     r.fire(r.hold, hold.DECIDED)
     r.hold.forget_speech()

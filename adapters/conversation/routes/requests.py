@@ -100,6 +100,8 @@ def blank_turn(r: Router) -> None:
 def go_on(r: Router) -> None:
     """Blank speech cut a reply, so the model is asked again. A notification is told again instead."""
     last = r.history.last_said()
+    if r.outbox.parked:  # the next session will answer that text
+        return
     if not r.announcer.doubted and (r.is_unanswered() or (last and last.interrupted)):
         r.fire(r.answer, answer.ASKED)
         r.requester.want_reply()
