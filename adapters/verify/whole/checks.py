@@ -143,7 +143,7 @@ class Checks(ConversationModel):
             must.BUSY.require(is_filler or not self.offline, "sent while disconnected")
             must.RENEWED.require(is_filler or not self.renewing, "sent to the old session")
             must.CANCELLED.require(notification not in self.unwanted, "sent after it was cancelled")
-            self.may_unmute = False
+            self.may_unmute &= is_filler  # which does not undo the tool call that unmuted
         elif state == "failed" and not (self.conversation.closed or self.move_made == "move"):
             must.ATTEMPTS.require(notification.attempts == most, "it failed with attempts to spare")
         if state in ENDED:
