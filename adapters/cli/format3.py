@@ -28,9 +28,11 @@ class _RequesterThatRetries(Requester):
         super().want_reply()
 
     def reply_ended(self, outcome: str, empty: bool) -> None:
-        if outcome not in ("failed", "timeout") or not self.is_answering():
-            super().reply_ended(outcome, empty)
-        elif self.attempts < self.max_attempts:
+        was_answering = self.is_answering()
+        super().reply_ended(outcome, empty)
+        if outcome not in ("failed", "timeout") or not was_answering:
+            return
+        if self.attempts < self.max_attempts:
             self.attempts += 1
             self.tell("BackOff")
             self.want_again()

@@ -106,6 +106,13 @@ def test_logs_of_every_released_version_still_open(command, name):
     )
 
 
+def test_in_format_3_a_failed_reply_is_asked_for_again_under_the_id_that_it_had(command):
+    status, printed, complaints = command((LOGS / "v3-cascade.jsonl").read_bytes(), "--json")
+    assert (status, complaints) == (0, "")
+    texts = [each["text"] for each in json.loads(printed)["messages"]]
+    assert texts == ["Is there a table?", "Let me", "There is."]
+
+
 def test_the_demo_is_the_sample_call(capsys):
     assert resources.files("turnkeeper.cli").joinpath("demo.jsonl").read_bytes() == recorded("openai")
     assert main(["demo"]) == 0
