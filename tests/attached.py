@@ -60,6 +60,7 @@ class AttachedCall(SimulatedCall):
     def __init__(self, scenario):
         super().__init__(scenario, _answer_tools, {"lookup": {}}, {})
         self._hand_offs, self._renewing, self._faults, self._online = 0, False, [], False
+        self._left_behind = set()  # the replies of earlier sockets
 
     def _act(self, act):
         if act == "drop" and self._online:
@@ -80,12 +81,13 @@ class AttachedCall(SimulatedCall):
         self._online, world = False, self._world
         # At a renewal, a reply that only awaits a tool ends whole.
         if self._renewing and world.scenario.provider == "gemini" and world.reply_audible_at is None:
-            for said in (each for each in world.replying if not each.over):
+            for said in (each for each in world.replying if not (each.over or each in self._left_behind)):
                 world.reply_ends(said, ended_whole=not said.stopped)
             if reply := self._server._reply:
                 world.may_tell(reply.said, reply.tells)
             for said in list(world.replying)[-1:]:
                 world.may_tell(said, self._ledger._announced)
+        self._left_behind.update(world.replying)
         world.drop()
         self._ledger.dropped()
 

@@ -145,5 +145,5 @@ def replay_call_log(
         call.warnings.append(f"line {error.line} is cut off; replayed up to there")
     watcher.finish()
     if not is_format1:
-        recorded.overrule(call, core.history.commits)
+        recorded.overrule(call, core.history.commits, conversation.closed)
     return call

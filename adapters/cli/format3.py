@@ -49,7 +49,8 @@ class OldRules:
         if router.requester:
             router.requester = retrying = _RequesterThatRetries(core.context, router.outbox)
             retrying.max_attempts = core.options.max_attempts
-        router.routes = {**router.routes, "Disconnected": self._disconnected, "Connected": self._connected}
+        old = {"Disconnected": self._disconnected, "Connected": self._connected, "GoOn": self._go_on}
+        router.routes = {**router.routes, **old}
 
     def takes(self, name: str, entry: dict[str, Any]) -> bool:
         """Returns whether this line has been applied here, and so needs no call."""
@@ -62,6 +63,11 @@ class OldRules:
             with self._core.input(name):
                 self._core.router.follow(replies.interrupt)
         return name == "interrupt"
+
+    def _go_on(self, r: Router) -> None:
+        """Then, blank speech that cut a reply always had it requested again."""
+        if not r.announcer.doubted:
+            r.requester.want_reply()
 
     def _note_cut_off(self, r: Router) -> None:
         self._cut_off |= not r.speakers.is_in("settled") or r.floor.is_in("wanted")

@@ -38,8 +38,8 @@ class Recorded:
                 checked("attempts", outcome.get("attempts"), int),
             )
 
-    def overrule(self, call: Call, commits: int) -> None:
-        """`commits` is how many of the call's messages the replay committed."""
+    def overrule(self, call: Call, commits: int, closed: bool) -> None:
+        """`commits` is how many of the call's messages the replay committed. A closed call has no others."""
         replayed = [each for each in call.speech if each.message.text]
         pairs = zip_longest(self._messages, [each.message for each in replayed[:commits]])
         for number, (real, ours) in enumerate(pairs, 1):
@@ -55,7 +55,7 @@ class Recorded:
                 rest = [
                     each
                     for each in replayed[min(commits, len(self._messages)) :]
-                    if each.message.id not in ids
+                    if not (closed or each.message.id in ids)
                 ]
                 ends = [(each, each.start if each.end is None else each.end) for each in self._messages]
                 call.speech = [*(Speech(each, each.start, end, end) for each, end in ends), *rest]

@@ -152,6 +152,8 @@ class SimulatedCall:
         elif act == "cancel" and self.notifications:
             if (notification := world.chance.choice(self.notifications[-2:])).cancel():
                 self._withdrawn.add(notification)
+                if notification.tool_call_id:  # the application has withdrawn the result that was owed
+                    self._ledger.excuse()
         elif (
             act == "interrupt"
             and world.playback

@@ -106,7 +106,7 @@ def test_logs_of_every_released_version_still_open(command, name):
     )
 
 
-def test_in_format_3_a_failed_reply_is_asked_for_again_under_the_id_that_it_had(command):
+def test_in_format_3_a_reply_is_requested_again_after_a_cough_and_after_a_failure(command):
     status, printed, complaints = command((LOGS / "v3-cascade.jsonl").read_bytes(), "--json")
     assert (status, complaints) == (0, "")
     texts = [each["text"] for each in json.loads(printed)["messages"]]
@@ -120,6 +120,12 @@ def test_the_demo_is_the_sample_call(capsys):
     assert "find_table: answered" in printed
     assert "Friday,  [interrupted]  [unheard: and the confirmation code is X42.]" in printed
     assert "delivered after 2 attempts; waited 5.6 s: playback 2.7 s" in printed
+
+
+def test_a_call_that_closed_has_no_message_but_those_that_it_committed(command):
+    entries = [json.loads(line) for line in recorded("openai").splitlines()]
+    [each for each in entries if each.get("committed")][-1]["committed"].pop()
+    assert json.loads(command(lines_of(entries), "--json")[1])["messages"] == MESSAGES[:-1]
 
 
 def test_what_really_happened_outranks_todays_rules_and_the_difference_is_named(command):
