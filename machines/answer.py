@@ -49,9 +49,9 @@ class AnswerChart(Chart):
         | postponed.to(owed, on=tell("AnswerWanted"))
         | never(settled, called_off)
     )
-    interrupted = settled.from_(expected, owed, postponed, on=["forget", tell("AnswerDropped")]) | stay(
-        settled, called_off
-    )
+    interrupted = settled.from_(
+        settled, expected, owed, postponed, on=["forget", tell("AnswerDropped")]
+    ) | stay(called_off)
     interrupted_early = called_off.from_(
         settled, expected, owed, postponed, on=["forget", tell("AnswerDropped")]
     ) | stay(called_off)

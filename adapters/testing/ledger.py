@@ -44,6 +44,7 @@ class Ledger:
         self._may_request = self._must_request = self._is_unrequested = self._may_go_on = False
         self._requests = self._retries = self._failures = 0
         self._user_state = (0, "", False)
+        self._awaits_text = False  # whether the user's latest speech has yet to be committed
         self._announced: list[Notification] = []  # whose text has left, and whose reply has not begun
         self._announcing: str | None = None  # the latest request for that reply
         self._is_awaited = False  # whether the reply to the latest request has yet to end
@@ -62,11 +63,13 @@ class Ledger:
         self._requests = self._retries = self._failures = 0
 
     def user_committed(self) -> None:
-        self._may_request, self._retries = True, 0
+        self._may_request, self._retries, self._awaits_text = True, 0, False
         self._is_unrequested |= self._is_cascade
 
     def interrupted(self) -> None:
-        self._may_request = self._must_request = self._may_go_on = False
+        self._follow_user()
+        self._may_request = self._is_cascade and self._awaits_text
+        self._must_request = self._may_go_on = False
         self.excuse()
 
     def excuse(self) -> None:
@@ -87,7 +90,7 @@ class Ledger:
         if carries_on or self._is_cascade:
             self._is_unrequested |= self._is_awaited
             self._must_request = not self._is_answered()
-            if self.for_next_session:  # no reply so far has seen that
+            if self.for_next_session and self._may_request:  # no reply so far has seen that
                 self._is_unrequested, self._before_result = (
                     True,
                     {said: len(said.text) for said in self._world.said},
@@ -128,8 +131,11 @@ class Ledger:
                 self._asked_at, self._before_result = self._world.clock.now, None
             if self._world.scenario.provider == "gpt-live":  # a reply that goes on has taken these words in
                 self._before_result = {said: len(said.text) for said in self._world.said}
-            self._user_state, unrequested = state, self._is_unrequested
+            is_late_text = state[::2] == self._user_state[::2]  # which calls for no more attempts
+            self._user_state, unrequested, failures = state, self._is_unrequested, self._failures
             self._has_cause()
+            self._awaits_text = True
+            self._failures = failures if is_late_text else 0
             self._is_unrequested, self._may_go_on = unrequested or self._is_cascade, True
             self._must_request &= self._is_cascade or not self._world.user_audible
 

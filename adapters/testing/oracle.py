@@ -1,6 +1,7 @@
 """Judges a call's history and notifications by what was said, and what the caller heard of it."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from ..conversation.delivery.notification import ENDED, Notification
@@ -62,6 +63,15 @@ def _fault_from(world: World, said: Sequence[Said], committed: Sequence[Message]
     return (doubt or f"{committed[0]} was never said") if committed else None
 
 
+def _late_words_after_their_cut(speech: Sequence[Said]) -> list[Said]:
+    """A sound may release a reply, and only then turn out to have words. It then follows what it cut."""
+    moved = list(speech)
+    for index, (said, following) in enumerate(pairwise(speech)):
+        if said.role == "user" and not said.text and following.stopped and following.played:
+            moved[index : index + 2] = following, said
+    return moved
+
+
 def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
     # A backchannel may stand on either side of a reply that it held, so those are compared by themselves.
     sounds = [
@@ -72,7 +82,9 @@ def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
     speech = [said for said in world.said if not world.is_backchannel(said.message())]
     if world.holds or world.waits:  # a reply that was cancelled while held must have left no trace
         speech = [said for said in speech if said.message_id or not (said.stopped and said.seconds_unheard())]
-    if fault := _fault_from(world, speech, [each for each in committed if not world.is_backchannel(each)]):
+    stored = [each for each in committed if not world.is_backchannel(each)]
+    fault = _fault_from(world, speech, stored)
+    if fault and (not world.holds or _fault_from(world, _late_words_after_their_cut(speech), stored)):
         want = [said.message() for said in world.said if said.message().text]
         yield f"the history is wrong\n{fault}\n got {list(committed)}\nsaid {want}"
 

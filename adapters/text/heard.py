@@ -68,4 +68,4 @@ def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float
         index += 1  # punctuation has no sound of its own
     while not _is_boundary(text, index):
         index -= 1
-    return index
+    return index if any(map(str.isalnum, text[:index])) else 0  # an emoji alone is no word

@@ -34,6 +34,8 @@ class Answer(Part, chart=answer.AnswerChart):
         """The notes of the tool results that are owed a reply."""
         self.closed_through = 0
         """The user's messages up to this id need no answer, whether or not they got one."""
+        self.interrupted_through = 0
+        """The id of the latest message when the application last interrupted."""
         self.was_typed = False
         """Whether the user's latest words were typed, so that a reply needs no audio."""
         self._before_result: tuple[int, Mapping[int, int]] | None = None

@@ -151,6 +151,7 @@ def application_interrupts(r: Router) -> None:
     interrupt(r)
     r.prompter.called_off()
     r.tools.forget_batches()
+    r.answer.interrupted_through = r.history.last_id
     close_question(
         r,
         answer.INTERRUPTED_EARLY

@@ -155,11 +155,13 @@ def restore(r: Router) -> None:
 
 
 def want_reply_to_unsent_text(r: Router) -> None:
-    """Text that was typed between two sessions leaves now, so its reply is wanted."""
+    """Text typed between two sessions leaves now. Its reply is wanted, unless `interrupt()` came since."""
     if items := r.outbox.typed_items():
-        r.answer.ask(r.outbox.typed()[-1], typed=True)
+        r.answer.ask(latest := r.outbox.typed()[-1], typed=True)
         r.requester.prompt(*items)
         r.drain()
+        if latest <= r.answer.interrupted_through:
+            close_question(r, answer.INTERRUPTED if r.traits.requests else answer.INTERRUPTED_EARLY)
 
 
 def carry_on(r: Router, resumed: bool) -> None:
@@ -179,6 +181,7 @@ def start_afresh(r: Router) -> None:
     r.fire(r.session, session.NEW_SESSION)
     r.handover.brief()
     close_question(r, answer.ANSWERED)  # this session will never see the question
+    r.requester.restored()
     want_reply_to_unsent_text(r)
     r.fire(r.session, session.CONNECT)
 
@@ -198,6 +201,7 @@ def connect(r: Router) -> None:
         else:
             r.answer.closed_through = r.history.last_id
             r.fire(r.answer, answer.ANSWERED)
+            r.requester.restored()  # or it would wait for ever for the echo of what the old socket took
     r.fire(r.session, session.CONNECT)
 
 

@@ -99,7 +99,8 @@ def check_answer(r: Router) -> None:
     if r.floor.is_in("wanted") or r.announcer.batch or r.outbox.parked or r.session.is_in("sending"):
         return
     if not r.is_unanswered():
-        if r.hearing.all_heard():
+        may_be_asking = r.answer.is_in("postponed") and not r.history.has_transcripts()
+        if r.hearing.all_heard() and not may_be_asking:
             r.fire(r.answer, answer.ANSWERED)
     elif r.outbox.asks() or (r.answer.results and r.tools.awaits_reply_on_later_socket()):
         return  # it has yet to leave; or its call will turn the result into a notification
