@@ -32,6 +32,11 @@ def _draws_reply(frame: Wire) -> bool:
     return bool(text or "toolResponse" in frame or frame.get("type") in ("response.create", "request_reply"))
 
 
+def _is_soundless(said: Said) -> bool:
+    """Whether it is a whole reply with nothing to pronounce, which no ear can judge."""
+    return said.over and not said.interrupted and bool(said.text) and not any(map(str.isalnum, said.text))
+
+
 class Ledger:
     def __init__(self, world: World, max_attempts: int, reply_timeout: float) -> None:
         self._world, self._max_attempts, self._reply_timeout = world, max_attempts, reply_timeout
@@ -63,7 +68,8 @@ class Ledger:
         self._requests = self._retries = self._failures = 0
 
     def user_committed(self) -> None:
-        self._may_request, self._retries, self._awaits_text = True, 0, False
+        self._may_request, self._retries = True, 0
+        self._awaits_text = not self._user_state[1]  # a later utterance may yet have words
         self._is_unrequested |= self._is_cascade
 
     def interrupted(self) -> None:
@@ -133,8 +139,10 @@ class Ledger:
                 self._before_result = {said: len(said.text) for said in self._world.said}
             is_late_text = state[::2] == self._user_state[::2]  # which calls for no more attempts
             self._user_state, unrequested, failures = state, self._is_unrequested, self._failures
+            is_sound = bool(users) and self._world.is_backchannel(users[-1].message())
+            requests = self._requests
             self._has_cause()
-            self._awaits_text = True
+            self._awaits_text, self._requests = True, requests if is_sound else 0
             self._failures = failures if is_late_text else 0
             self._is_unrequested, self._may_go_on = unrequested or self._is_cascade, True
             self._must_request &= self._is_cascade or not self._world.user_audible
@@ -175,7 +183,8 @@ class Ledger:
         """Any sound of a reply will do, since the ear cannot tell just where its first word ends."""
         replies = self._replies_since_asking()
         return replies is None or any(
-            self._world.playback is None or each.seconds_heard() or not each.stopped for each in replies
+            self._world.playback is None or each.seconds_heard() or not each.stopped or _is_soundless(each)
+            for each in replies
         )
 
     def frame_faults(

@@ -129,6 +129,48 @@ def test_a_servers_failed_reply_to_speech_is_requested_again(provider):
     assert call.sent("response.create") == 1
 
 
+def test_text_that_an_old_socket_took_does_not_excuse_a_later_failure():
+    call = Rig("openai")
+    typing(call)
+    before = call.sent("response.create")
+    call.set_connected(False)
+    call.set_connected(True)
+    speech(call)
+    call.reply_starts()
+    call.reply_ends("failed")
+    call.wait(2)
+    assert call.sent("response.create") == before + 1
+
+
+@pytest.mark.parametrize(("words", "outcome"), [([], "cancelled"), (["Here"], "completed")])
+@pytest.mark.parametrize("provider", ["openai", "xai"])
+def test_the_end_of_a_reply_that_we_cancelled_settles_no_later_question(provider, words, outcome):
+    call = Rig(provider, playback="realtime")
+    call.notify("News.", max_attempts=1)
+    request = call.request
+    call.speech_starts()
+    call.reply_starts(request)  # which crosses the speech, and is cancelled
+    call.speech_stops()
+    for word in words:
+        call.says(word)
+    call.reply_ends(outcome)
+    call.reply_starts()
+    call.reply_ends("failed")
+    call.transcribes("Open?")
+    call.wait(15)
+    assert call.request != request
+
+
+def test_a_reply_that_is_cut_after_only_an_emoji_has_answered_nothing():
+    call = Cascade(playback="realtime")
+    speech(call)
+    call.reply_starts(call.request)
+    call.says("👍 ")
+    before = call.requests
+    cough(call)
+    assert (call.lines, call.requests) == (["u:Open?"], before + 1)
+
+
 @pytest.mark.parametrize("provider", ["gemini", "openai", "xai"])
 def test_a_server_that_chooses_not_to_answer_speech_is_not_asked(provider):
     call = Rig(provider)
@@ -222,6 +264,64 @@ def test_an_interrupt_stops_a_reply_that_is_only_requested(provider):
     call.reply_starts(request)
     call.audio(SECOND)
     assert (call.sent("response.cancel"), call.of_type(Audio)) == (1, [])
+
+
+@pytest.mark.parametrize("provider", ["openai", "xai", "cascade"])
+def test_an_interrupt_calls_off_the_reply_to_text_that_awaits_the_next_session(provider):
+    call = Rig(provider)
+    call.set_connected(False)
+    typing(call)
+    call.interrupt()
+    call.set_connected(True, restore=True)
+    call.wait(60)
+    assert call.request is None
+    call.send_text("Hello?")
+    assert call.request
+    assert call.sent("Open?") == 1
+
+
+def test_an_interrupt_calls_off_a_request_that_waits_for_the_floor():
+    call = Rig("xai")
+    call.speech_starts()
+    typing(call)
+    call.adds(call.frames[-1]["item"])
+    call.speech_stops()
+    call.reply_starts()
+    call.reply_ends()  # empty, so the text still wants its reply
+    call.interrupt()
+    call.wait(60)
+    assert call.request is None
+
+
+def test_on_gpt_live_a_reply_whose_audio_is_dropped_answers_no_later_text():
+    call = Rig("gpt-live", playback="realtime")
+    call.says("We open")
+    call.audio(SECOND)
+    call.interrupt()
+    typing(call)
+    assert call.sent("Open?")
+    call.says(" at nine.")
+    call.wait(15)
+    assert call.sent("Answer what the user last said") == 1
+
+
+def test_on_gpt_live_words_that_go_on_after_an_interrupt_are_answered_after_a_drop():
+    async def new(socket):
+        socket.session("started")
+        await hangs_up(socket)
+
+    async def old(socket):
+        socket.session("started")
+        socket.hears("When do")
+        await asyncio.sleep(0.1)
+        line.conversation.interrupt()
+        socket.hears(" you open?")
+        await asyncio.sleep(3)
+        socket.put(1006)
+
+    line = Sockets("gpt-live", old, new)
+    line.run()
+    assert line.opened[-1].count("Answer what the user last said") == 1
 
 
 def test_on_gpt_live_speech_cuts_a_recording_and_a_quiet_answer_asks_for_nothing():

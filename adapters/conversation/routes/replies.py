@@ -255,6 +255,8 @@ def reply_inferred_over(r: Router, interrupted: bool) -> None:
     if interrupted:
         r.history.flag_replies()
         r.fire(r.announcer, announcer.CUT)
+    if r.hearing and r.hearing.is_in("cut"):  # its audio was dropped, so it answered nothing asked meanwhile
+        r.fire(r.answer, answer.PUT_OFF)
     response_ended(r, "completed", False)
 
 
@@ -327,7 +329,8 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
         r.answer.count_words_after(r.history.last_id, {})
     if outcome != "completed":
         r.history.flag_last_reply()
-    is_attempt = not (r.answer.is_in("postponed") or (r.traits.requests and r.announcer.is_in("telling")))
+    is_stopped = r.answer.is_in("postponed") or r.speakers.is_in("cancelling")
+    is_attempt = not (is_stopped or (r.traits.requests and r.announcer.is_in("telling")))
     if outcome == "cancelled" and not empty and not r.fillers.is_playing():
         r.hearing.interrupt(r.history.under_way())
         r.drain()

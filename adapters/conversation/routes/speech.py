@@ -292,6 +292,10 @@ def user_word(r: Router) -> None:
     """Any word may be the user's last, so a reply's latency counts from each."""
     r.fire(r.speakers, speakers.USER_TEXT)
     r.stopwatch.start()
+    last = r.history.last_said()
+    if last and last.role == "user" and last.id <= r.answer.interrupted_through:  # it outlasts `interrupt()`
+        r.answer.closed_through = last.id - 1
+        r.fire(r.answer, answer.SPEECH)
 
 
 @on_report("WordsEnded")
