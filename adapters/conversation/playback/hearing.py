@@ -30,9 +30,6 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def all_heard(self) -> bool:
         return self.is_in("all_heard")
 
-    def drops_audio(self) -> bool:
-        return self.is_in("cut")
-
     def reply_has_audio(self) -> bool:
         return self.is_in("voiced")
 

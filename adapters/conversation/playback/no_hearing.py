@@ -67,10 +67,6 @@ class NoHearing:
     def all_heard(self) -> bool:
         return True
 
-    def drops_audio(self) -> bool:
-        """Whether the reply under way has been cut, so that the rest of its audio is dropped."""
-        return False
-
     def awaits_truncation(self) -> bool:
         """Whether the server has yet to say where it cut the audio."""
         return False

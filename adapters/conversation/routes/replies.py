@@ -255,7 +255,7 @@ def reply_inferred_over(r: Router, interrupted: bool) -> None:
     if interrupted:
         r.history.flag_replies()
         r.fire(r.announcer, announcer.CUT)
-    if r.hearing.drops_audio():  # so it has not answered anything that was asked meanwhile
+    if r.hearing.is_cut():  # its audio was dropped, so it has answered nothing that was asked meanwhile
         r.fire(r.answer, answer.PUT_OFF)
     response_ended(r, "completed", False)
 
