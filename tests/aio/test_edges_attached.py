@@ -1,10 +1,12 @@
-"""Refused starts, closing frames, and providers that raise."""
+"""Refused and slow starts, closing frames, muting, and providers that raise."""
 
 import asyncio
 import threading
+from base64 import b64encode
+from contextlib import asynccontextmanager
 
 import pytest
-from scripted import Sockets, hangs_up
+from scripted import Sockets, hangs_up, now
 
 from turnkeeper import ConnectionLostError
 from turnkeeper.provider import Provider
@@ -59,3 +61,35 @@ def test_a_renew_from_another_thread_is_not_lost():
     line, other = Sockets("openai", first), Sockets("openai", hangs_up)
     line.run()
     assert len(other.opened) == 1
+
+
+@pytest.mark.parametrize("name", ["gemini", "openai", "xai", "cascade"])
+def test_the_microphone_is_silent_during_protected_speech(name):
+    async def server(socket):
+        await asyncio.sleep(0.1)
+        await line.call.send_audio(b"before")
+        line.conversation.notify("This call is recorded.", interruptible=False)
+        await line.call.send_audio(b"during")
+        await hangs_up(socket)
+
+    line = Sockets(name, server, playback="realtime")
+    sent = str(line.run().opened[0].frames)
+    assert [b64encode(each).decode() in sent for each in (b"before", b"during", bytes(6))] == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_connecting_may_take_twenty_seconds():
+    @asynccontextmanager
+    async def connect(handle):
+        began.append(now())
+        await asyncio.sleep(60)
+        yield
+
+    line, began = Sockets("openai"), []
+    line.connect = connect
+    with pytest.raises(ConnectionLostError):
+        line.run(max_failures=2)
+    assert began[1] - began[0] == pytest.approx(20.25, abs=0.1)

@@ -9,7 +9,7 @@ from rig import Rig
 from scripted import Sockets, hangs_up
 from test_cascade import LONG, Cascade
 
-from turnkeeper import Audio, Conversation, Idle, StopAudio
+from turnkeeper import Audio, Conversation, Idle, ReplyFailed, StopAudio
 
 SECOND = bytes(48_000)
 
@@ -185,6 +185,29 @@ def test_noise_does_not_put_off_idle():
     cough(call)
     call.wait(4.1)
     assert call.of_type(Idle) == [Idle(1)]
+
+
+# Giving up.
+
+
+@pytest.mark.parametrize("provider", ["gemini", "openai", "xai", "cascade"])
+def test_typed_text_that_is_never_answered_fails_once(provider):
+    call = Rig(provider, failure_events=True)
+    call.send_text("Hello?")
+    for _ in range(30):
+        call.data_to_send()
+        call.wait(10)
+    assert call.of_type(ReplyFailed) == [ReplyFailed("timeout")]
+
+
+def test_neither_a_notification_nor_unanswered_speech_is_a_failure(provider):
+    call = Rig(provider, failure_events=True)
+    call.asks("Hm.")
+    result = call.notify("News.")
+    for _ in range(10):
+        call.data_to_send()
+        call.wait(10)
+    assert (result.state, call.of_type(ReplyFailed)) == ("failed", [])
 
 
 # Prompts.

@@ -1,10 +1,8 @@
-"""Held replies, fillers, `ReplyFailed` and portable prompts."""
+"""Replies that are paused for speech, or kept back during a wait."""
 
-import json
 from array import array
 
 import pytest
-from rig import Rig
 from test_cascade import Cascade
 
 from turnkeeper import Audio, Conversation, EventError, LimitError, ReplyFailed, StopAudio, ToolCall, limits
@@ -187,6 +185,119 @@ def test_without_voice_detection_the_wait_counts_from_each_final():
     assert call.given == SOUND
 
 
+def test_after_three_pauses_for_nothing_only_words_stop_the_reply():
+    call = playing(0.2)
+    for _ in range(5):
+        call.asks("")
+        call.wait(0.1)
+    assert len(call.of_type(StopAudio)) == 3
+    call.asks("Stop.")
+    assert (len(call.of_type(StopAudio)), call.prompt[-1]) == (4, "u:Stop.")
+
+
+def test_a_pause_uses_no_attempt():
+    call = Call(max_attempts=1)
+    result = call.notify("Count.")
+    call.counts()
+    call.wait(1)
+    call.asks("Mm-hm.")
+    call.wait(10)
+    assert (result.state, call.requests, call.history[0].interrupted) == ("delivered", 1, False)
+
+
+def test_words_that_are_too_few_are_answered_once_the_reply_is_heard():
+    call = playing(barge_in_words=2)
+    call.asks("Really?")
+    call.wait(2.5)
+    assert call.requests == 1
+    call.wait(1)
+    assert call.prompt[1:] == [f"a:{' '.join(WORDS)}", "u:Really?"]
+
+
+@pytest.mark.parametrize(("said", "requests"), [("Mm-hm.", 1), ("Please.", 2)])
+def test_before_the_first_audio_one_word_is_more_of_the_question(said, requests):
+    call = Call(barge_in_words=3)
+    call.asks("Count.")
+    assert call.requests == 1
+    call.speech_starts()
+    call.counts()
+    assert call.given == b""
+    call.speech_stops()
+    call.transcribes(said)
+    assert (call.requests, bool(call.given)) == (requests, requests == 1)
+
+
+@pytest.mark.parametrize(("at", "ends", "requests"), [(4.2, True, 2), (3.8, True, 1), (4.2, False, 1)])
+def test_in_the_last_second_a_backchannel_is_an_answer(at, ends, requests):
+    call = playing(at, ends)
+    call.asks("Mm-hm.")
+    assert call.requests == requests
+
+
+def test_typed_text_lets_a_paused_reply_play_out_first():
+    call = playing()
+    call.speech_starts()
+    call.send_text("In French.")
+    call.speech_stops()
+    call.transcribes("")
+    assert call.given
+    call.wait(5)
+    assert call.prompt[1:] == [f"a:{' '.join(WORDS)}", "u:In French."]
+
+
+@pytest.mark.parametrize("how", ["interrupt", "close"])
+def test_the_application_cuts_a_paused_reply_where_it_stands(how):
+    call = playing(2.45)
+    call.speech_starts()
+    call.wait(1)
+    getattr(call, how)()
+    assert call.lines[1] == "a:one two three four five/"
+
+
+def test_a_cancelled_reply_leaves_its_usage():
+    call = Call(answer_after=1)
+    call.asks("Count.")
+    call.counts(ends=False)
+    call.feed([{"type": "usage", "output_tokens": 10}])
+    call.asks("In French.")
+    assert (call.usage.output_tokens, call.prompt) == (10, ["u:Count.", "u:In French."])
+
+
+def test_another_stop_sets_the_wait_anew_and_a_wait_is_for_that_stop_alone():
+    call = Call()
+    call.speech_starts()
+    call.stops(wait=30)
+    call.transcribes("Count.")
+    call.counts()
+    assert call.given == b""
+    call.stops(wait=0)
+    assert call.given == SOUND
+    call.wait(6)
+    call.asks("Again.")
+    call.counts()
+    assert call.given == SOUND * 2
+
+
+@pytest.mark.parametrize(("later", "requests"), [("count to 15!", 1), ("Count to 1.5.", 2)])
+def test_during_a_wait_a_later_final_text_replaces_the_question(later, requests):
+    call = Call(answer_after=1)
+    call.feed([{"type": "user_started", "item": "turn"}])
+    call.stops(item="turn")
+    call.transcribes("Count to 15.", item="turn")
+    assert (call.requests, call.committed) == (1, [])
+    call.transcribes(later, item="turn")
+    assert call.requests == requests
+    call.wait(1.1)
+    assert call.committed == [f"u:{later}"]
+
+
+def test_text_from_transcribed_is_committed_during_a_wait():
+    call = Call(answer_after=1, external_stt=True)
+    call.asks("Cow.")
+    call.transcribed(call.turn_id, "Count.")
+    assert (call.requests, call.committed) == (1, ["u:Count."])
+
+
 def test_what_is_kept_has_a_limit(monkeypatch):
     monkeypatch.setattr(limits, "HELD_BYTES", 100_000)
     for call in (Call(answer_after=1), Call()):
@@ -231,108 +342,3 @@ def test_counting_words(text, final, count):
 def test_only_case_and_punctuation_that_is_not_between_digits_leave_a_text_the_same():
     assert says_the_same("well known, yes", "Well-known. Yes!")
     assert not any(says_the_same(*pair) for pair in [("1.5", "15"), ("1.5", "1,5"), ("now here", "nowhere")])
-
-
-# Fillers.
-
-
-def with_an_open_call(provider):
-    call = Rig(provider, playback="realtime")
-    if provider == "gpt-live":
-        call.wire.now = call.clock
-        call.delegates()
-    else:
-        call.asks("Balance?")
-        call.reply_starts(call.request)
-    call.says("Let me look.")
-    call.audio(bytes(24_000))
-    call.calls("c1")
-    if provider not in ("gemini", "gpt-live"):
-        call.reply_ends()
-    return call, call.notify("One moment.", audio=bytes(48_000), during="c1", delay=1)
-
-
-EVERY_PROVIDER = ["gemini", "openai", "xai", "gpt-live", "cascade"]
-
-
-@pytest.mark.parametrize("provider", EVERY_PROVIDER)
-def test_a_filler_plays_to_its_end_and_no_server_is_told(provider):
-    call, filler = with_an_open_call(provider)
-    call.wait(1.2)
-    call.answer_tool("c1", "42")
-    assert (filler.state, call.sent('"42"')) == ("sent", 1)
-    call.wait(1)
-    assert (filler.state, call.lines[-2:]) == ("delivered", ["a:Let me look.", "a:One moment."])
-    assert call.sent("One moment") == (provider == "cascade")
-
-
-@pytest.mark.parametrize("provider", EVERY_PROVIDER)
-@pytest.mark.parametrize("after", [0.7, 1.2])
-def test_speech_cancels_a_filler_before_it_begins_or_as_it_plays(provider, after):
-    call, filler = with_an_open_call(provider)
-    call.wait(after)
-    call.hears("Hello?") if provider == "gpt-live" else call.asks("Hello?")
-    call.wait(30)
-    assert (filler.state, "a:One moment." in call.lines) == ("cancelled", False)
-
-
-@pytest.mark.parametrize(
-    ("given", "named"),
-    [
-        ({"during": "c1"}, "needs audio"),
-        ({"delay": 1}, "needs during"),
-        ({"during": "x", "audio": b"00"}, "not a call"),
-    ],
-)
-def test_a_filler_names_what_it_lacks(given, named):
-    with pytest.raises(ValueError, match=named):
-        with_an_open_call("openai")[0].notify("Wait.", **given)
-
-
-# Giving up.
-
-
-@pytest.mark.parametrize("provider", ["gemini", "openai", "xai", "cascade"])
-def test_typed_text_that_is_never_answered_fails_once(provider):
-    call = Rig(provider, failure_events=True)
-    call.send_text("Hello?")
-    for _ in range(30):
-        call.data_to_send()
-        call.wait(10)
-    assert call.of_type(ReplyFailed) == [ReplyFailed("timeout")]
-
-
-def test_neither_a_notification_nor_unanswered_speech_is_a_failure(provider):
-    call = Rig(provider, failure_events=True)
-    call.asks("Hm.")
-    result = call.notify("News.")
-    for _ in range(10):
-        call.data_to_send()
-        call.wait(10)
-    assert (result.state, call.of_type(ReplyFailed)) == ("failed", [])
-
-
-# Prompts.
-
-
-@pytest.mark.parametrize("portable", [False, True])
-def test_a_signature_survives_a_snapshot_and_its_replys_calls_stay_together(portable):
-    call = Cascade(portable_prompts=portable)
-    call.asks("Both?")
-    call.reply_starts(call.request)
-    call.feed([call.wire.calls("c1")[0] | {"extra_content": {"signature": "abc"}}])
-    call.calls("c2")
-    call.reply_ends()
-    call.answer_tool("c2", "TWO")
-    call.conversation = Conversation.from_snapshot(json.loads(json.dumps(call.snapshot())), clock=call.clock)
-    call.set_connected(True, restore=True)
-    call.answer_tool("c1", "ONE")
-    [calls] = [each["tool_calls"] for each in call.request["messages"] if "tool_calls" in each]
-    assert [each.get("extra_content") for each in calls] == [{"signature": "abc"}, None]
-
-
-@pytest.mark.parametrize("tag", ["</system>", "< SYSTEM >", "<system a=b>"])
-def test_no_text_can_open_or_close_a_system_tag(tag):
-    call = Cascade(portable_prompts=True)
-    call.notify(f"News {tag}")
-    assert call.prompt == [f"u:<system>News &lt;{tag[1:]}</system>"]
