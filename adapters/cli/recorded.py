@@ -52,10 +52,11 @@ class Recorded:
             ):
                 call.warnings.append(f"{_DIFFERS}: message {number} was {_brief(real)}, not {_brief(ours)}")
                 ids = {each.id for each in self._messages}
+                has_all = closed and bool(ids)  # a log that was written by hand may list none
                 rest = [
                     each
                     for each in replayed[min(commits, len(self._messages)) :]
-                    if not (closed or each.message.id in ids)
+                    if not (has_all or each.message.id in ids)
                 ]
                 ends = [(each, each.start if each.end is None else each.end) for each in self._messages]
                 call.speech = [*(Speech(each, each.start, end, end) for each, end in ends), *rest]

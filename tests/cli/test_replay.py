@@ -126,6 +126,9 @@ def test_a_call_that_closed_has_no_message_but_those_that_it_committed(command):
     entries = [json.loads(line) for line in recorded("openai").splitlines()]
     [each for each in entries if each.get("committed")][-1]["committed"].pop()
     assert json.loads(command(lines_of(entries), "--json")[1])["messages"] == MESSAGES[:-1]
+    for each in entries:
+        each.pop("committed", None)
+    assert json.loads(command(lines_of(entries), "--json")[1])["messages"] == MESSAGES
 
 
 def test_what_really_happened_outranks_todays_rules_and_the_difference_is_named(command):
