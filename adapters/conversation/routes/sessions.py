@@ -201,7 +201,8 @@ def connect(r: Router) -> None:
         else:
             r.answer.closed_through = r.history.last_id
             r.fire(r.answer, answer.ANSWERED)
-            r.requester.restored()  # or it would wait for ever for the echo of what the old socket took
+            if r.requester and r.requester.is_in("unechoed"):  # the old socket took it, so no echo will come
+                r.requester.restored()
     r.fire(r.session, session.CONNECT)
 
 
