@@ -78,7 +78,7 @@ class ConversationModel(BaseModel):
         answer, last = router.answer, router.history.last_said()
         asks = bool(last and last.role == "user" and last.id > answer.closed_through)
         owed = None if answer.is_in("settled") else (answer.attempts, bool(answer.results))
-        return owed, asks, router.is_unanswered()
+        return owed, asks, router.is_unanswered(), self.has_ids and router.history.has_transcripts()
 
     def new_number(self) -> int:
         self._numbers += 1
