@@ -13,6 +13,7 @@ from ..aio.transports import GeminiSession
 from ..errors import ArgumentValueError
 from ..provider import Frame
 from ..text.json_text import as_text, cut_short
+from ..text.words import has_words
 from .host import Host
 
 _CURRENT: ContextVar["AdkHost | None"] = ContextVar("turnkeeper host", default=None)
@@ -130,7 +131,7 @@ class _Session:
             self._host.link.core.host_answered(each.id or "", cut_short(result, limits.MESSAGE_CHARACTERS))
 
     def _typed(self, text: str | None) -> None:
-        if text and any(map(str.isalnum, text)):  # ADK sends a full stop to draw a reply to its history
+        if text and has_words(text):  # ADK sends a full stop to draw a reply to its history
             self._begin()
             if self._is_current():
                 self._host.link.core.host_typed(text)

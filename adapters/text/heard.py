@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from .overlap import is_unspaced
 from .pace import times
+from .words import has_words
 
 _ROUNDING = 1e-3  # seconds: positions come in whole samples or milliseconds
 _LONGEST_GAP = 100  # characters between two timed pieces; past it, the piece is not in the text
@@ -68,4 +69,4 @@ def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float
         index += 1  # punctuation has no sound of its own
     while not _is_boundary(text, index):
         index -= 1
-    return index if any(map(str.isalnum, text[:index])) else 0  # an emoji alone is no word
+    return index if has_words(text[:index]) else 0

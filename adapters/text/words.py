@@ -28,13 +28,18 @@ def says_the_same(one: str, other: str) -> bool:
     )
 
 
+def has_words(text: str) -> bool:
+    """Whether there is anything to pronounce. Punctuation or an emoji alone has nothing."""
+    return any(map(str.isalnum, text))
+
+
 def words_of(text: str) -> list[str]:
     """Without case or punctuation. In a script that has no spaces, each character is a word."""
     spaced = "".join(
         "" if each in _WITHIN_A_WORD else f" {each} " if is_unspaced(each) and each.isalpha() else each
         for each in _DRAWN_OUT.sub(r"\1\1", text[:_LONGEST].casefold())
     )
-    return [word for word in _replace_punctuation(spaced, " ") if any(map(str.isalnum, word))]
+    return [word for word in _replace_punctuation(spaced, " ") if has_words(word)]
 
 
 class Backchannels:

@@ -1,6 +1,7 @@
 """Picks the events of the voice chart."""
 
 from ...machines import voice
+from ...text.words import has_words
 from ..context import Context, Timed
 
 
@@ -12,7 +13,7 @@ class Voice(Timed, chart=voice.VoiceChart):
 
     def text_came(self, text: str, *, needs_audio: bool) -> None:
         if text.strip():
-            self.fire(voice.WORDS if needs_audio and any(map(str.isalnum, text)) else voice.TEXT)
+            self.fire(voice.WORDS if needs_audio and has_words(text) else voice.TEXT)
 
     def tool_called(self) -> None:
         self.fire(voice.TOOL_CALL)

@@ -2,6 +2,7 @@
 
 from ...machines import clip
 from ...text.heard import Played
+from ...text.words import has_words
 from ..context import Context, Timed
 from .no_hearing import Spoken
 
@@ -26,7 +27,7 @@ class Clip(Timed, chart=clip.ClipChart):
     def cut(self) -> None:
         left = self.size - self.played
         at_end = 0 <= left < self.played and left <= _NEARLY_OVER * self.per_second
-        needs_no_audio = not self.size and self.message.text and not any(map(str.isalnum, self.message.text))
+        needs_no_audio = not self.size and self.message.text and not has_words(self.message.text)
         self.fire(clip.CUT_AT_END if at_end or needs_no_audio else clip.CUT)
 
     def rewind(self) -> None:
