@@ -19,6 +19,7 @@ from .events import (
     ToolCallCancelled,
     Usage,
 )
+from .options import BACKCHANNELS
 from .shapes import ReservingSink, TranscriptFrame, TranscriptSink, Turn
 
 if TYPE_CHECKING:
@@ -49,6 +50,7 @@ else:
 
 
 __all__ = [
+    "BACKCHANNELS",
     "Attachment",
     "Audio",
     "AudioFormat",

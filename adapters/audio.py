@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 Encoding = Literal["pcm16", "pcmu", "pcma"]
 
-_ENCODINGS: dict[str, Encoding] = {
+ENCODINGS = ("pcm16", "pcmu", "pcma")
+_BY_NAME: dict[str, Encoding] = {
     **dict.fromkeys(["pcm", "pcm16", "l16"], "pcm16"),
     **dict.fromkeys(["pcmu", "g711_ulaw"], "pcmu"),
     **dict.fromkeys(["pcma", "g711_alaw"], "pcma"),
@@ -31,12 +32,12 @@ def bytes_per_second(format: AudioFormat) -> int:
 def format_named(name: object, rate: object = None) -> AudioFormat | None:
     """None unless this is a format that we can time."""
     found = _NAME.fullmatch(name) if isinstance(name, str) and len(name) < 100 else None
-    if found is None or (encoding := _ENCODINGS.get(found[1].lower())) is None:
+    if found is None or (encoding := _BY_NAME.get(found[1].lower())) is None:
         return None
     if rate is None:
         rate = int(found[2] or found[3] or (24_000 if encoding == "pcm16" else 8_000))
     return AudioFormat(encoding, rate) if type(rate) is int and 0 < rate < 1_000_000 else None
 
 
-def silence(size: int, format: AudioFormat) -> bytes:
-    return {"pcm16": b"\x00", "pcmu": b"\xff", "pcma": b"\xd5"}[format.encoding] * size
+def silence(size: int, encoding: Encoding) -> bytes:
+    return {"pcm16": b"\x00", "pcmu": b"\xff", "pcma": b"\xd5"}[encoding] * size

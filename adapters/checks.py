@@ -41,6 +41,13 @@ def identifier(name: str, value: object) -> None:
         raise limits.exceeded(limits.ID_CHARACTERS, f"characters in {name}")
 
 
+def call_id(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise wrong_type(name, "a str", value)
+    if len(value) > (limit := limits.longest_call_id(value)):
+        raise limits.exceeded(limit, f"characters in {name}")
+
+
 def flag(name: str, value: object) -> None:
     if not isinstance(value, bool):
         raise wrong_type(name, "a bool", value)
@@ -67,6 +74,13 @@ def positive(name: str, value: object) -> None:
         raise wrong_type(name, "a number", value)
     if not 0 < value < 1e15:
         raise ArgumentValueError(f"{name} must be more than zero, and finite, not {shown(value)}")
+
+
+def wait(name: str, value: object) -> None:
+    """Zero, or a finite number of seconds."""
+    seconds(name, value)
+    if value:
+        positive(name, value)
 
 
 def audio(name: str, value: object) -> bytes:
@@ -130,7 +144,7 @@ def notification(
 ) -> None:
     one_of("priority", priority, ("normal", "high"))
     if tool_call_id is not None:
-        identifier("tool_call_id", tool_call_id)
+        call_id("tool_call_id", tool_call_id)
     if expires_in is not None:
         seconds("expires_in", expires_in)
     if key is not None:
@@ -140,13 +154,11 @@ def notification(
 
 
 def filler(during: object, delay: float, *, has_audio: bool) -> None:
-    seconds("delay", delay)
+    wait("delay", delay)
     if during is None:
         if delay:
             raise ArgumentValueError("delay needs during, the id of the tool call to fill")
         return
-    identifier("during", during)
-    if delay:
-        positive("delay", delay)
+    call_id("during", during)
     if not has_audio:
         raise ArgumentValueError("during needs audio: the model cannot speak while its call is open")

@@ -13,9 +13,11 @@ def decoded(chunk: Chunk) -> bytes:
         raise OversizeEventError(limits.exceeded(limits.AUDIO_CHUNK_BYTES, "bytes in a chunk of audio"))
     if isinstance(chunk, bytes):
         return chunk
+    # `model_dump(mode="json")` uses the URL-safe alphabet.
+    if "-" in chunk or "_" in chunk:
+        chunk = chunk.replace("-", "+").replace("_", "/")
     try:
-        # `model_dump(mode="json")` uses the URL-safe alphabet.
-        return pybase64.b64decode(chunk.replace("-", "+").replace("_", "/"), validate=True)
+        return pybase64.b64decode(chunk, None, True)
     except ValueError as error:
         raise EventError(f"malformed event: its audio must be base64: {error}") from error
 

@@ -29,6 +29,10 @@ class ArgumentValueError(TurnkeeperError, ValueError):
     pass
 
 
+class UnknownToCallError(ArgumentValueError):
+    """An argument names a tool call, a message or a frame that this conversation does not have."""
+
+
 class NoLoopError(TurnkeeperError, RuntimeError):
     pass
 

@@ -7,6 +7,7 @@ from .errors import LimitError
 
 MESSAGE_CHARACTERS = 1_000_000
 ID_CHARACTERS = 1_000
+SIGNED_ID_CHARACTERS = 100_000
 NESTING_LEVELS = 100
 QUEUED_NOTIFICATIONS = 10_000
 OPEN_RESERVATIONS = 10_000
@@ -42,6 +43,15 @@ def exceeded(limit: int, what: str) -> LimitError:
 
 def too_long() -> LimitError:
     return exceeded(MESSAGE_CHARACTERS, "characters in a message")
+
+
+def is_signed(call_id: str) -> bool:
+    """Whether a gateway has put Gemini's thought signature into this id, as LiteLLM does."""
+    return "__thought__" in call_id
+
+
+def longest_call_id(call_id: str) -> int:
+    return SIGNED_ID_CHARACTERS if is_signed(call_id) else ID_CHARACTERS
 
 
 def check_nesting(value: object, limit: int = NESTING_LEVELS) -> None:

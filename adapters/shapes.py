@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 Role = Literal["user", "assistant"]
 Priority = Literal["normal", "high"]
-PlaybackSource = Literal["reported", "realtime", "provider"]
+PlaybackSource = Literal["auto", "reported", "realtime", "provider"]
 Captions = Literal["generated", "heard"]
 
 
@@ -69,4 +69,4 @@ class Entry(NamedTuple):
     arguments: str = ""
 
 
-FailureCause = Literal["failed", "empty", "timeout"]
+FailureCause = Literal["failed", "empty", "timeout", "tool loop"]

@@ -18,11 +18,14 @@ REFUSED = Event("refused")
 TEXT_REFUSED = Event("text_refused")
 TOOL_CALL = Event("tool_call")
 REPLY_BEGAN = Event("reply_began")  # the reply that it drew, and no other
+PRESUMED_OURS = Event("presumed_ours")  # that reply names no request, so it is only presumed to be this one's
+NAMED_OURS = Event("named_ours")
+REFUSAL_TIMEOUT = Event("refusal_timeout")
 FINISHED = Event("finished")
 STILL_PLAYING = Event("still_playing")  # it ended whole, and its audio has yet to be heard
 HEARD = Event("heard")
 UNHEARD = Event("unheard")
-AUDIO_LOST = Event("audio_lost")
+AUDIO_LOST = Event("audio_lost")  # with its socket; or a recording's, before any of it was heard
 ONE_CANCELLED = Event("one_cancelled")
 ALL_CANCELLED = Event("all_cancelled")
 CUT = Event("cut")
@@ -43,7 +46,8 @@ class AnnouncerChart(Chart):
     interruption with no reply under way may be our own doing, so it is no miss, unless the reply has
     called a tool: some servers end the turn around a call. If the user begins to speak while its frames are
     on the wire, the server cancels nothing, so we cut the reply that begins over them. A cut that
-    speech may not have deserved uses an attempt only once that speech is seen to have words.
+    speech may not have deserved uses an attempt only once that speech is seen to have words. A reply
+    that is only presumed to be ours is `confirming` once heard, until our request can no longer be refused.
     """
 
     class announcer(State.Parallel):
@@ -53,88 +57,127 @@ class AnnouncerChart(Chart):
             awaiting_tool = State()
             telling = State()
             playing = State()
+            confirming = State()
             unrequested = State()
 
             floor_free = (
-                unrequested.to(asked, on="ask") | stay(none, playing) | never(asked, awaiting_tool, telling)
+                unrequested.to(asked, on="ask")
+                | stay(none, playing, confirming)
+                | never(asked, awaiting_tool, telling)
             )
             dispatch = none.to(asked, on=["send_text", "ask"]) | never(
-                asked, awaiting_tool, telling, playing, unrequested
+                asked, awaiting_tool, telling, playing, confirming, unrequested
             )
             play = none.to(playing, on="play_recording") | never(
-                asked, awaiting_tool, telling, playing, unrequested
+                asked, awaiting_tool, telling, playing, confirming, unrequested
             )
             user_spoke = (
                 asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
                 | asked.to(unrequested, cond=all_of("request_unsent"), on=["withdraw", "yield_floor"])
-                | stay(none, asked, awaiting_tool, telling, playing, unrequested)
+                | stay(none, asked, awaiting_tool, telling, playing, confirming, unrequested)
             )
             late_answer = (
                 asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
                 | asked.to(none, on=["miss", "yield_floor"])
-                | stay(none, awaiting_tool, telling, playing, unrequested)
+                | stay(none, awaiting_tool, telling, playing, confirming, unrequested)
             )
             one_cancelled = (
                 asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
-                | stay(asked, awaiting_tool, telling, playing, unrequested)
+                | stay(asked, awaiting_tool, telling, playing, confirming, unrequested)
                 | never(none)
             )
             all_cancelled = (
                 asked.to(none, cond=all_of("request_unsent"), on=["withdraw", "miss", "yield_floor"])
                 | unrequested.to(none, on=["miss", "yield_floor"])
-                | stay(asked, awaiting_tool, telling, playing)
+                | stay(asked, awaiting_tool, telling, playing, confirming)
                 | never(none)
             )
-            refused = asked.to(unrequested, on="yield_floor") | never(
-                none, awaiting_tool, telling, playing, unrequested
+            refused = unrequested.from_(asked, telling, playing, confirming, on="yield_floor") | never(
+                none, awaiting_tool, unrequested
             )
             text_refused = none.from_(
-                asked, telling, playing, unrequested, on=["withdraw", "miss", "yield_floor", tell("BackOff")]
+                asked,
+                telling,
+                playing,
+                confirming,
+                unrequested,
+                on=["withdraw", "miss", "yield_floor", tell("BackOff")],
             ) | never(none, awaiting_tool)
-            tool_call = asked.to(awaiting_tool) | stay(none, awaiting_tool, telling, playing, unrequested)
-            reply_began = telling.from_(asked, awaiting_tool, on="forget_request") | stay(
-                none, telling, playing, unrequested
+            tool_call = asked.to(awaiting_tool) | stay(
+                none, awaiting_tool, telling, playing, confirming, unrequested
             )
-            finished = telling.to(none, on=["deliver", "yield_floor"]) | stay(
-                none, asked, awaiting_tool, playing, unrequested
+            reply_began = (
+                telling.from_(asked, awaiting_tool, on="forget_request")
+                | telling.from_(playing, confirming, cond=all_of("refusable"))
+                | stay(none, telling, playing, confirming, unrequested)
+            )
+            finished = (
+                telling.to(confirming, cond=all_of("presumed"), on="yield_floor")
+                | telling.to(none, on=["deliver", "yield_floor"])
+                | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
             still_playing = telling.to(playing, on=["await_hearing", "yield_floor"]) | stay(
-                none, asked, awaiting_tool, playing, unrequested
+                none, asked, awaiting_tool, playing, confirming, unrequested
             )
-            heard = playing.to(none, on="deliver") | stay(none, asked, awaiting_tool, telling, unrequested)
+            heard = (
+                playing.to(confirming, cond=all_of("refusable"))
+                | playing.to(none, on="deliver")
+                | stay(none, asked, awaiting_tool, telling, confirming, unrequested)
+            )
+            refusal_timeout = confirming.to(none, on="deliver") | stay(
+                none, asked, awaiting_tool, telling, playing, unrequested
+            )
             unheard = (
                 playing.to(none, cond=all_of("in_doubt"), on=["doubt", "take_back"])
                 | playing.to(none, on="miss")
-                | stay(none, asked, awaiting_tool, telling, unrequested)
+                | stay(none, asked, awaiting_tool, telling, confirming, unrequested)
             )
             audio_lost = playing.to(none, on="take_back") | stay(
-                none, asked, awaiting_tool, telling, unrequested
+                none, asked, awaiting_tool, telling, confirming, unrequested
             )
             cut = (
                 telling.to(none, cond=all_of("in_doubt"), on=["doubt", "take_back", "yield_floor"])
                 | telling.to(none, on=["miss", "yield_floor"])
-                | stay(none, asked, awaiting_tool, playing, unrequested)
+                | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
             said_nothing = telling.to(none, on=["miss", "yield_floor", tell("BackOff")]) | stay(
-                none, asked, awaiting_tool, playing, unrequested
+                none, asked, awaiting_tool, playing, confirming, unrequested
             )
             unanswered = none.from_(asked, awaiting_tool, on=["miss", "yield_floor"]) | stay(
-                none, telling, playing, unrequested
+                none, telling, playing, confirming, unrequested
             )
             interrupted = awaiting_tool.to(none, on=["miss", "yield_floor"]) | stay(
-                none, asked, telling, playing, unrequested
+                none, asked, telling, playing, confirming, unrequested
             )
             rejected = (
                 stay(asked, cond=all_of("all_unsent"))
                 | none.from_(asked, awaiting_tool, telling, on=["miss", "yield_floor"])
-                | stay(none, playing, unrequested)
+                | stay(none, playing, confirming, unrequested)
             )
             disconnected = none.from_(
                 asked, awaiting_tool, telling, unrequested, on=["take_back", "yield_floor"]
-            ) | stay(none, playing)
-            closed = none.from_(
-                asked, awaiting_tool, telling, playing, unrequested, on=["fail", "yield_floor"]
-            ) | stay(none)
+            ) | stay(none, playing, confirming)
+            closed = (
+                none.from_(asked, awaiting_tool, telling, playing, unrequested, on=["fail", "yield_floor"])
+                | confirming.to(none, on="deliver")
+                | stay(none)
+            )
+
+        class claim(State.Compound):
+            named = State(initial=True)
+            presumed = State()
+            refusable = State()
+
+            presumed_ours = presumed.from_(named, presumed, refusable, on="stop_timer")
+            named_ours = named.from_(presumed, refusable, on="stop_timer") | stay(named)
+            play = named.from_(presumed, refusable, on="stop_timer") | stay(named)
+            finished = presumed.to(refusable, cond=all_of("telling"), on="start_timer") | stay(
+                named, presumed, refusable
+            )
+            still_playing = presumed.to(refusable, cond=all_of("telling"), on="start_timer") | stay(
+                named, presumed, refusable
+            )
+            refusal_timeout = refusable.to(named) | never(named, presumed)
 
         class frames(State.Compound):
             none_unsent = State(initial=True)

@@ -1,14 +1,16 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay, tell
+from .runtime.declaring import Chart, Event, never, stay, tell, then
 
 SPEECH = Event("speech")  # where the server answers speech by itself
+OTHERS_ASKED = Event("others_asked")  # other code has sent text or a result, and may request its reply
 ASKED = Event("asked")  # typed text, a tool's result, or words that only we can request a reply to
 REQUESTED = Event("requested")
 PUT_OFF = Event("put_off")  # its reply was cut or cancelled, or the socket went
 STALLED = Event("stalled")
 FAILED = Event("failed")
 FAILED_LAST = Event("failed_last")  # on the last attempt
+LOOPED = Event("looped")  # the model has made too many rounds of tool calls without a word
 ANSWERED = Event("answered")  # a word was heard, the model called a tool, or it is silent on purpose
 UNANSWERED = Event("unanswered")  # the call has come to rest, and no word was heard
 INTERRUPTED = Event("interrupted")
@@ -19,7 +21,7 @@ _GIVE_UP = ["give_up", "forget", tell("AnswerDropped")]
 
 
 class AnswerChart(Chart):
-    """Whether the user is owed an answer.
+    """Whether the user is owed an answer. The history's list of debts says to what.
 
     Speech with words, typed text or a tool's result is owed one until a word of it is heard, the application
     interrupts, or the attempts run out. A reply to speech is only `expected` of a server, which may choose
@@ -33,7 +35,8 @@ class AnswerChart(Chart):
     postponed = State()
     called_off = State()
 
-    speech = expected.from_(settled, expected, postponed, called_off, on="start") | stay(owed, on="start")
+    speech = expected.from_(settled, expected, called_off, on="start") | stay(owed, postponed, on="start")
+    others_asked = stay(settled, expected, owed, postponed, called_off, on=then(SPEECH))
     asked = owed.from_(settled, expected, owed, postponed, called_off, on="start")
     requested = postponed.to(owed) | stay(settled, expected, owed, called_off)
     put_off = postponed.from_(expected, owed) | stay(settled, postponed, called_off)
@@ -42,7 +45,10 @@ class AnswerChart(Chart):
         settled, postponed, called_off
     )
     failed_last = settled.from_(expected, owed, on=_GIVE_UP) | stay(settled, postponed, called_off)
-    answered = settled.from_(expected, owed, postponed, called_off, on="forget") | stay(settled)
+    looped = settled.from_(owed, on=["blame_loop", *_GIVE_UP]) | stay(
+        settled, expected, postponed, called_off
+    )
+    answered = settled.from_(settled, expected, owed, postponed, called_off, on="forget_answered")
     unanswered = (
         expected.to(settled, on="forget")
         | owed.to(settled, on=_GIVE_UP)

@@ -7,6 +7,7 @@ GOES_ON = Event("goes_on")  # it thinks, calls a tool, begins another message or
 REPLY_OVER = Event("reply_over")
 SPOKEN_OVER = Event("spoken_over")  # the user has finished a turn, and its audio would still be playing
 PLAYED_OUT = Event("played_out")  # its audio would have played, and the call has moved on
+TYPED_OVER = Event("typed_over")  # typed text has cut its audio, so whatever comes next is the answer to that
 END_TIMEOUT = Event("end_timeout")
 SOCKET_GONE = Event("socket_gone")
 
@@ -27,4 +28,5 @@ class GenerationChart(Chart):
     spoken_over = stay(generated, on="end_with_audio") | never(generating)
     end_timeout = stay(generated, on="check_audio") | never(generating)
     played_out = generated.to(generating, on=["stop_timer", tell("EndMissing")]) | never(generating)
+    typed_over = generated.to(generating, on=["stop_timer", tell("EndMissing")]) | stay(generating)
     socket_gone = generated.to(generating, on=["stop_timer", tell("EndMissing")]) | never(generating)

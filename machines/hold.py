@@ -15,7 +15,10 @@ DECIDED = Event("decided")
 SOUND = Event("sound")
 QUIET = Event("quiet")
 SOUND_TIMEOUT = Event("sound_timeout")
-WAIT_DUE = Event("wait_due")  # with `answer_after`, the user speaks
+WAIT_DUE = Event("wait_due")  # the user speaks, and a wait is to follow
+STOP_TO_WEIGH = Event("stop_to_weigh")  # the user is quiet, and the wait depends on their words
+WORDS_CHANGED = Event("words_changed")
+WEIGHED = Event("weighed")  # all of the turn's text is final, so its wait is known
 WAIT_SET = Event("wait_set")
 WAIT_OVER = Event("wait_over")
 
@@ -26,6 +29,9 @@ class HoldChart(Chart):
     There are two reasons to hold it. The user has made a sound, and it is undecided whether that has
     enough words to be a barge-in. Or they may not have finished, so we are waiting. A reply whose audio has
     begun is `paused` too. Once neither reason is left it is released, unless words have cancelled it.
+
+    Unless `answer_after` is a number, the wait depends on the last word of the turn, which comes after the
+    speech has stopped. After three sounds that came to nothing, only words hold the same reply.
     """
 
     class holding(State.Parallel):
@@ -40,12 +46,7 @@ class HoldChart(Chart):
             no_pause = pausing.to(kept_back) | never(free, kept_back, paused)
             hold = free.to(kept_back) | stay(kept_back, paused) | never(pausing)
             output = stay(kept_back, paused, on="keep") | never(free, pausing)
-            release = (
-                kept_back.to(free, on=tell("Released"))
-                | paused.to(free, on=["count_pause", tell("Released")])
-                | stay(free)
-                | never(pausing)
-            )
+            release = free.from_(kept_back, paused, on=tell("Released")) | stay(free) | never(pausing)
 
         class speech(State.Compound):
             nothing_to_decide = State(initial=True)
@@ -71,12 +72,31 @@ class HoldChart(Chart):
         class wait(State.Compound):
             no_wait = State(initial=True)
             wait_ahead = State()  # it will count from the end of the speech
+            awaiting_words = State()
             waiting = State()
+            waiting_by_words = State()
 
-            wait_due = no_wait.to(wait_ahead) | stay(wait_ahead, waiting)
-            sound = waiting.to(wait_ahead, on="stop_wait") | stay(no_wait, wait_ahead)
-            quiet = wait_ahead.to(waiting, on="start_usual_wait") | stay(no_wait, waiting)
-            wait_set = waiting.from_(no_wait, wait_ahead, waiting, on="start_wait")
-            wait_over = no_wait.from_(wait_ahead, waiting, on=["forget_wait", tell("WaitOver")]) | stay(
-                no_wait
+            wait_due = no_wait.to(wait_ahead) | stay(wait_ahead, awaiting_words, waiting, waiting_by_words)
+            sound = (
+                waiting.to(wait_ahead, on="stop_wait")
+                | wait_ahead.from_(awaiting_words, waiting_by_words, on="forget_wait")
+                | stay(no_wait, wait_ahead)
             )
+            quiet = wait_ahead.to(waiting, on="start_usual_wait") | stay(
+                no_wait, awaiting_words, waiting, waiting_by_words
+            )
+            stop_to_weigh = awaiting_words.from_(
+                no_wait, wait_ahead, awaiting_words, waiting, waiting_by_words, on="stop_wait"
+            )
+            words_changed = waiting_by_words.to(awaiting_words, on="forget_wait") | stay(
+                no_wait, wait_ahead, awaiting_words, waiting
+            )
+            weighed = awaiting_words.to(waiting_by_words, on="start_wait") | never(
+                no_wait, wait_ahead, waiting, waiting_by_words
+            )
+            wait_set = waiting.from_(
+                no_wait, wait_ahead, awaiting_words, waiting, waiting_by_words, on="start_wait"
+            )
+            wait_over = no_wait.from_(
+                wait_ahead, awaiting_words, waiting, waiting_by_words, on=["forget_wait", tell("WaitOver")]
+            ) | stay(no_wait)

@@ -1,16 +1,18 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, stay
+from .runtime.declaring import Chart, Event, all_of, never, stay
 
 SPEECH_MARKED = Event("speech_marked")  # without an id
 SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_STARTED = Event("speech_started")
+SPEECH_JOINED = Event("speech_joined")  # in a cascade: a second person begins while the first goes on
 SPEECH_RESUMED = Event("speech_resumed")  # under the same id, before its final text
 SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
 COMMITTED = Event("committed")
 NEW_USER_ITEM = Event("new_user_item")
 NEW_USER_TEXT = Event("new_user_text")  # with no id, and no utterance open for it
+MORE_USER_TEXT = Event("more_user_text")  # new words for an utterance that is sealed
 NEW_REPLY_ITEM = Event("new_reply_item")
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")
@@ -47,6 +49,12 @@ class ItemsChart(Chart):
                 | speaking_unnamed.to(speaking, on="name_speech")
                 | stay(speaking, on=["end_speech", "open_speech"])
             )
+            speech_joined = stay(speaking, on=["keep_speaking", "open_speech"]) | never(
+                none, suspected, speaking_unnamed, stopped_unnamed, stopped
+            )
+            more_user_text = stay(
+                none, suspected, speaking_unnamed, speaking, stopped_unnamed, stopped, on="open_continuation"
+            )
             speech_resumed = stopped.to(speaking, on="resume_speech") | stay(
                 none, suspected, speaking_unnamed, speaking, stopped_unnamed
             )
@@ -74,10 +82,8 @@ class ItemsChart(Chart):
             new_user_text = suspected.to(speaking_unnamed, on="open_speech") | stay(
                 none, speaking_unnamed, speaking, stopped_unnamed, stopped, on="open_finished_speech"
             )
-            timed_out = (
-                stopped.to(none, on="forget_if_blank")
-                | stopped_unnamed.to(none)
-                | stay(none, suspected, speaking_unnamed, speaking)
+            timed_out = none.from_(stopped, stopped_unnamed) | stay(
+                none, suspected, speaking_unnamed, speaking
             )
             disconnected = (
                 none.from_(speaking_unnamed, speaking, on="end_speech")

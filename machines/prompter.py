@@ -4,6 +4,7 @@ from .runtime.declaring import Chart, Event, all_of, never, stay, tell
 
 SPEECH = Event("speech")
 WORDS = Event("words")  # an utterance has its final text, and that is not blank
+WORDS_ERASED = Event("words_erased")  # all of the turn's words have been taken back
 ALL_IN = Event("all_in")  # the user is quiet, each utterance is final, and no reply is under way or playing
 CUT = Event("cut")
 MOVED_ON = Event("moved_on")
@@ -39,6 +40,7 @@ class PrompterChart(Chart):
 
             speech = no_turn.to(blank) | stay(blank, worded)
             words = blank.to(worded) | stay(worded) | never(no_turn)
+            words_erased = worded.to(blank) | stay(blank) | never(no_turn)
             all_in = (
                 blank.to(no_turn, on=tell("BlankTurn"))
                 | worded.to(no_turn, on=tell("WordedTurn"))

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import ALLOW, Chart, Event, stay, tell
+from .runtime.declaring import ALLOW, Chart, Event, all_of, stay, tell
 
 PROMPT = Event("prompt")
 ECHOED = Event("echoed")  # the last of them
@@ -15,6 +15,10 @@ DROPPED = Event("dropped")  # no answer is wanted any more
 RESTORED = Event("restored")
 REPLY_BEGAN = Event("reply_began")
 SOCKET_GONE = Event("socket_gone")
+REQUEST_MADE = Event("request_made")  # an announcement's too
+OTHER_CAUSE = Event("other_cause")  # speech or other code may draw the next response
+NAMED_REPLY = Event("named_reply")  # its metadata names a request of ours
+UNNAMED_REPLY = Event("unnamed_reply")
 
 _WANT, _UNWANT = ["forget_id", tell("ReplyWanted")], [tell("ReplyUnwanted")]
 
@@ -24,7 +28,8 @@ class RequesterChart(Chart):
 
     Once the server has echoed them, any response that begins has seen them, so one that the server
     starts by itself makes ours needless. A request that is refused twice with no reply in between is left
-    to time out, not repeated for ever.
+    to time out, not repeated for ever. Some servers never name the request that a response answers. Until
+    this one has, the response that follows our request is `presumed` to be ours.
     """
 
     class requester(State.Parallel):
@@ -38,7 +43,11 @@ class RequesterChart(Chart):
             echoed = unechoed.to(seen) | stay(none, seen, answering)
             our_reply = answering.from_(unechoed, seen) | stay(none, answering)
             other_reply = seen.to(answering) | stay(none, unechoed, answering)
-            refused = stay(unechoed, seen, answering, on=_WANT) | stay(none)
+            refused = (
+                stay(unechoed, seen, answering, on=_WANT)
+                | none.to(seen, cond=all_of("presumed"), on=_WANT)
+                | stay(none)
+            )
             finished = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)
             broke_off = answering.to(seen) | stay(none, unechoed, seen)
             again = seen.from_(none, seen, on=_WANT) | stay(unechoed, on=_WANT) | stay(answering)
@@ -52,3 +61,17 @@ class RequesterChart(Chart):
             busy = unrefused.to(refused_once, on=ALLOW) | stay(refused_once)
             reply_began = refused_once.to(unrefused) | stay(unrefused)
             socket_gone = unrefused.from_(unrefused, refused_once, on="forget_id")
+
+        class naming(State.Compound):
+            unknown = State(initial=True)
+            next_is_ours = State()
+            presumed = State()
+            names_requests = State()
+
+            request_made = next_is_ours.from_(unknown, presumed) | stay(next_is_ours, names_requests)
+            other_cause = next_is_ours.to(unknown) | stay(unknown, presumed, names_requests)
+            busy = next_is_ours.to(unknown) | stay(unknown, presumed, names_requests)
+            named_reply = names_requests.from_(unknown, next_is_ours, presumed) | stay(names_requests)
+            unnamed_reply = (
+                next_is_ours.to(presumed, on=ALLOW) | presumed.to(unknown) | stay(unknown, names_requests)
+            )

@@ -11,13 +11,20 @@ SERVER_EVENT = Event("server_event")
 SESSION_STARTED = Event("session_started")
 TALK_BEGAN = Event("talk_began")  # noted only with `realtime_text`
 NEW_SESSION = Event("new_session")
+SET_TO_ANSWER = Event("set_to_answer")
+SET_NOT_TO_ANSWER = Event("set_not_to_answer")
+SET_TO_TRANSCRIBE = Event("set_to_transcribe")
+SET_NOT_TO_TRANSCRIBE = Event("set_not_to_transcribe")
+SET_TO_SPEAK = Event("set_to_speak")
+SET_TO_WRITE = Event("set_to_write")
 
 
 class SessionChart(Chart):
     """The line to the provider.
 
     An SDK may reconnect by itself, and the only sign is a session that starts after other events. Some
-    models take silent context only while their session is `opening`.
+    models take silent context only while their session is `opening`. The last three regions are the
+    session's settings, as the server last gave them.
     """
 
     class session(State.Parallel):
@@ -53,3 +60,25 @@ class SessionChart(Chart):
 
             talk_began = opening.to(mid_session) | stay(mid_session)
             new_session = mid_session.to(opening) | stay(opening)
+
+        class replies(State.Compound):
+            answers_speech = State(initial=True)
+            awaits_request = State()
+
+            set_to_answer = awaits_request.to(answers_speech) | stay(answers_speech)
+            set_not_to_answer = answers_speech.to(awaits_request) | stay(awaits_request)
+
+        class transcripts(State.Compound):
+            transcribes = State(initial=True)
+            no_transcripts = State()
+
+            set_to_transcribe = no_transcripts.to(transcribes) | stay(transcribes)
+            set_not_to_transcribe = transcribes.to(no_transcripts) | stay(no_transcripts)
+
+        class modality(State.Compound):
+            modality_unknown = State(initial=True)
+            speaks = State()
+            writes = State()
+
+            set_to_speak = speaks.from_(modality_unknown, writes) | stay(speaks)
+            set_to_write = writes.from_(modality_unknown, speaks) | stay(writes)

@@ -9,6 +9,7 @@ PROVIDER_QUIET = Event("provider_quiet")
 APPLICATION_SPEECH = Event("application_speech")
 APPLICATION_QUIET = Event("application_quiet")
 USER_TEXT = Event("user_text")
+FINAL_TEXT = Event("final_text")
 MORE_QUESTION = Event("more_question")  # text that prolongs a question with no speech signals
 SPEECH_DISCARDED = Event("speech_discarded")
 SPEECH_TIMEOUT = Event("speech_timeout")
@@ -22,8 +23,8 @@ REPLY_ENDED = Event("reply_ended")
 REPLY_EMPTY = Event("reply_empty")
 REPLY_LOST = Event("reply_lost")
 REPLY_OVER = Event("reply_over")
-HELD = Event("held")  # its output is kept back, so it cannot be seen to stall
-RELEASED = Event("released")
+OUTPUT_KEPT = Event("output_kept")  # a held reply goes on generating
+END_KEPT = Event("end_kept")  # a held reply has all come, so it can no longer stall
 STALL_TIMEOUT = Event("stall_timeout")
 PROMPTED = Event("prompted")
 BACK_OFF = Event("back_off")  # the model failed or had nothing to say, so the next attempt waits
@@ -73,10 +74,11 @@ class SpeakersChart(Chart):
             )
             application_quiet = (
                 application_hears.to(quiet, on=["unwatch_speech", then(PROLONG)])
-                | both_hear.to(provider_hears)
+                | both_hear.to(provider_hears, on="watch_speech")
                 | stay(quiet, provider_hears)
             )
-            user_text = stay(provider_hears, application_hears, both_hear, on="watch_speech") | stay(quiet)
+            user_text = stay(provider_hears, application_hears, both_hear, on="watch_draft") | stay(quiet)
+            final_text = stay(provider_hears, on="watch_again") | stay(quiet, application_hears, both_hear)
             more_question = stay(application_hears, on="watch_speech") | stay(
                 quiet, provider_hears, both_hear
             )
@@ -120,8 +122,8 @@ class SpeakersChart(Chart):
             )
             busy = idle.to(thinking, on=_BEGIN) | stay(speaking, thinking, awaiting_tool, on="watch_reply")
             interrupted = stay(speaking, thinking, awaiting_tool, on=tell("ReplyCut")) | stay(idle)
-            held = stay(speaking, thinking, on="unwatch_reply") | stay(idle, awaiting_tool)
-            released = stay(speaking, thinking, on="watch_reply") | stay(idle, awaiting_tool)
+            output_kept = stay(speaking, thinking, on="watch_reply") | stay(idle, awaiting_tool)
+            end_kept = stay(speaking, thinking, on="unwatch_reply") | stay(idle, awaiting_tool)
             stall_timeout = idle.from_(
                 speaking, thinking, awaiting_tool, on=[*_LOSE_REPLY, then(CHECK_OVERDUE)]
             ) | never(idle)

@@ -4,6 +4,9 @@ from .runtime.declaring import Chart, Event, all_of, never, stay
 
 BLOCK = Event("block")
 STALL_TIMEOUT = Event("stall_timeout")
+TALKED_PAST = Event(
+    "talked_past"
+)  # a reply has ended with speech after the call, so the model is not waiting
 ANSWER = Event("answer")
 ANSWER_QUIETLY = Event("answer_quietly")
 DONE_ELSEWHERE = Event("done_elsewhere")  # the server ran it, or other code answered it
@@ -14,6 +17,7 @@ MOVED_ON = Event("moved_on")  # a model that remembers nothing is asked somethin
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")
 REPLY_TIMEOUT = Event("reply_timeout")
+GIVEN_UP = Event("given_up")  # no reply to its result will be requested
 SOCKET_GONE = Event("socket_gone")
 CONNECTED = Event("connected")
 RESTORED = Event("restored")
@@ -26,10 +30,10 @@ _INSTEAD = ["notify", "forget_answer"]
 class ToolCallChart(Chart):
     """One call that the model made. It gets one answer, unless the provider cancels it.
 
-    A call blocks the floor unless its tool is a background one, it has been open too long, or its socket
-    has gone. Its result must reach the model, so it becomes a notification if the answer is refused, if
-    the session that made the call is known to be gone or to have moved on, or if on a later socket it
-    draws no reply in time. There, a reply to new speech does not count.
+    A call blocks the floor unless its tool is a background one, it has been open too long, the model has
+    talked past it, or its socket has gone. Its result must reach the model, so it becomes a notification if
+    the answer is refused, if the session that made the call is known to be gone or to have moved on, or if
+    on a later socket it draws no reply in time. There, a reply to new speech does not count.
     """
 
     class tool_call(State.Parallel):
@@ -45,6 +49,9 @@ class ToolCallChart(Chart):
                 blocking, answered, spoken_over, replying, finished
             )
             stall_timeout = blocking.to(open, on="yield_floor") | never(
+                open, answered, spoken_over, replying, finished
+            )
+            talked_past = blocking.to(open, on="yield_floor") | never(
                 open, answered, spoken_over, replying, finished
             )
             moved_on = (
@@ -90,6 +97,9 @@ class ToolCallChart(Chart):
                 replying.to(finished, on="forget_answer")
                 | stay(answered, spoken_over)
                 | never(open, blocking, finished)
+            )
+            given_up = finished.from_(answered, spoken_over, replying, on="forget_answer") | never(
+                open, blocking, finished
             )
             reply_timeout = finished.from_(answered, spoken_over, on=_INSTEAD) | never(
                 open, blocking, replying, finished

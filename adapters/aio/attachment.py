@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar, overload
 
 from .. import checks
+from ..audio import ENCODINGS, Encoding
 from ..conversation.conversation import Conversation, Event, core_of
 from ..errors import TurnkeeperError
 from ..events import Audio
@@ -196,18 +197,23 @@ class Attachment(RunningCall, Generic[E]):
         if self._link.is_in("reading") and not self._conversation.closed:
             self._keeper.renew(self._link, connect, now)
 
-    async def send_audio(self, data: bytes, *, sample_rate: int = 16_000) -> None:
+    async def send_audio(
+        self, data: bytes, *, sample_rate: int = 16_000, encoding: Encoding | None = None
+    ) -> None:
         """Send microphone audio to whichever socket is current. Between two, the last few seconds are kept.
 
         Args:
             data: In the session's input format.
             sample_rate: For Gemini, which takes PCM16 at any rate.
+            encoding: The microphone's, if it is not the session's or the voice's. Muting sends its silence.
         """
         data = checks.audio("data", data)
         if type(sample_rate) is not int or sample_rate < 1:
             checks.integer("sample_rate", sample_rate, minimum=1)
+        if encoding is not None:
+            checks.one_of("encoding", encoding, ENCODINGS)
         if data:
-            await self._link.send_audio(data, sample_rate)
+            await self._link.send_audio(self._link.core.unless_muted(data, encoding), sample_rate)
 
     async def __aenter__(self) -> Self:
         link = self._link

@@ -10,8 +10,6 @@ from typing import Any
 from .. import limits
 from ..text.json_text import cut_short
 
-_ERROR_CHARACTERS = 500
-
 
 def _plain(value: Any) -> Any:
     """As JSON data. Whatever JSON has no form for becomes its text."""
@@ -45,11 +43,6 @@ def success(name: str, result: object) -> str:
     return cut_short(f"{name} finished: {told}", limits.MESSAGE_CHARACTERS)
 
 
-def _causes(error: BaseException) -> list[str]:
-    if isinstance(error, BaseExceptionGroup):
-        return [cause for each in error.exceptions for cause in _causes(each)]
-    return [str(error) or type(error).__name__]
-
-
-def failure(name: str, error: BaseException) -> str:
-    return f"{name} failed: {'; '.join(dict.fromkeys(_causes(error)))[:_ERROR_CHARACTERS]}"
+def failure(name: str) -> str:
+    """The error's own text may hold a password, and the model may say aloud whatever it is given."""
+    return f"{name} failed."

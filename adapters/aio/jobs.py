@@ -96,9 +96,10 @@ async def _outcome_of(work: Coroutine[Any, Any, object], name: str) -> str:
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) is None or task.cancelling():
             raise  # the job itself was cancelled, which the application knows
-        return f"{name} failed: it was cancelled"
+        logger.warning("a background job failed with CancelledError")
+        return describe.failure(name)
     except Exception as error:
         logger.warning("a background job failed with %s", type(error).__name__)
-        logger.debug("the job's traceback, which may quote the user", exc_info=True)
-        return describe.failure(name, error)
+        logger.debug("the job's traceback, which may hold secrets", exc_info=True)
+        return describe.failure(name)
     return describe.success(name, result)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from .. import provider
 from ..conversation.core import Core
-from .microphone import Microphone
+from .microphone import Chunk, Microphone
 from .transports import Socket
 from .wakeup import Wakeup
 
@@ -124,12 +124,14 @@ class Line:
         return True
 
     def _frames_of(self, audio: bytes, sample_rate: int) -> Iterable[provider.Frame]:
-        core = self._shell.core
         try:
-            return list(core.provider.write(provider.Microphone(core.unless_muted(audio), sample_rate)) or ())
+            return list(self._shell.core.provider.write(provider.Microphone(audio, sample_rate)) or ())
         except Exception as error:
             logger.warning("the provider could not write Microphone (%s)", type(error).__name__)
             return ()
+
+    def _keep_for_next_socket(self, audio: bytes, sample_rate: int) -> None:
+        self._shell.microphone.put_back(Chunk(audio, sample_rate, self._shell.core.clock()))
 
     def is_idle(self) -> bool:
         """Whether no frame is being sent, or waiting to be."""
@@ -146,8 +148,10 @@ class Line:
             # If only `stop_sending` has cancelled the application's task, that must not end the task.
             if not (self._stopped and task and task.uncancel() == 0):
                 raise
+            self._keep_for_next_socket(audio, sample_rate)
         except Exception as error:
             self._sender = None
+            self._keep_for_next_socket(audio, sample_rate)
             self._fail(error)
         finally:
             self._sender = None
@@ -155,6 +159,14 @@ class Line:
         self._frames_sent += 1
         if self._frames_sent % _FRAMES_IN_A_ROW == 0:  # a sender that never waits must not starve the reader
             await asyncio.sleep(0)
+
+    async def _send_kept(self, chunk: Chunk) -> None:
+        try:
+            for frame in self._frames_of(chunk.data, chunk.sample_rate):
+                await self._send(frame)
+        except BaseException:
+            self._shell.microphone.put_back(chunk)
+            raise
 
     async def _write(self) -> None:
         shell = self._shell
@@ -166,9 +178,7 @@ class Line:
                 elif (frame := core.begin_send()) is not None:
                     (core.end_send if await self._send(frame) else core.send_failed)()
                 elif microphone.chunks:
-                    chunk = microphone.take()
-                    for each in self._frames_of(chunk.data, chunk.sample_rate):
-                        await self._send(each)
+                    await self._send_kept(microphone.take())
                 else:
                     shell.sendable.clear()
                     shell.changed.wake()

@@ -67,7 +67,7 @@ class Link(Machine, chart=link.LinkChart):
             self.refuse(None)
         self.fire(link.ENTER)
         core, hearing = self.core, self.core.router.hearing
-        if core.gives_audio and hearing.given == math.inf:
+        if core.router.gives_audio and hearing.given == math.inf:
             core.given(hearing.total - core.events.audio_bytes)
         self.conversation.tick()  # no timer ran between attachments
         self.conversation.set_connected(connected, restore=restore)
@@ -75,7 +75,7 @@ class Link(Machine, chart=link.LinkChart):
     async def leave(self) -> None:
         self.fire(link.LEAVE)
         self.core.context.reader, was_held = None, self.core.router.floor.is_in("held")
-        hushes = self.core.options.playback and self.is_online() and not self._keep_open
+        hushes = self.core.router.hearing.is_following() and self.is_online() and not self._keep_open
         try:
             if hushes:
                 self.conversation.set_held(True)
@@ -122,7 +122,7 @@ class Link(Machine, chart=link.LinkChart):
         return start()
 
     def read_by_this_task(self) -> None:
-        if self.core.gives_audio and self.is_in("reading"):
+        if self.core.router.gives_audio and self.is_in("reading"):
             self.core.context.reader = asyncio.current_task(), self._inbox.has_audio
 
     def _takes_audio(self) -> bool:
@@ -135,7 +135,7 @@ class Link(Machine, chart=link.LinkChart):
 
     async def _queue_audio(self, data: bytes, sample_rate: int) -> None:
         microphone, now = self.microphone, self.core.clock()
-        microphone.put(Chunk(self.core.unless_muted(data), sample_rate, now))
+        microphone.put(Chunk(data, sample_rate, now))
         if self._takes_audio():
             self.sendable.set()
             await self.until(lambda: not (microphone.chunks and self._takes_audio()))
@@ -223,7 +223,7 @@ class Link(Machine, chart=link.LinkChart):
     async def _linger(self) -> None:
         def slots_done() -> bool:
             if self.is_online():
-                return not self.core.history.slots
+                return not self.core.history.awaits_text()
             return self._keep_open or not (self.is_in("closed") and self._awaits_transcriber())
 
         await asyncio.sleep(0)  # lets the reader notice a drop that the application met first

@@ -27,6 +27,11 @@ class Microphone:
         self._size -= len(self.chunks[0].data)
         return self.chunks.popleft()
 
+    def put_back(self, chunk: Chunk) -> None:
+        """The chunk's send has failed, so it goes first on the next socket."""
+        self.chunks.appendleft(chunk)
+        self._size += len(chunk.data)
+
     def keep_latest(self, now: float) -> None:
         """For a gap between sockets."""
         while self.chunks and (

@@ -28,7 +28,7 @@ class RunningCall:
         key: str | None = None,
         max_attempts: int | None = None,
     ) -> asyncio.Task[Notification]:
-        """Run a coroutine, then notify "NAME finished: RESULT" or "NAME failed: ERROR".
+        """Run a coroutine, then notify "NAME finished: RESULT" or "NAME failed.".
 
         The job outlives a dropped socket, and is cancelled when the conversation closes. From a
         thread without an event loop, it runs in the attachment's. It cancels an earlier job with its

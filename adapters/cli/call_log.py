@@ -1,5 +1,6 @@
 """Replays a call log, which has every input of a `Conversation` with its time."""
 
+from collections import deque
 from contextlib import suppress
 from typing import Any
 
@@ -7,7 +8,7 @@ from .. import checks, stored
 from ..clock import FakeClock
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.recorder import FORMAT_KEY, VERSION
-from ..errors import LimitError, TurnkeeperError
+from ..errors import LimitError, TurnkeeperError, UnknownToCallError
 from ..options import options_in
 from ..providers.base import Service
 from . import format1, format3, logged
@@ -50,12 +51,13 @@ _OF_THE_CORE: dict[str, tuple[str, ...]] = {
 _CALLS = _PUBLIC | _OF_THE_CORE
 
 
-def _conversation_of(header: dict[str, Any], clock: FakeClock) -> Conversation:
+def _conversation_of(header: dict[str, Any], clock: FakeClock, waits: deque[Any]) -> Conversation:
+    """`waits` stands in for an `answer_after` function: it has the results that the next line lists."""
     version = header[FORMAT_KEY]
     if type(version) is not int or version < 1:
         raise TurnkeeperError(f'"{FORMAT_KEY}" must be a version number')
     stored.check_not_newer("call log", version, VERSION)
-    options = options_in(stored.checked("options", header.get("options"), dict))
+    options = options_in(stored.checked("options", header.get("options"), dict), lambda *_: waits.popleft())
     conversation = Conversation(logged.provider_of(header), clock=clock, **options)
     if version == 1:
         format1.prepare(core_of(conversation))
@@ -102,10 +104,10 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
 def replay_call_log(
     place: Place, header: dict[str, Any], entries: Entries, provider: str | None, trace: Trace
 ) -> Call:
-    clock = FakeClock()
+    clock, waits = FakeClock(), deque[Any]()
     with at(place):
         clock.now = stored.seconds("t", header.get("t"))
-        conversation = _conversation_of(header, clock)
+        conversation = _conversation_of(header, clock, waits)
         if provider not in (None, header["provider"]):
             raise TurnkeeperError(f"this call was on {header['provider']}, but --provider says {provider}")
     core, call, recorded = (
@@ -124,13 +126,17 @@ def replay_call_log(
                 if name == "played" and header[FORMAT_KEY] < VERSION and type(entry["mark"]) is int:
                     # Its writer may have passed on audio that today's rules drop.
                     entry["mark"] = min(entry["mark"], core.router.hearing.total)
+                waits.clear()
+                waits += stored.checked("waits", entry.get("waits", []), list)
                 clock.now, result = stored.seconds("t", entry.get("t")), None
                 try:
                     with trace.input(place, name, arguments):
                         if not (old_rules and old_rules.takes(name, entry)):
                             result = apply(conversation, entry)
-                except TurnkeeperError:
-                    if is_format1 or not recorded.has_left(core.history.commits, call):
+                except TurnkeeperError as error:
+                    # An earlier release took this input, so today's rules have dropped what it names.
+                    is_outdated = header[FORMAT_KEY] < VERSION and isinstance(error, UnknownToCallError)
+                    if is_format1 or not (is_outdated or recorded.has_left(core.history.commits, call)):
                         raise
                 recorded.read(entry, clock.now - core.context.began)
             if result and name in ("data_to_send", "begin_send"):

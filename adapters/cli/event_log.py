@@ -106,7 +106,7 @@ def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
     )
     clock, call = FakeClock(), Call(provider.name, timed=False)
     timeouts = {"seal_timeout": _SEAL_AFTER_LINES, "reply_timeout": math.inf, "stall_timeout": math.inf}
-    conversation = Conversation(provider.name, clock=clock, max_history=0, **timeouts)  # type: ignore[arg-type]
+    conversation = Conversation(provider.name, clock=clock, max_history=0, playback=None, **timeouts)  # type: ignore[arg-type]
     watcher, next_tick = Watcher(conversation, call, 0), _SEAL_AFTER_LINES
     trace.watch(conversation)
     if isinstance(placement := core_of(conversation).router.placement, Segmenter):

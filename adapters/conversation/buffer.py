@@ -1,5 +1,6 @@
 """Events until the application drains them."""
 
+from bisect import bisect_left
 from typing import Any, Protocol
 
 from .. import limits
@@ -8,6 +9,8 @@ from ..limits import UNDRAINED_PARTIAL_CHARACTERS
 from ..shapes import Role
 
 FRAME_OVERHEAD = 200
+_PLAYED_AUDIO_KEPT = 100  # seconds
+_BYTES_BETWEEN_SWEEPS = 1_000_000
 
 
 def is_partial(event: Any) -> bool:
@@ -24,12 +27,17 @@ class Line(Protocol):
 
 
 class EventBuffer:
-    """Partial frames that are left to pile up give way to the newest, and a cut takes its audio back."""
+    """Partial frames that are left to pile up give way to the newest, and a cut takes its audio back.
+
+    An application need not read the audio at all, so audio that the clock played long ago is dropped.
+    """
 
     def __init__(self) -> None:
         self.items: list[Any] = []
         self._room = UNDRAINED_PARTIAL_CHARACTERS
-        self.audio_bytes = 0
+        self.audio_bytes = self._sweep_at = 0
+        self.played_at: list[tuple[float, int]] = []
+        """The clock time by which the undrained audio up to each mark will have been played."""
 
     def show(self, role: Role, line: str, message: Line | None) -> None:
         self._room -= len(line) + FRAME_OVERHEAD
@@ -49,18 +57,30 @@ class EventBuffer:
     def has_room_for(self, audio: bytes) -> bool:
         return self.audio_bytes + len(audio) <= limits.UNDRAINED_AUDIO_BYTES
 
-    def play(self, audio: Audio) -> None:
-        if self.audio_bytes + len(audio.data) > limits.UNDRAINED_AUDIO_BYTES:
-            raise limits.exceeded(limits.UNDRAINED_AUDIO_BYTES, "bytes of undrained audio; call events()")
+    def play(self, audio: Audio, now: float) -> None:
+        if self.audio_bytes + len(audio.data) > self._sweep_at:
+            self.drop_played_audio(now)
+            if not self.has_room_for(audio.data):
+                raise limits.exceeded(limits.UNDRAINED_AUDIO_BYTES, "bytes of undrained audio; call events()")
+            self._sweep_at = min(self.audio_bytes + _BYTES_BETWEEN_SWEEPS, limits.UNDRAINED_AUDIO_BYTES)
         self.audio_bytes += len(audio.data)
         self.items.append(audio)
+
+    def drop_played_audio(self, now: float) -> None:
+        if count := bisect_left(self.played_at, (now - _PLAYED_AUDIO_KEPT, 0)):
+            mark = self.played_at[count - 1][1]
+            del self.played_at[:count]
+            self.items[:] = [each for each in self.items if type(each) is not Audio or each.mark > mark]
+            self.audio_bytes = sum(len(each.data) for each in self.items if type(each) is Audio)
 
     def stop_audio(self, mark: int) -> None:
         self.items[:] = [*(item for item in self.items if type(item) is not Audio), StopAudio(mark)]
         self.audio_bytes = 0
+        self.played_at.clear()
 
     def drain(self) -> list[Any]:
         items, self.items, self._room, self.audio_bytes = self.items, [], UNDRAINED_PARTIAL_CHARACTERS, 0
+        self.played_at.clear()
         return items
 
 

@@ -1,5 +1,6 @@
 """What every part of a conversation is given: the options, the time, and the two ways out."""
 
+import logging
 import os
 import threading
 from collections.abc import Callable
@@ -31,6 +32,10 @@ next_number = count().__next__
 
 
 class Context:
+    _warned: tuple[str, ...] = ()
+    on_wait_chosen: Callable[[float], object] | None = None
+    """Is given each result of an `answer_after` function, for the call log."""
+
     def __init__(self, options: Options, traits: Traits, began: float) -> None:
         self.options, self.traits = options, traits
         self.began = began
@@ -49,6 +54,12 @@ class Context:
 
     def tell(self, report: str, *fields: object) -> None:
         self.reports.append((report, fields))
+
+    def warn_once(self, warning: str) -> None:
+        """For a mistake in the call's settings, which would otherwise be logged at every reply."""
+        if warning not in self._warned:
+            self._warned += (warning,)
+            logging.getLogger("turnkeeper").warning(warning)
 
 
 class Part(Machine):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from .. import checks, limits, options, providers
 from ..audio import AudioFormat
-from ..errors import ArgumentValueError, EventError, TurnkeeperError
+from ..errors import ArgumentValueError, EventError, TurnkeeperError, UnknownToCallError
 from ..events import (
     Audio,
     Idle,
@@ -81,7 +81,7 @@ class Conversation:
         max_history: int | None = None,
         realtime_text: bool = False,
         record: TextFile | None = None,
-        playback: PlaybackSource | None = None,
+        playback: PlaybackSource | None = "auto",
         audio_format: AudioFormat | str | None = None,
         speech_rate: float | None = None,
         frame_ids: bool = False,
@@ -90,12 +90,12 @@ class Conversation:
         barge_in_after: float = 0,
         status_events: bool = False,
         captions: Captions = "generated",
-        barge_in_words: int = 0,
+        barge_in_words: int | None = None,
         backchannels: Iterable[str] = options.BACKCHANNELS,
         resume_after: float = 1,
-        answer_after: float = 0,
-        failure_events: bool = False,
-        portable_prompts: bool = False,
+        answer_after: float | options.WaitFunction | None = None,
+        failure_events: bool = True,
+        portable_prompts: bool | None = None,
     ) -> None:
         checks.function("clock", clock)
         if record is not None and not (hasattr(record, "write") and hasattr(record, "flush")):
@@ -197,18 +197,20 @@ class Conversation:
         )
         with self._core.input("notify", **notice.as_json()):
             self._core.check_room()
+            if audio is not None:
+                self._core.router.hearing.promise_audio()
             if not interruptible:
                 self._core.router.need_protection()
             if during is not None:
                 return announcements.add_filler(self._core.router, notice).public
-            return self._core.delivery.notify(notice).public
+            return announcements.add_notification(self._core.router, notice).public
 
     def _recording(self, given: object) -> bytes:
         audio = checks.audio("audio", given)
         if self._core.router.has_host:
             raise ArgumentValueError(NO_RECORDINGS)
-        if not self._core.gives_audio:
-            raise ArgumentValueError('audio needs a Conversation with playback="reported" or "realtime"')
+        if not self._core.router.gives_audio:
+            raise ArgumentValueError("audio needs a Conversation with playback, and a player of your own")
         if not audio or (audio[:4], audio[8:12]) == (b"RIFF", b"WAVE"):
             raise ArgumentValueError(
                 "audio must be raw samples, not empty or a WAV file; the wave module reads those"
@@ -255,7 +257,7 @@ class Conversation:
         Returns:
             False if the call needs no answer any more; then nothing is sent.
         """
-        checks.identifier("call_id", call_id)
+        checks.call_id("call_id", call_id)
         checks.flag("reply", reply)
         if self._core.router.has_host:
             raise ArgumentValueError("answer_tool cannot be used beside a host, which answers its own tools")
@@ -265,7 +267,7 @@ class Conversation:
             return not self.closed and self._core.delivery.answer_call(call_id, result, reply)
 
     def played(self, mark: int) -> None:
-        """Report how much audio the caller has heard, with `playback="reported"`.
+        """Report how much audio the caller has heard. From the first report on, the clock is not used.
 
         Args:
             mark: An `Audio.mark`, or any count of bytes between two. Reports of cut audio are ignored.
@@ -286,7 +288,7 @@ class Conversation:
             self._core.router.follow(requests.application_interrupts)
 
     def send_text(self, text: str) -> None:
-        """Send text that the user typed. It joins the history."""
+        """Send text that the user typed. It joins the history, and cuts a reply as speech would."""
         checks.words("text", text)
         with self._core.input("send_text", text=text):
             if self.closed:
@@ -302,7 +304,7 @@ class Conversation:
             raise ArgumentValueError("transcribed needs a Conversation made with external_stt=True")
         with self._core.input("transcribed", turn_id=turn_id, text=text):
             if not 1 <= turn_id <= (self.turn_id or 0):
-                raise ArgumentValueError(f"turn_id {turn_id} is not the id of any utterance so far")
+                raise UnknownToCallError(f"turn_id {turn_id} is not the id of any utterance so far")
             return self._core.history.transcribed(turn_id, text)
 
     def set_held(self, held: bool) -> None:
@@ -336,7 +338,7 @@ class Conversation:
         checks.flag("restore", restore)
         with self._core.input("set_connected", connected=connected, unsent=unsent, restore=restore):
             if unsent > (0 if connected else len(self._core.outbox.last_batch)):
-                raise ArgumentValueError("unsent needs connected=False, and at most the last batch of frames")
+                raise UnknownToCallError("unsent needs connected=False, and at most the last batch of frames")
             if restore and not connected:
                 raise ArgumentValueError("restore needs connected=True")
             if restore and not self.closed:
@@ -401,7 +403,7 @@ class Conversation:
         """The call so far in the format of Chat Completions, for a summariser, an eval or another model.
 
         It has any context; then what was said and heard, answered tool calls, and delivered notifications
-        as `system` messages, as far back as `max_history` reaches.
+        as `system` messages, over the last 500 messages, or `max_history` if that is more.
         """
         core = self._core
         with core.lock:
@@ -427,7 +429,9 @@ class Conversation:
         """Drain the events: transcript frames, commits, tool calls and notification changes."""
         core = self._core
         with core.lock:
-            if core.gives_audio and core.router.hearing.given < math.inf:  # an attachment left some unread
+            if core.events.played_at:
+                core.events.drop_played_audio(core.clock())
+            if core.router.hearing.given < math.inf:  # an attachment left some unread
                 core.given(None)
             return core.events.drain()
 
@@ -447,7 +451,10 @@ class Conversation:
     def status(self) -> Status:
         """Who is speaking or thinking, for an indicator."""
         with self._core.lock:
-            return status_of(self._core.context, self._core.delivery, self._core.router.generation)
+            router = self._core.router
+            return status_of(
+                router.context, router.delivery, router.generation, router.hearing.is_following()
+            )
 
     @property
     def usage(self) -> Usage:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import inf
 
 from .. import checks, limits
-from ..audio import DEFAULT_FORMAT
+from ..audio import DEFAULT_FORMAT, Encoding
 from ..audio import silence as silent_audio
 from ..errors import EventError, LimitError
 from ..machines import session
@@ -33,7 +33,7 @@ class Core:
     def __init__(
         self, provider: Provider, options: Options, clock: Callable[[], float], record: TextFile | None
     ) -> None:
-        self.options, self.clock, self.gives_audio = options, clock, options.gives_audio
+        self.options, self.clock = options, clock
         self.context = context = Context(options, provider.traits, clock())
         self.lock, self.timers, self.events = context.lock, context.timers, context.events
         self.provider = provider
@@ -82,7 +82,7 @@ class Core:
     def take(self, signals: Iterable[Signal]) -> None:
         """Apply the signals of one server event, each with all that follows from it."""
         router = self.router
-        signals = self.translator.decoded(signals) if self.gives_audio else signals
+        signals = self.translator.decoded(signals) if router.gives_audio else signals
         try:
             router.drain()
             for signal in signals:
@@ -137,11 +137,11 @@ class Core:
     def muted(self) -> bool:
         return self.router.protected
 
-    def unless_muted(self, microphone: bytes) -> bytes:
+    def unless_muted(self, microphone: bytes, encoding: Encoding | None) -> bytes:
         if not self.muted:
             return microphone
         format = self.translator.input_format or self.options.audio_format or DEFAULT_FORMAT
-        return silent_audio(len(microphone), format)
+        return silent_audio(len(microphone), encoding or format.encoding)
 
     def played(self, mark: int) -> None:
         with self.lock:
@@ -233,7 +233,7 @@ class Core:
             self.router.follow(hosts.host_cut)
 
     def host_answered(self, call_id: str, result: str) -> None:
-        checks.identifier("call_id", call_id)
+        checks.call_id("call_id", call_id)
         checks.text("result", result)
         with self.input("host_answered", call_id=call_id, result=result):
             self.router.follow(hosts.host_answered, call_id, result)

@@ -41,7 +41,7 @@ _NOTHING = Known()
 
 class Handover:
     def __init__(self, history: History, delivery: Delivery, hearing: NoHearing) -> None:
-        self._context, self._history, self._hearing = history.context, history, hearing
+        self._context, self._history, self.hearing = history.context, history, hearing
         self._outbox, self._tools, self._announcer = delivery.outbox, delivery.tools, delivery.announcer
         self._briefing, self._unfinished = delivery.briefing, delivery.unfinished
         self._at_start = self._at_handle = _NOTHING
@@ -84,7 +84,7 @@ class Handover:
 
     def opening(self) -> list[Entry]:
         """What `restore` would seed, with replies as far as they have been heard. It changes nothing."""
-        summary, messages = self._history.condensed(self._hearing.played_of)
+        summary, messages = self._history.condensed(self.hearing.played_of)
         untold: set[Note] = {call.note for call in self._tools.answered}
         return summary + chat.latest(
             chat.entries(self._unknown(_NOTHING, messages, untold, self._recordings()))
@@ -180,7 +180,7 @@ class Handover:
     def _heard_so_far(self) -> list[Entry]:
         entries = []
         for slot, given in list(self.withheld.items()):
-            played = self._hearing.played_of(slot) if slot.sealed_at is None else None
+            played = self.hearing.played_of(slot) if slot.sealed_at is None else None
             text = slot.text if played is None else slot.heard_text(played)
             entries += [Entry("assistant", text[given:].strip())] * (len(text) > given)
             self.withheld[slot] = max(given, len(text))

@@ -1,12 +1,10 @@
 """The whole prompt of each request, for a provider that remembers nothing."""
 
-from collections import deque
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from .. import limits
 from ..shapes import Entry
 from .delivery.delivery import Delivery
 from .delivery.prompter import Prompter
@@ -14,7 +12,6 @@ from .history import chat
 from .history.history import History
 from .history.notes import Note, ToldNote, ToolNote
 from .history.portable import portable
-from .history.slots import Slot
 
 _RUNNING = "Started. Do not call it again: its result will come in a later message."
 _GO_ON = (
@@ -24,24 +21,14 @@ _GO_ON = (
 _FINISH = "A fault broke your reply off. Finish it, without repeating what the caller has heard."
 
 
+_CONTINUE = "Go on with the call, without repeating yourself."
+
+
 class Prompts:
     def __init__(self, history: History, delivery: Delivery, prompter: Prompter) -> None:
-        self._history, self._prompter, self._answer = history, prompter, delivery.answer
+        self._history, self._prompter = history, prompter
         self._tools, self._announcer = delivery.tools, delivery.announcer
         self._briefing, self._outbox = delivery.briefing, delivery.outbox
-        self._question: deque[tuple[int, Entry]] = deque(maxlen=limits.RESTORED_ENTRIES)
-        """The user's latest messages in a row, with their ids."""
-        self._replied = False  # whether anything was committed after it
-        history.on_commit.append(self._committed)
-
-    def _committed(self, slot: Slot) -> None:
-        """The question is kept here, since `max_history`, a summary or a limit may leave it out."""
-        if slot.text and slot.id not in self._history.asides:
-            if slot.role == "user" and self._replied:
-                self._question.clear()
-            if slot.role == "user":
-                self._question.append((slot.id, Entry("user", slot.text)))
-            self._replied = slot.role != "user"
 
     def _shown(self, note: Note) -> Note:
         """A call that is still open has a placeholder, and a notification that is being told has its text."""
@@ -52,70 +39,74 @@ class Prompts:
             return ToldNote([each.text for each in self._announcer.batch if each.notice.audio is None])
         return note
 
-    def _latest_first(self, left_out: Collection[Note]) -> Iterator[tuple[Entry, bool]]:
-        """Each entry, and whether it is an aside.
+    def _latest_first(self, left_out: Collection[Note | int] = ()) -> Iterator[tuple[Entry, int]]:
+        """Each entry, with the id of its message, or 0 for a note. `left_out` has notes and message ids.
 
         A reply that is still playing is given whole, since a cut of it would cut the next reply too.
         """
-        for_next_session = self._outbox.parked_ids()
+        left_out = {*left_out, *self._outbox.parked_ids()}
         for message, notes in self._history.latest_first():
-            message = replace(message, text="") if message.id in for_next_session else message
+            message = replace(message, text="") if message.id in left_out else message
             placed = tuple((at, self._shown(note)) for at, note in notes if note not in left_out)
-            is_aside = message.id in self._history.asides
             for entry in reversed(list(chat.entries([(message, placed)]))):
-                yield entry, is_aside and entry.role == message.role
+                yield entry, message.id if entry.role == message.role else 0
 
-    def _split(self, results: list[ToolNote]) -> tuple[list[Entry], Iterator[Entry]]:
-        """What calls for this reply, in order; and the rest of the call, from its end."""
-        walk = self._latest_first(results)
-        last = [
+    def _split_at_last_reply(self) -> tuple[list[tuple[Entry, int]], Iterator[Entry]]:
+        """What has come since the model's last words, in order; and the rest of the call, from its end."""
+        walk, since, passed = self._latest_first(), list[tuple[Entry, int]](), list[Entry]()
+        for entry, message_id in walk:
+            if message_id in self._history.asides:
+                passed += [entry] * (entry.role != "user")
+            elif entry.role in ("user", "tool"):
+                since.append((entry, message_id))
+            else:
+                passed.append(entry)
+                break
+        return since[::-1], chain(passed, (entry for entry, _ in walk))
+
+    def _split(self) -> tuple[list[Entry], Iterator[Entry]]:
+        """What calls for this reply, in order; and the rest of the call, from its end.
+
+        If something has been said since a debt, by a reply that did not know of it, the debt is moved last.
+        """
+        if self._announcer.batch and self._announcer.is_in("asked"):
+            return [Entry("system", self._announcer.text)], (entry for entry, _ in self._latest_first())
+        since, earlier = self._split_at_last_reply()
+        debts, in_place = self._history.debts, {message_id for _, message_id in since}
+        results = {*debts.results(), *(call.note for call in self._tools.answered)}
+        questions = [each for each in debts.questions() if each.id not in in_place]
+        if (since and since[-1][0].role == "user") or not (results or questions):
+            return [entry for entry, _ in since], earlier
+        moved = [
             entry for note in sorted(results, key=lambda note: note.number) for entry in chat.entries_of(note)
         ]
-        cause, passed = list[Entry](), list[Entry]()
-        for entry, is_aside in () if last else walk:
-            if is_aside or entry.role not in ("user", "tool"):
-                passed += [] if is_aside and entry.role == "user" else [entry]
-                if not is_aside:
-                    break
-            else:
-                cause.append(entry)
-        return last or cause[::-1], chain(passed, (entry for entry, _ in walk))
+        moved += [Entry("user", each.text) for each in questions]
+        return moved, (entry for entry, _ in self._latest_first([*results, *(each.id for each in questions)]))
+
+    def _reason_to_go_on(self) -> str:
+        last = self._history.last_said()
+        if self._prompter.is_in("going_on"):
+            return _GO_ON
+        return _FINISH if last and last.interrupted else _CONTINUE
 
     def messages(self) -> list[dict[str, Any]]:
-        """What calls for this reply comes last, and no limit cuts it."""
-        unheard = self._answer.results if self._answer.is_unanswered(self._history.last_said()) else ()
-        owed = [*unheard, *(call.note for call in self._tools.answered)]
-        results = [note for note in dict.fromkeys(owed) if isinstance(note, ToolNote)]
-        announces = bool(self._announcer.batch) and self._announcer.is_in("asked")
-        if announces:
-            cause, rest = (
-                [Entry("system", self._announcer.text)],
-                (each for each, _ in self._latest_first(())),
-            )
-            past = chat.as_many_as_fit(rest)
-        else:
-            cause, earlier = self._split([])
-            if results and not (cause and cause[-1].role == "user"):
-                cause, earlier = self._split(results)
-            past = chat.as_many_as_fit(earlier)
-        if not (self._replied and (announces or any(each.role == "user" for each in cause))):
-            given = {*past, *cause}
-            asked = (each for number, each in self._question if number not in self._outbox.parked_ids())
-            lost = [each for each in asked if given.isdisjoint([each, *chat.latest([each])])]
-            is_last = (
-                not self._replied and not announces and not past and not (cause and cause[0].role == "tool")
-            )
-            past, cause = (past, lost + cause) if is_last else (lost + past, cause)
-        if not cause:
-            cause = [Entry("system", _GO_ON if self._prompter.is_in("going_on") else _FINISH)]
-        return self._in_shape([*past, *cause])
+        """What calls for this reply comes last. No limit or summary cuts that, or the question behind it."""
+        cause, earlier = self._split()
+        past, needed = chat.as_many_as_fit(earlier), self._history.debts.questions()
+        if all(entry.role == "tool" for entry in cause):
+            needed = [
+                each for each in self._history.latest_question() if each.id not in self._outbox.parked_ids()
+            ]
+        given, asked = {*past, *cause}, (Entry("user", each.text) for each in needed)
+        lost = [each for each in asked if given.isdisjoint([each, *chat.latest([each])])]
+        return self._in_shape([*lost, *past, *(cause or [Entry("system", self._reason_to_go_on())])])
 
     def _in_shape(self, call: list[Entry]) -> list[dict[str, Any]]:
         contexts, summary = (
             [each.entries for each in self._briefing.for_prompt()],
             self._history.summary_entries(),
         )
-        if not self._history.context.options.portable_prompts:
+        if self._history.context.options.portable_prompts is False:
             return chat.as_chat(chain(*contexts, summary, call))
         texts = [each for each in contexts if all(entry.role == "system" for entry in each)]
         return portable(

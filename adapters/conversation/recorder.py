@@ -16,7 +16,7 @@ from .history.slots import Slot
 from .router import Router
 
 FORMAT_KEY = "turnkeeper_log"
-VERSION = 4
+VERSION = 5
 
 logger = logging.getLogger("turnkeeper")
 
@@ -42,6 +42,7 @@ class Recorder:
         router.history.on_commit.append(self._committed)
         router.delivery.on_queued.append(self._queued)
         router.delivery.on_ended.append(self._ended)
+        context.on_wait_chosen = self._wait_chosen
         if not isinstance(self._provider, Service):
             header["traits"], router.translator.on_written = context.traits._asdict(), self._written
         try:
@@ -80,6 +81,9 @@ class Recorder:
             name: value for name, value in to_json(command).items() if name not in ("messages", "entries")
         }
         self._results.setdefault("commands", []).append(brief | {"frames": frames})
+
+    def _wait_chosen(self, seconds: float) -> None:
+        self._results.setdefault("waits", []).append(seconds)
 
     def _committed(self, slot: Slot) -> None:
         if slot.text:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, cast
 from ..machines.runtime.declaring import Event
 from ..machines.runtime.machine import Machine
 from ..provider import Traits
+from ..providers import why_no_hold
 from . import absent
 from .context import Context
 from .delivery.delivery import Delivery
@@ -60,7 +61,7 @@ class Router:
     __slots__ = (
         *("context", "traits", "gives_audio", "timers", "reports", "routes", "observers", "unsettled"),
         "has_host",
-        *("history", "placement", "detector", "replays", "stopwatch"),
+        *("history", "placement", "detector", "replays", "stopwatch", "debts"),
         *("delivery", "answer", "session", "speakers", "floor"),
         *("announcer", "tools", "outbox", "generation", "briefing"),
         *("response", "requester", "prompter", "voice", "silence", "protection", "renewal"),
@@ -72,6 +73,7 @@ class Router:
         self.context, self.translator, self.routes = context, translator, routes
         self.traits, self.reports, self.timers = _quick(context.traits), context.reports, context.timers
         self.gives_audio = context.options.gives_audio
+        """Whether any audio that comes is passed on to the application."""
         self.unsettled = False
         """Whether anything has been reported since the last input was settled."""
         self.has_host = False
@@ -99,6 +101,7 @@ class Router:
 
     def _make_history(self) -> None:
         self.history = history = History(self.context)
+        self.debts = history.debts
         self.placement: Placement
         if self.traits.ids:
             from .history.items import Items
@@ -118,7 +121,7 @@ class Router:
 
     def _make_delivery(self) -> None:
         context = self.context
-        self.delivery = delivery = Delivery(context, self.translator.write)
+        self.delivery = delivery = Delivery(context, self.translator.write, self.debts)
         self.session, self.speakers, self.floor = delivery.session, delivery.speakers, delivery.floor
         self.announcer, self.tools, self.outbox = delivery.announcer, delivery.tools, delivery.outbox
         self.generation, self.briefing, self.answer = Generation(context), delivery.briefing, delivery.answer
@@ -151,15 +154,15 @@ class Router:
 
             self.hearing = ServerPlayer(context, self.playback)
         elif options.playback:
-            from .playback.players import RealtimePlayer, ReportedPlayer
+            from .playback.player import Player
 
-            player = RealtimePlayer if options.playback == "realtime" else ReportedPlayer
-            self.hearing = player(context, self.playback)
+            self.hearing = Player(context, self.playback)
         if options.barge_in_after:
             from .playback.barge_in import BargeIn
 
             self.barge_in = BargeIn(context)
-        if options.barge_in_words or options.answer_after:
+        is_off = options.barge_in_words == options.answer_after == 0
+        if not (is_off or why_no_hold(self.traits, options)):
             self.need_hold()
         if options.captions == "heard":
             from .playback.captions import Captions
@@ -183,8 +186,19 @@ class Router:
         from .hold import Hold
 
         if not self.hold:
-            self.hold = Hold(self.context, self.history)
+            self.hold = Hold(self.context, self.history, self.delivery)
+            self.hearing.keeps_audio = bool(self.hold.words_to_cut)
             self.delivery.charts += (self.hold,)
+
+    def let_server_play(self) -> None:
+        """With `playback="auto"`, the server has turned out to play the audio itself."""
+        from .playback.server import ServerPlayer
+
+        server = ServerPlayer(self.context, self.playback)
+        server.take_over_from(self.hearing)
+        self.hearing, self.handover.hearing, self.gives_audio = server, server, False
+        if self.captions:
+            self.captions.hearing = server
 
     def need_fillers(self) -> "Fillers":
         from .delivery.fillers import Fillers
@@ -217,9 +231,16 @@ class Router:
         """Whether this session may be given context by itself. Otherwise that waits for text to go with."""
         return not self.renewing and self.session.is_in("opening")
 
+    def leaves_speech_to_us(self) -> bool:
+        """Whether the user has finished, and the session is set to give no reply until one is requested."""
+        is_due = (
+            self.speakers.is_in("quiet") and self.speakers.is_in("idle") and self.answer.is_in("expected")
+        )
+        return self.session.is_in("awaits_request") and is_due and not self.debts.results()
+
     def is_unanswered(self) -> bool:
-        """Whether no word of an answer has been heard, or is playing, since the user was last owed one."""
-        return not self.answer.is_in("called_off") and self.answer.is_unanswered(self.history.last_said())
+        """Whether there is a debt of which no word of an answer has been heard, or is playing."""
+        return not self.answer.is_in("called_off") and bool(self.debts.unpaid())
 
     # Following routes.
 

@@ -8,7 +8,7 @@ from .delivery.generation import Generation
 _DUE = ("due", "overdue", "wanted", "worded", "blank")
 
 
-def status_of(context: Context, delivery: Delivery, generation: Generation) -> Status:
+def status_of(context: Context, delivery: Delivery, generation: Generation, follows_audio: bool) -> Status:
     states = set(delivery.states)
     quiet, connected = "quiet" in states, "connected" in states
     under_way = "idle" not in states and not (context.traits.loses_ends and generation.is_whole())
@@ -17,7 +17,7 @@ def status_of(context: Context, delivery: Delivery, generation: Generation) -> S
         return Status("listening", "quiet" if quiet else "speaking", connected)
     if "kept_back" in states and "playing" not in states:
         return Status("thinking", "quiet" if quiet else "speaking", connected)
-    if "playing" in states or ("speaking" in states and not context.options.playback):
+    if "playing" in states or ("speaking" in states and not follows_audio):
         return Status("speaking", "quiet" if quiet else "speaking", connected)
     thinking = under_way or "tool_open" in states or (due and quiet and connected)
     return Status("thinking" if thinking else "listening", "quiet" if quiet else "speaking", connected)
@@ -28,9 +28,9 @@ class Reporter:
 
     def __init__(self, context: Context, delivery: Delivery, generation: Generation) -> None:
         self._parts = context, delivery, generation
-        self._events, self._last = context.events, status_of(*self._parts)
+        self._events, self._last = context.events, status_of(*self._parts, False)
 
-    def report(self) -> None:
-        if (status := status_of(*self._parts)) != self._last:
+    def report(self, *, follows_audio: bool) -> None:
+        if (status := status_of(*self._parts, follows_audio)) != self._last:
             self._events.items.append(status)
             self._last = status

@@ -22,7 +22,9 @@ class AgentsHost(Host):
 
     def start(self) -> None:
         self._has_connected = False
-        self._knows_format = bool(self.link.core.options.audio_format) or not self.link.core.gives_audio
+        self._knows_format = (
+            bool(self.link.core.options.audio_format) or not self.link.core.router.gives_audio
+        )
         self._asking = asyncio.create_task(self._ask_if_connected(), name="turnkeeper host")
         self._connection.model.add_listener(self)
 
@@ -72,7 +74,7 @@ class AgentsHost(Host):
         await self._connection.model.send_event(message)
 
     async def send_by_host(self, frame: Any) -> None:
-        if frame["type"] == "output_audio_buffer.clear" and self.link.core.gives_audio:
+        if frame["type"] == "output_audio_buffer.clear" and self.link.core.router.gives_audio:
             await self._connection.interrupt()  # it stops its player, truncates and cancels
         else:
             await self._send_raw(frame)

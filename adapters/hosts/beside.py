@@ -33,7 +33,7 @@ def beside(conversation: Conversation, host: object, on_event: OnEvent | None = 
     """Run a conversation beside a framework: `async with beside(conversation, host) as call:`.
 
     The host keeps its socket, tools, hand-offs, truncation, retries and player. Leaving the block closes the
-    conversation, which needs `playback`.
+    conversation.
 
     Args:
         host: The OpenAI Agents SDK's `RealtimeSession`: enter the block before or straight after it, unless
@@ -50,7 +50,7 @@ def beside(conversation: Conversation, host: object, on_event: OnEvent | None = 
         raise ArgumentValueError(f"this host needs Conversation({found.providers[0]!r})")
     if core.options.playback is None:
         raise ArgumentValueError(
-            'beside needs playback, such as "realtime": otherwise a result would count as delivered unheard'
+            "beside cannot take playback=None: a result would count as delivered unheard"
         )
     return Beside(conversation, found, on_event)
 
@@ -71,6 +71,11 @@ class Beside(RunningCall):
         try:
             if self._on_event and inspect.isawaitable(result := self._on_event(event)):
                 await result
+        except asyncio.CancelledError:
+            # `on_event` may await a task that is cancelled, and that must not stop all later events.
+            if (task := asyncio.current_task()) is None or task.cancelling():
+                raise
+            logger.exception("on_event failed")
         except Exception:  # it must not end the host's call
             logger.exception("on_event failed")
 
@@ -88,7 +93,7 @@ class Beside(RunningCall):
             raise ArgumentValueError(NO_RECORDINGS)
         self._link.enter(connected=False, restore=False)
         core.set_host()
-        if core.gives_audio:
+        if core.router.gives_audio:
             core.given(None)  # the host plays the audio, whether or not `on_event` has had it
         self._host.start()
         self._passing_on = asyncio.create_task(self._pass_events_on(), name="turnkeeper events")

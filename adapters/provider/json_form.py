@@ -102,6 +102,7 @@ def check(signal: Signal | SendFrame) -> None:
             checked_object(each.name, value)
         elif isinstance(value, str) and each.name != "data":
             limit = limits.MESSAGE_CHARACTERS if each.name in _LONG_FIELDS else limits.ID_CHARACTERS
+            limit = limits.longest_call_id(value) if each.name == "call_id" else limit
             if len(value) > limit:
                 raise OversizeEventError(limits.exceeded(limit, f"characters in {each.name}"))
 

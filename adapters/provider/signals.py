@@ -56,8 +56,9 @@ class ReplyStarted:
 class ReplyText:
     """A `delta` appends, and `final` is the item's whole text. `timing` only says when text is spoken.
 
-    `written` text is the reply only until the model is heard to speak. `start` and `end` are seconds
-    in the message's audio; or in the session, for a provider that marks no turns.
+    `written` text is a delta that the model does not speak. It is the reply only in a session that is not
+    known to speak. `start` and `end` are seconds in the message's audio; or in the session, for a provider
+    that marks no turns.
     """
 
     text: str
@@ -200,12 +201,17 @@ class SessionStarted:
 class Configured:
     """The session's settings, as far as the event has them.
 
-    `barge_in` is whether the user's speech stops a reply. If not, it cuts no audio either.
+    `barge_in` is whether the user's speech stops a reply. If not, it cuts no audio either. `answers_speech`
+    is whether speech draws a reply by itself, `transcribes` whether speech gets a transcript, and `speaks`
+    whether replies are to be spoken.
     """
 
     output_format: AudioFormat | None = None
     input_format: AudioFormat | None = None
     barge_in: bool | None = None
+    answers_speech: bool | None = None
+    transcribes: bool | None = None
+    speaks: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,9 @@ def why_no_hold(traits: Traits, options: Options) -> str | None:
         return 'a provider that remembers nothing, such as "cascade": a server cannot hold a reply back'
     if not traits.ids:
         return "a provider with ids=True, to tell its utterances apart"
-    return None if options.gives_audio else 'playback="reported" or "realtime", to hold the audio back'
+    return (
+        None if options.gives_audio else 'playback="auto", "reported" or "realtime", to hold the audio back'
+    )
 
 
 def suited_to(provider: type[Provider], options: Options) -> type[Provider]:
@@ -87,7 +89,12 @@ def suited_to(provider: type[Provider], options: Options) -> type[Provider]:
             f'playback="provider" is for OpenAI over WebRTC or SIP; {provider.name.title()} plays no audio'
         )
     for name, default in HOLDING.items():
-        if getattr(options, name) != default and (lack := why_no_hold(provider.traits, options)):
+        is_off = default is None and not getattr(options, name)
+        if (
+            not is_off
+            and getattr(options, name) != default
+            and (lack := why_no_hold(provider.traits, options))
+        ):
             raise ArgumentValueError(f"{name} needs {lack}")
     if options.portable_prompts and provider.traits.remembers:
         raise ArgumentValueError(f"portable_prompts is for a cascade: {provider.name} is sent no prompts")

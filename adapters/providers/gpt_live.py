@@ -37,7 +37,7 @@ _NO_BACKEND = "client delegation"
 _APPEND_BYTES, _HISTORY_BYTES, _HISTORY_MESSAGES, _MESSAGE_OVERHEAD = 500, 8_192, 128, 8
 
 _LOGGED = {
-    **dict.fromkeys(["type", "start_ms", "end_ms", "reason", "delegation_id"]),
+    **dict.fromkeys(["type", "start_ms", "end_ms", "reason", "delegation_id", "client_event_id"]),
     "session": {"audio": {"format": dict.fromkeys(["type", "rate"])}, "delegation": {"type": None}},
     "delegation": dict.fromkeys(["id", "target"]),
     "usage": {"seconds": None},
@@ -155,9 +155,8 @@ class GPTLive(Service):
                     yield terms.SessionEnding(0) if goes_on else terms.HungUp()
             case "error":
                 error = fields.required("error", event.get("error"), dict)
-                yield terms.Refused(
-                    "invalid", fields.optional_identifier(error, "client_event_id"), cause_of(error)
-                )
+                ours = (fields.optional_identifier(each, "client_event_id") for each in (error, event))
+                yield terms.Refused("invalid", next(filter(None, ours), None), cause_of(error))
                 yield from read_fatal(error)
                 for delegation_id in list(self._running) * _is_handoff(event):
                     yield terms.ToolEnded(self._running.pop(delegation_id), "ran")

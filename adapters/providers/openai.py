@@ -34,7 +34,9 @@ _CLIENT_EVENTS = (
     *(f"conversation.item.{name}" for name in ("create", "truncate", "delete", "retrieve")),
 )
 _AUDIO_DELTAS = ("response.output_audio.delta", "response.audio.delta")
-_SPOKEN = ("output_audio_transcript", "output_text", "audio_transcript", "text")
+_SPOKEN = ("output_audio_transcript", "audio_transcript")
+_WRITTEN = ("output_text", "text")
+_WRITTEN_DELTAS = tuple(f"response.{name}.delta" for name in _WRITTEN)
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
 USER_TEXT, REPLY_TEXT, REPLY_AUDIO = range(3)
 _DELTAS = {
@@ -58,7 +60,7 @@ _OUTCOMES: dict[str | None, Any] = {
 _ITEM = dict.fromkeys(["id", "type", "role", "status", "call_id", "name", "arguments"]) | {
     "content": [dict.fromkeys(["type", "text", "transcript"])]
 }
-_DETECTION = {"interrupt_response": None}
+_DETECTION = dict.fromkeys(["interrupt_response", "create_response"])
 _USAGE = dict.fromkeys(["input_tokens", "output_tokens", "billable_audio_seconds"]) | {
     f"{side}_token_details": dict.fromkeys(["audio_tokens", "cached_tokens"])
     | {"cached_tokens_details": {"audio_tokens": None}}
@@ -71,11 +73,18 @@ _LOGGED = {
     **dict.fromkeys(["audio_end_ms", "start_time", "audio_offset_ms", "audio_duration_ms"]),
     "session": {
         "type": None,
+        "model": None,
         "modalities": [None],
+        "output_modalities": [None],
+        "input_audio_transcription": {},
         **dict.fromkeys(["input_audio_format", "output_audio_format"]),
         "turn_detection": _DETECTION,
         "audio": {
-            "input": {"turn_detection": _DETECTION, "format": dict.fromkeys(["type", "rate"])},
+            "input": {
+                "turn_detection": _DETECTION,
+                "transcription": {},
+                "format": dict.fromkeys(["type", "rate"]),
+            },
             "output": {"format": dict.fromkeys(["type", "rate"])},
         },
     },
@@ -144,6 +153,15 @@ def audio_format(session: object, side: str) -> AudioFormat | None:
     return format or format_named(fields.within(session, f"{side}_audio_format"))
 
 
+def is_grok(session: object) -> bool:
+    return str(fields.within(session, "model")).startswith("grok")
+
+
+def _speaks(session: object) -> bool | None:
+    modalities = fields.within(session, "output_modalities") or fields.within(session, "modalities")
+    return "audio" in modalities if isinstance(modalities, list) else None
+
+
 def _read_usage(usage: object) -> list[Signal]:
     if not (usage and isinstance(usage, dict)):
         return []
@@ -187,7 +205,7 @@ class OpenAI(OpenAIFrames):
     readers: ClassVar[dict[str, Callable[[Any, Wire], Signals]]]
     dialects: ClassVar[dict[str, str | None]] = {
         **dict.fromkeys(["conversation.item.created", _AUDIO_DELTAS[1]], BETA),
-        **dict.fromkeys([f"response.{name}.delta" for name in _SPOKEN[2:]], BETA),
+        **dict.fromkeys(["response.audio_transcript.delta", "response.text.delta"], BETA),
         "conversation.item.added": None,
     }
     """The events that only one form of the protocol has."""
@@ -266,13 +284,28 @@ class OpenAI(OpenAIFrames):
         return [terms.SessionStarted(), *self._session(event)]
 
     def _session(self, event: Wire) -> Signals:
-        session, barge_in = event.get("session"), None
+        session, barge_in, answers_speech = event.get("session"), None, None
+        if is_grok(session):
+            self.takes_system_messages = False
         if self.dialects and fields.within(session, "modalities") and not fields.within(session, "type"):
             self.dialect = BETA  # GA has `output_modalities`
         for parent in (fields.within(session, "audio", "input"), session):
             if isinstance(detection := fields.within(parent, "turn_detection"), dict):
                 barge_in = detection.get("interrupt_response") is not False
-        return [terms.Configured(audio_format(session, "output"), audio_format(session, "input"), barge_in)]
+                answers_speech = detection.get("create_response") is not False
+        formats = audio_format(session, "output"), audio_format(session, "input")
+        return [
+            terms.Configured(*formats, barge_in, answers_speech, self._transcribes(session), _speaks(session))
+        ]
+
+    def _transcribes(self, session: object) -> bool:
+        """Only an explicit null turns transcripts off, and some servers transcribe in spite of one."""
+        places = (
+            (fields.within(session, "audio", "input"), "transcription"),
+            (session, "input_audio_transcription"),
+        )
+        given = [parent[name] for parent, name in places if isinstance(parent, dict) and name in parent]
+        return not given or any(each is not None for each in given) or self._uses_tags()
 
     def _speech_started(self, event: Wire) -> Signals:
         return [terms.UserStarted(fields.identifier(event, "item_id"))]
@@ -330,7 +363,8 @@ class OpenAI(OpenAIFrames):
         item, text = fields.identifier(event, "item_id"), fields.text(event, "delta")
         reply = fields.optional_identifier(event, "response_id")
         start = fields.seconds(event, "start_time")  # from xAI
-        return () if reply in self._aside else [terms.ReplyText(text, item, reply, start=start)]
+        mode: Any = "written" if event["type"] in _WRITTEN_DELTAS else "delta"
+        return () if reply in self._aside else [terms.ReplyText(text, item, reply, mode, start)]
 
     def _word_timed(self, event: Wire) -> Signals:
         """Voice Live: azure/ai/voicelive/models, ServerEventResponseAudioTimestampDelta."""
@@ -478,8 +512,8 @@ OpenAI.readers = {
     "response.mcp_call.completed": OpenAI._server_call_ended,
     "response.mcp_call.failed": OpenAI._server_call_ended,
     **dict.fromkeys(_AUDIO_DELTAS, OpenAI._audio_delta),
-    **{f"response.{name}.delta": OpenAI._reply_delta for name in _SPOKEN},
-    **{f"response.{name}.done": OpenAI._reply_done for name in _SPOKEN},
+    **{f"response.{name}.delta": OpenAI._reply_delta for name in _SPOKEN + _WRITTEN},
+    **{f"response.{name}.done": OpenAI._reply_done for name in _SPOKEN + _WRITTEN},
     **{f"output_audio_buffer.{name}": OpenAI._playback for name in ("started", "stopped", "cleared")},
     "error": OpenAI._error,
 }

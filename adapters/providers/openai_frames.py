@@ -8,13 +8,13 @@ from pybase64 import b64encode_as_string
 from .. import provider as terms
 from ..provider import Command, Entry, Frame
 from ..text.json_text import as_text
+from ..text.tags import defused, tagged
 from .base import Service, Wire
 
 METADATA_KEY = "turnkeeper_request"
 BETA = "beta"
 PREFIXED = "speech-to-speech"  # Hugging Face's server, where an item's id must say what it is
 _PREFIXES = {"message": "msg_", "function_call": "fc_", "function_call_output": "fco_"}
-OPEN_TAG, CLOSE_TAG = "<system>", "</system>"
 _LONGEST_ID = 32
 
 
@@ -30,10 +30,18 @@ class OpenAIFrames(Service):
             item = item | {"id": _PREFIXES[item["type"]] + item["id"]}
         return {"type": "conversation.item.create", "event_id": event_id, "item": item}
 
-    def message(self, role: str, text: str, item: str) -> Wire:
+    def _uses_tags(self) -> bool:
         # On speech-to-speech, a system message would replace the instructions.
-        if role == "system" and (self.dialect == PREFIXED or not self.takes_system_messages):
-            role, text = "user", f"{OPEN_TAG}{text}{CLOSE_TAG}"
+        return self.dialect == PREFIXED or not self.takes_system_messages
+
+    def _untrusted(self, text: str) -> str:
+        return defused(text) if self._uses_tags() else text
+
+    def message(self, role: str, text: str, item: str) -> Wire:
+        if role == "system" and self._uses_tags():
+            role, text = "user", tagged(text)
+        else:
+            text = self._untrusted(text)
         kind = "input_text" if role != "assistant" else "text" if self.dialect == BETA else "output_text"
         content = [{"type": kind, "text": text}]
         return self._create({"id": item, "type": "message", "role": role, "content": content}, item)
@@ -52,7 +60,8 @@ class OpenAIFrames(Service):
                 "name": entry.name,
                 "arguments": entry.arguments,
             }
-            for item in (call, {"type": "function_call_output", "call_id": call_id, "output": entry.text}):
+            output = self._untrusted(entry.text)
+            for item in (call, {"type": "function_call_output", "call_id": call_id, "output": output}):
                 yield self._create(item | {"id": (name := next(ids))}, name)
 
     def write(self, command: Command) -> Iterator[Frame]:
@@ -62,8 +71,9 @@ class OpenAIFrames(Service):
             case terms.Say(role, text, item):
                 yield self.message(role, text, item)
             case terms.AnswerCall(call_id, _, result, event_id):
+                output = self._untrusted(as_text(result))
                 yield self._create(
-                    {"type": "function_call_output", "call_id": call_id, "output": as_text(result)}, event_id
+                    {"type": "function_call_output", "call_id": call_id, "output": output}, event_id
                 )
             case terms.RequestReply(request):
                 response = {"metadata": {METADATA_KEY: request}}

@@ -3,10 +3,10 @@
 from typing import Any, ClassVar
 
 from ..provider import ItemPlaced, MessageAdded, Refused, Signal
+from ..text.tags import is_tagged
 from . import fields
 from .base import Wire
-from .openai import OpenAI, Signals
-from .openai_frames import CLOSE_TAG, OPEN_TAG
+from .openai import OpenAI, Signals, is_grok
 
 _BUSY = "already has an active response"
 
@@ -16,8 +16,7 @@ def _is_busy(event: Wire) -> bool:
 
 
 def _is_notification(signal: Signal) -> bool:
-    text = signal.text if isinstance(signal, MessageAdded) and signal.role == "user" else ""
-    return text.startswith(OPEN_TAG) and text.endswith(CLOSE_TAG)
+    return isinstance(signal, MessageAdded) and signal.role == "user" and is_tagged(signal.text)
 
 
 class XAI(OpenAI):
@@ -29,7 +28,7 @@ class XAI(OpenAI):
     @staticmethod
     def gives_itself_away(event: Wire) -> bool:
         return (
-            str(fields.within(event, "session", "model")).startswith("grok")
+            is_grok(event.get("session"))
             or fields.within(event, "response", "status_details") == "unimplemented"
             or fields.within(event, "item", "replayed") is not None
         )
@@ -42,6 +41,9 @@ class XAI(OpenAI):
 
     def _placed(self, item: str, event: Wire) -> list[Signal]:
         return [ItemPlaced(item)]  # its predecessors skip cut replies, so go by arrival
+
+    def _transcribes(self, session: object) -> bool:
+        return True  # xAI transcribes whatever the session says.
 
     def _is_aside(self, response: Wire, reply: str) -> bool:
         return False  # it names no conversation, which a dump makes null

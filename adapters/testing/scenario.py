@@ -33,7 +33,7 @@ QUIRKS = (
     *_PLAIN_QUIRKS,
     *("reported playback", "realtime playback", "provider playback", "batches"),
     *("lost turn ends", "control tokens", "crossed speech", "carries on"),
-    *("held replies", "thinks ahead"),
+    *("held replies", "thinks ahead", "named playback", "no playback", "no holds"),
 )
 _GAPS = (5.0, 0.0, 0.05, 0.3, 0.7, 1.2, 2.0, 3.0, 12.0)
 

@@ -60,14 +60,25 @@ class SimulatedCall:
         world.external_stt = options.setdefault("external_stt", world.external_stt)
         sources = ("provider",) * (scenario.provider == "openai") + ("reported", "realtime")
         chosen = [source for source in sources if world.has(f"{source} playback")]
-        world.playback = options.setdefault(
-            "playback", chosen[scenario.seed % len(chosen)] if chosen else None
-        )
-        options.setdefault("max_batch", 3 if world.has("batches") else 1)
-        if scenario.provider == "cascade" and world.playback in ("reported", "realtime"):
-            world.holds = bool(options.setdefault("barge_in_words", int(world.has("held replies"))))
-            world.waits = bool(options.setdefault("answer_after", 0.4 * world.has("thinks ahead")))
+        source = chosen[scenario.seed % len(chosen)] if chosen else "realtime"
+        quirky: dict[str, dict[str, Any]] = {
+            "named playback": {"playback": source},
+            "no playback": {} if chosen else {"playback": None},
+            "batches": {"max_batch": 3},
+        }
+        options = {
+            name: value for quirk in filter(world.has, quirky) for name, value in quirky[quirk].items()
+        } | options
+        if scenario.provider == "cascade" and options.get("playback", "auto") is not None:
+            if world.has("no holds") and not world.has("held replies"):
+                options = {"barge_in_words": 0, "answer_after": 0} | options
+            if world.has("thinks ahead"):
+                options = {"playback": "auto", "answer_after": 0.4} | options
         conversation = _WatchedConversation(scenario.provider, clock=world.clock, **options)
+        given = core_of(conversation).options
+        world.playback = source if given.playback == "auto" else given.playback
+        if scenario.provider == "cascade" and world.playback:
+            world.holds, world.waits = given.barge_in_words != 0, given.answer_after != 0
         self._ledger = Ledger(world, options.get("max_attempts", 2), options.get("reply_timeout", 10))
         conversation.world, conversation.ledger = world, self._ledger
         self.conversation: Conversation = conversation

@@ -181,7 +181,7 @@ class World:
             said.stopped |= not said.over
 
     def is_backchannel(self, message: Message) -> bool:
-        has_words = re.search(r"\w", re.sub("Mm|-hm", "", message.text))
+        has_words = re.search(r"\w", re.sub(r"Mm|-hm|\b(yes|ok)\b", "", message.text))
         return (self.holds or self.waits) and message.role == "user" and not has_words
 
     def may_be_withheld(self, missed: Notification) -> None:

@@ -3,7 +3,6 @@
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from .overlap import is_unspaced
@@ -12,6 +11,9 @@ from .words import has_words
 
 _ROUNDING = 1e-3  # seconds: positions come in whole samples or milliseconds
 _LONGEST_GAP = 100  # characters between two timed pieces; past it, the piece is not in the text
+
+
+_LOOK_AHEAD = 10  # pieces; if one of these is in the text, an earlier piece that is missing never will be
 
 
 class Played(NamedTuple):
@@ -28,31 +30,6 @@ class Stamp(NamedTuple):
     end: float | None
 
 
-def _known_points(text: str, stamps: Sequence[Stamp]) -> list[tuple[float, int]]:
-    points = [(0.0, 0)]
-    position = 0
-    for stamp in stamps:
-        piece = stamp.text.strip()
-        found = text.find(piece, position, position + len(piece) + _LONGEST_GAP)
-        if piece and found >= 0:
-            position = found + len(piece)
-            points.append((max(stamp.start, points[-1][0]), found))
-            if stamp.end is not None:
-                points.append((max(stamp.end, points[-1][0]), position))
-    return points
-
-
-def _reached(text: str, played: Played, stamps: Sequence[Stamp], due: list[float]) -> float:
-    """How far the audio has got, on the scale of `due`, which is stretched between the known points."""
-    points = [(seconds, due[index]) for seconds, index in _known_points(text, stamps)]
-    if played.out_of is not None:
-        points.append((played.out_of, due[-1]))
-    for (began, first), (ended, last) in pairwise(points):
-        if played.seconds < ended:
-            return first + (last - first) * (played.seconds - began) / (ended - began)
-    return points[-1][1] + played.seconds - points[-1][0]
-
-
 def _is_boundary(text: str, index: int) -> bool:
     if index in (0, len(text)) or text[index].isspace():
         return True
@@ -61,12 +38,76 @@ def _is_boundary(text: str, index: int) -> bool:
     return not joined and (text[index - 1] in "—–" or unspaced)
 
 
-def heard_length(text: str, played: Played, stamps: Sequence[Stamp], rate: float | None) -> int:
-    """The characters up to the end of the last whole word heard. `rate` is in characters a second."""
-    due = times(text, rate)
-    index = bisect_right(due, _reached(text, played, stamps, due) + _ROUNDING) - 1
-    while 0 < index < len(text) and unicodedata.category(text[index]) in ("Po", "Pe", "Pf"):
-        index += 1  # punctuation has no sound of its own
-    while not _is_boundary(text, index):
-        index -= 1
-    return index if has_words(text[:index]) else 0
+class Timeline:
+    """When each character of a growing text is spoken. `rate` is in characters a second.
+
+    Captions ask many times a second, so each character and each stamp is worked on only once.
+    """
+
+    def __init__(self, rate: float | None) -> None:
+        self._rate = rate
+        self._start_again()
+
+    def _start_again(self) -> None:
+        self._text, self._due = "", [0.0]
+        self._points = [(0.0, 0)]
+        """The times that are known, each with the number of characters spoken by then."""
+        self._stamps_used = self._position = 0
+
+    def _follow(self, text: str, stamps: Sequence[Stamp]) -> None:
+        if not text.startswith(self._text):
+            self._start_again()
+        self._due += times(text, self._rate, len(self._text), self._due[-1])[1:]
+        self._text = text
+        while self._stamps_used < len(stamps) and self._place(stamps, self._stamps_used):
+            self._stamps_used += 1
+
+    def _find(self, stamp: Stamp) -> int:
+        piece = stamp.text.strip()
+        return (
+            self._text.find(piece, self._position, self._position + len(piece) + _LONGEST_GAP)
+            if piece
+            else -1
+        )
+
+    def _place(self, stamps: Sequence[Stamp], number: int) -> bool:
+        """Returns False if the stamp's text may be still to come."""
+        stamp, points = stamps[number], self._points
+        if (found := self._find(stamp)) < 0:
+            is_passed = len(self._text) >= self._position + len(stamp.text) + _LONGEST_GAP
+            later = stamps[number + 1 : number + _LOOK_AHEAD]
+            return is_passed or not stamp.text.strip() or any(self._find(each) >= 0 for each in later)
+        self._position = found + len(stamp.text.strip())
+        points.append((max(stamp.start, points[-1][0]), found))
+        if stamp.end is not None:
+            points.append((max(stamp.end, points[-1][0]), self._position))
+        return True
+
+    def _reached(self, played: Played) -> float:
+        """How far the audio has got, on the scale of `_due`, which is stretched between the known points."""
+        after = bisect_right(self._points, played.seconds, key=lambda point: point[0])
+        began, first = self._points[after - 1]
+        if after < len(self._points):
+            ended, last = self._points[after]
+        elif played.out_of is None:
+            return self._due[first] + played.seconds - began
+        elif played.seconds < played.out_of:
+            ended, last = played.out_of, len(self._text)
+        else:
+            return self._due[-1]
+        share = (played.seconds - began) / (ended - began)
+        return self._due[first] + (self._due[last] - self._due[first]) * share
+
+    def is_past_the_end(self, text: str, played: Played, stamps: Sequence[Stamp]) -> bool:
+        self._follow(text, stamps)
+        return self._reached(played) > self._due[-1] + _ROUNDING
+
+    def heard_length(self, text: str, played: Played, stamps: Sequence[Stamp]) -> int:
+        """The characters up to the end of the last whole word heard."""
+        self._follow(text, stamps)
+        index = bisect_right(self._due, self._reached(played) + _ROUNDING) - 1
+        while 0 < index < len(text) and unicodedata.category(text[index]) in ("Po", "Pe", "Pf"):
+            index += 1  # punctuation has no sound of its own
+        while not _is_boundary(text, index):
+            index -= 1
+        return index if has_words(text[:index]) else 0

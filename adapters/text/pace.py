@@ -31,11 +31,16 @@ def _seconds(before: str, character: str) -> float:
     return _SCRIPTS.get(unicodedata.name(character, "").partition(" ")[0], _LETTER)
 
 
-def times(text: str, rate: float | None) -> list[float]:
-    """When each character begins, and the last ends. With a `rate`, every character takes the same time."""
+def times(text: str, rate: float | None, first: int = 0, start: float = 0.0) -> list[float]:
+    """When each character begins, and the last ends. With a `rate`, every character takes the same time.
+
+    The list begins with the character at `first`, which is spoken at the time `start`.
+    """
     if rate is not None:
-        return [count / rate for count in range(len(text) + 1)]
-    return list(accumulate(map(_seconds, " " + text, text), initial=0.0))
+        return [count / rate for count in range(first, len(text) + 1)]
+    return list(
+        accumulate(map(_seconds, text[first - 1 :] if first else " " + text, text[first:]), initial=start)
+    )
 
 
 def seconds_to_say(text: str, rate: float | None) -> float:

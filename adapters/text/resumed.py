@@ -17,9 +17,19 @@ def _words(text: str) -> list[re.Match[str]]:
     return sorted(found, key=re.Match.start)
 
 
+def _compared(text: str) -> list[str]:
+    return [each[0].casefold() for each in _words(text)[:_LONGEST]]
+
+
+def repeats(draft: str, text: str) -> bool:
+    """Whether the text has at least half of the draft's words."""
+    old, new = _compared(draft), set(_compared(text))
+    return bool(old) and 2 * sum(word in new for word in old) >= len(old)
+
+
 def after_repeat(earlier: str, text: str) -> str:
     """Most recognisers give the whole utterance again, perhaps revised; some give only the rest."""
-    old, new = ([each[0].casefold() for each in _words(whole)[:_LONGEST]] for whole in (earlier, text))
+    old, new = _compared(earlier), _compared(text)
     blocks = SequenceMatcher(None, old, new[: len(old) + 2], autojunk=False).get_matching_blocks()[:-1]
     same = sum(block.size for block in blocks)
     is_whole_again = new == old[: len(new)] or (2 * same > len(old) and blocks[0].b <= blocks[0].a + 1)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from .overlap import is_unspaced
 
@@ -49,6 +50,9 @@ class Backchannels:
         self._whole = {"".join(words_of(phrase)) for phrase in phrases}
         self._starts = {phrase[:length] for phrase in self._whole for length in range(1, len(phrase) + 1)}
 
+    def has(self, phrase: str) -> bool:
+        return "".join(words_of(phrase)) in self._whole
+
     def count_other_words(self, text: str, *, final: bool) -> int:
         """Until the text is `final`, an ending that may yet become a backchannel does not count."""
         words = words_of(text)
@@ -61,3 +65,9 @@ class Backchannels:
                 if joined in self._whole or (not final and last == len(words) - 1):
                     fewest[first] = min(fewest[first], fewest[last + 1])
         return fewest[0]
+
+
+@lru_cache(16)
+def backchannels_of(phrases: tuple[str, ...]) -> Backchannels:
+    """Calls that have the same list share one index of it."""
+    return Backchannels(phrases)

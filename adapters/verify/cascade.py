@@ -29,7 +29,7 @@ class CascadeModel(ConversationModel):
     def key(self) -> Hashable:
         router, timers = self.core.router, self.timers()
         placement: Any = router.placement
-        lasts = router.history.last_said(), router.history.last_said(sealed=True)
+        lasts = [router.history.last_said()]
         machines: list[Any] = [*self.floor(), router.announcer, router.prompter, router.requester, placement]
         machines += [router.response, router.voice, *router.tools.open.values(), *router.tools.answered]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]

@@ -75,10 +75,14 @@ class ConversationModel(BaseModel):
     def debt(self) -> Hashable:
         """What the answer chart's next events depend on."""
         router = self.core.router
-        answer, last = router.answer, router.history.last_said()
-        asks = bool(last and last.role == "user" and last.id > answer.closed_through)
-        owed = None if answer.is_in("settled") else (answer.attempts, bool(answer.results))
-        return owed, asks, router.is_unanswered(), self.has_ids and router.history.has_transcripts()
+        answer, debts = router.answer, router.debts
+        owed = None if answer.is_in("settled") else (answer.attempts, bool(debts.results()))
+        return (
+            owed,
+            bool(debts.questions()),
+            router.is_unanswered(),
+            self.has_ids and router.history.has_transcripts(),
+        )
 
     def new_number(self) -> int:
         self._numbers += 1

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, NewType
 
 from statemachine import State, StateChart
+from statemachine.factory import StateMachineMetaclass
 from statemachine.transition import Transition
 from statemachine.transition_list import TransitionList
 
@@ -18,7 +19,20 @@ ALLOW = "allow"
 """An action that only makes `fire` return True."""
 
 
-class Chart(StateChart[Any]):
+class _SetUpWhenInterpreted(StateMachineMetaclass):
+    """Puts off the search for callbacks by naming convention, which is half the cost of declaring a chart.
+
+    Only python-statemachine's own interpreter needs those callbacks, and a call never starts it.
+    """
+
+    def _setup(cls) -> None: ...
+
+    def __call__(cls, *arguments: Any, **named: Any) -> Any:
+        super()._setup()  # type: ignore[no-untyped-call]
+        return super().__call__(*arguments, **named)
+
+
+class Chart(StateChart[Any], metaclass=_SetUpWhenInterpreted):
     """A statechart in which neither an unhandled event nor an exception can pass unseen."""
 
     allow_event_without_transition = False

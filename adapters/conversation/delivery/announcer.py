@@ -4,12 +4,15 @@ from ...backlog import Backlog
 from ...machines import announcer, notification
 from ...machines.runtime.declaring import Event
 from ...provider import Say
-from ..context import Context, Part
+from ..context import Context, Timed
 from .notification import ENDED, NotificationMachine
 from .outbox import Kind, Outbox
 
 
-class Announcer(Part, chart=announcer.AnnouncerChart):
+class Announcer(Timed, chart=announcer.AnnouncerChart):
+    # A refusal has been seen to come 0.85 s after the end of the response that was in the way.
+    timeout, seconds = announcer.REFUSAL_TIMEOUT, 2
+
     def __init__(self, context: Context, outbox: Outbox) -> None:
         super().__init__(context)
         self._outbox = outbox
@@ -27,7 +30,7 @@ class Announcer(Part, chart=announcer.AnnouncerChart):
 
     @property
     def has_begun(self) -> bool:
-        return self.is_in("telling") or self.is_in("playing")
+        return self.is_in("telling") or self.is_in("playing") or self.is_in("confirming")
 
     @property
     def text(self) -> str:
@@ -48,7 +51,11 @@ class Announcer(Part, chart=announcer.AnnouncerChart):
         return self.request if self.is_awaited() else None
 
     def is_on_air(self) -> bool:
-        return not (self.is_in("none") or self.is_in("unrequested"))
+        return not (self.is_in("none") or self.is_in("confirming") or self.is_in("unrequested"))
+
+    def open_request(self) -> str | None:
+        """The request that the server may yet answer or refuse."""
+        return self._requests[-1] if self.has_begun and not self.is_in("named") else self.request
 
     def is_pressed(self) -> bool:
         """Whether something urgent waits, and nothing as urgent is being told."""
@@ -57,14 +64,15 @@ class Announcer(Part, chart=announcer.AnnouncerChart):
             front and front.priority == "high" and all(each.priority != "high" for each in self.batch)
         )
 
-    def response_began(self, request: str | None) -> bool:
+    def response_began(self, request: str | None, *, presumed: bool) -> bool:
         """Returns whether the response is the announcement's.
 
         An earlier request of this attempt counts too. If a refusal names no request, we may have blamed
         and repeated one that the server did take.
         """
-        if is_ours := self.request is not None and request in self._requests:
+        if is_ours := self.open_request() is not None and request in self._requests:
             self.fire(announcer.REPLY_BEGAN)
+            self.fire(announcer.PRESUMED_OURS if presumed else announcer.NAMED_OURS)
         return is_ours
 
     def text_refused(self, command: str | None) -> None:

@@ -10,18 +10,19 @@ from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
 from .announcer import Announcer
-from .answer import Answer
+from .answer import Answer, Debts
 from .briefing import Briefing
 from .floor import Floor, Session, Speakers
 from .notification import Notice, NotificationMachine
-from .outbox import Outbox
+from .outbox import Outbox, Typed
 from .tools import ToolCallMachine, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
+_WAITS = ("wait_ahead", "waiting", "waiting_by_words")
 _REASONS = {
     **dict.fromkeys(["held", "hanging_up"], "hold"),
     **dict.fromkeys(["sending", "disconnected", "finishing", "awaiting_text", "moving"], "connection"),
-    **dict.fromkeys(["provider_hears", "application_hears", "both_hear", "wait_ahead", "waiting"], "user"),
+    **dict.fromkeys(["provider_hears", "application_hears", "both_hear", *_WAITS], "user"),
     **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
     **dict.fromkeys(["due", "overdue", "blank", "worded"], "owed reply"),
     "tool_open": "tool call",
@@ -29,21 +30,12 @@ _REASONS = {
     "wanted": "owed reply",
 }
 _TALKING = {"provider_hears", "application_hears", "both_hear", "speaking", "thinking", "sending"}
-_SPEECH = {
-    "provider_hears",
-    "application_hears",
-    "both_hear",
-    "due",
-    "overdue",
-    "blank",
-    "wait_ahead",
-    "waiting",
-}
-_ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted", "waiting"}
+_SPEECH = {"provider_hears", "application_hears", "both_hear", "due", "overdue", "blank", *_WAITS}
+_ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted", "waiting", "waiting_by_words"}
 
 
 class Delivery:
-    def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
+    def __init__(self, context: Context, write: Callable[[Command], list[Frame]], debts: Debts) -> None:
         self._context = context
         self.session, self.speakers, self.floor = (
             Session(context),
@@ -51,7 +43,7 @@ class Delivery:
             Floor(context, context.options.reply_timeout),
         )
         self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
-        self.answer = Answer(context)
+        self.answer = Answer(context, debts)
         self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.charts: tuple[Machine, ...] = (self.session, self.speakers, self.floor)
@@ -85,6 +77,7 @@ class Delivery:
         result = self.unfinished[self.notified] = NotificationMachine(
             self._context, self, self.notified, notice
         )
+        result.is_live = is_live
         if notice.key is not None:
             self._by_key[notice.key] = result
         if unique:
@@ -184,6 +177,8 @@ class Delivery:
     def _frame_failed(self, owner: object) -> None:
         if isinstance(owner, ToolCallMachine) and owner in self.tools.answered:
             owner.fire(tool_call.REFUSED)
+        elif isinstance(owner, Typed):
+            self._context.tell("TypedRefused", owner.message_id)
         self.announcer.frame_failed(owner)
 
     def tool_cancelled(self, call_id: str) -> None:

@@ -1,14 +1,28 @@
 """The three charts that say who may speak. Their actions only keep timers."""
 
 from ...machines import floor, session, speakers
+from ...provider import Configured
 from ..context import Context, Part, Timed
 from ..timers import Timer
 
+# In a cascade, speech with no end is taken to have stopped after this many seconds without text.
+_AFTER_A_DRAFT, _WITHOUT_DRAFTS = 5, 25
 
-class Session(Part, chart=session.SessionChart): ...
+
+class Session(Part, chart=session.SessionChart):
+    def configure(self, settings: Configured) -> None:
+        for value, if_true, if_false in (
+            (settings.answers_speech, session.SET_TO_ANSWER, session.SET_NOT_TO_ANSWER),
+            (settings.transcribes, session.SET_TO_TRANSCRIBE, session.SET_NOT_TO_TRANSCRIBE),
+            (settings.speaks, session.SET_TO_SPEAK, session.SET_TO_WRITE),
+        ):
+            if value is not None:
+                self.fire(if_true if value else if_false)
 
 
 class Speakers(Part, chart=speakers.SpeakersChart):
+    _longest_silence: float = _WITHOUT_DRAFTS
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._timers, self._stall_timeout = context.timers, context.options.stall_timeout
@@ -20,7 +34,17 @@ class Speakers(Part, chart=speakers.SpeakersChart):
         return self.is_in("provider_hears") or self.is_in("both_hear")
 
     def watch_speech(self, _: None) -> None:
-        self._timers.start(self._speech_timer, self._stall_timeout)
+        self._longest_silence = _WITHOUT_DRAFTS
+        self.watch_again(None)
+
+    def watch_draft(self, _: None) -> None:
+        self._longest_silence = _AFTER_A_DRAFT
+        self.watch_again(None)
+
+    def watch_again(self, _: None) -> None:
+        is_own_detector = not self._context.traits.remembers and self.is_in("provider_hears")
+        seconds = min(self._longest_silence, self._stall_timeout) if is_own_detector else self._stall_timeout
+        self._timers.start(self._speech_timer, seconds)
 
     def unwatch_speech(self, _: None) -> None:
         self._speech_timer.stop()

@@ -12,6 +12,8 @@ from ..timers import Timer
 
 
 class Generation(Part, chart=generation.GenerationChart):
+    _counted_seconds = 0.0
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._timers = context.timers
@@ -24,10 +26,17 @@ class Generation(Part, chart=generation.GenerationChart):
     def is_whole(self) -> bool:
         return self.is_in("generated") and not self.new_audio
 
+    def _new_seconds(self) -> float:
+        return self.new_audio / bytes_per_second(self._context.options.audio_format or DEFAULT_FORMAT)
+
     @property
     def audio_ends(self) -> float:
-        format = self._context.options.audio_format or DEFAULT_FORMAT
-        return self._audio_ends + self.new_audio / bytes_per_second(format)
+        return self._audio_ends + self._new_seconds()
+
+    @property
+    def audio_so_far(self) -> float:
+        """The seconds of audio in the whole call. They are counted only where a reply's end may be lost."""
+        return self._counted_seconds + self._new_seconds()
 
     def all_come(self, messages: Sequence[Any]) -> None:
         timed_by_text = self._patience < inf and not self.new_audio and messages
@@ -35,7 +44,7 @@ class Generation(Part, chart=generation.GenerationChart):
         self.fire(generation.GENERATION_OVER, seconds_to_say(text, self._context.options.speech_rate))
 
     def _count_audio(self) -> None:
-        self._audio_ends, self.new_audio = self.audio_ends, 0
+        self._audio_ends, self._counted_seconds, self.new_audio = self.audio_ends, self.audio_so_far, 0
 
     def speaks(self) -> None:
         self._audio_ends = max(self._audio_ends, self._timers.now)
@@ -45,7 +54,8 @@ class Generation(Part, chart=generation.GenerationChart):
         self.fire(generation.GOES_ON)
 
     def reply_over(self) -> None:
-        self._audio_ends, self.new_audio = -inf, 0
+        self._count_audio()
+        self._audio_ends = -inf
         self.fire(generation.REPLY_OVER)
 
     def has_played(self, *, late_text: bool = False) -> bool:

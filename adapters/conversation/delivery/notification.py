@@ -159,6 +159,9 @@ class NotificationChanged:
 
 
 class NotificationMachine(Machine, chart=notification.NotificationChart):
+    is_live = True
+    """False for one that a snapshot found ended, and keeps only for deduplication."""
+
     def __init__(self, context: Context, keeper: Keeper, number: int, notice: Notice) -> None:
         super().__init__()
         self.context, self.keeper, self._backlog = context, keeper, keeper.backlog
@@ -191,7 +194,8 @@ class NotificationMachine(Machine, chart=notification.NotificationChart):
 
     def report(self, _: None) -> None:
         state = self.state
-        logger.info("notification %d %s", self.number, state)
+        is_news = state == "failed" and self.is_live
+        logger.log(logging.WARNING if is_news else logging.INFO, "notification %d %s", self.number, state)
         self.context.events.items.append(NotificationChanged(self.public, state))
         if state in ENDED:
             self.notice = self.notice._replace(audio=None)  # we may be kept for deduplication

@@ -38,12 +38,17 @@ class Outgoing:
     """The frames still to send, once the first has left. From then on it cannot be withdrawn."""
 
 
+_REMEMBERED_TYPED = 100
+
+
 class Outbox:
+    _typed_items: tuple[tuple[int, str], ...] = ()  # each message's id, and the id that a refusal would name
+
     def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
         self._context, self._write = context, write
         self.waiting: deque[Outgoing] = deque()
         self.last_batch: list[Outgoing] = []  # the command of each frame last taken
-        self.parked: tuple[Outgoing, ...] = ()  # typed during a renewal, for the next session
+        self.parked: tuple[Outgoing, ...] = ()  # typed text that waits for a renewal, or for protected speech
         self._numbers: dict[str, int] = {}
 
     def new_id(self, series: str = "") -> str:
@@ -72,6 +77,7 @@ class Outbox:
         self.put(command, Kind.PROMPT if reply and not self._context.traits.requests else Kind.CONTEXT, owner)
 
     def say_typed(self, message_id: int, text: str, item: str, parked: bool) -> None:
+        self._typed_items = (*self._typed_items[1 - _REMEMBERED_TYPED :], (message_id, item))
         self.put_content(Say("user", text, item), Typed(message_id))
         if parked:
             self.parked += (self.waiting.pop(),)
@@ -156,6 +162,23 @@ class Outbox:
         return [
             each.owner.message_id for each in (*self.waiting, *self.parked) if isinstance(each.owner, Typed)
         ]
+
+    def item_of(self, message_id: int) -> str | None:
+        return dict(self._typed_items).get(message_id)
+
+    def typed_as(self, item: str | None) -> int | None:
+        return next((message_id for message_id, each in self._typed_items if each == item), None)
+
+    def take_parked(self) -> list[tuple[int, Say]]:
+        parked, self.parked = self.parked, ()
+        return [
+            (each.owner.message_id, each.command)
+            for each in parked
+            if isinstance(each.owner, Typed) and isinstance(each.command, Say)
+        ]
+
+    def has_request(self) -> bool:
+        return any(isinstance(each.command, RequestReply) for each in self.waiting)
 
     def parked_ids(self) -> set[int]:
         return {each.owner.message_id for each in self.parked if isinstance(each.owner, Typed)}

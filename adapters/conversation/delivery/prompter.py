@@ -11,6 +11,9 @@ class Prompter(Part, chart=prompter.PrompterChart):
     def words(self) -> None:
         self.fire(prompter.WORDS)
 
+    def words_erased(self) -> None:
+        self.fire(prompter.WORDS_ERASED)
+
     def reply_cut(self) -> None:
         self.fire(prompter.CUT)
 

@@ -6,6 +6,8 @@ from .outbox import Outbox
 
 
 class Requester(Part, chart=requester.RequesterChart):
+    _last_request: str | None = None  # ours or an announcement's
+
     def __init__(self, context: Context, outbox: Outbox) -> None:
         super().__init__(context)
         self._outbox = outbox
@@ -47,9 +49,26 @@ class Requester(Part, chart=requester.RequesterChart):
 
     def socket_gone(self) -> None:
         self.fire(requester.SOCKET_GONE)
+        self.other_cause()
 
     def ask(self) -> None:
         self.id = self._outbox.request(self)
+        self.request_made(self.id)
+
+    def request_made(self, request: str | None) -> None:
+        self._last_request = request
+        self.fire(requester.REQUEST_MADE)
+
+    def other_cause(self) -> None:
+        self.fire(requester.OTHER_CAUSE)
+
+    def presumed_request(self, named: str | None) -> str | None:
+        """A response has begun. If it names no request, this is the one that it is taken to answer."""
+        # Any response covers what the server has echoed, so then it need not be taken for ours.
+        if self._outbox.has_request() or (self._last_request == self.id and self.is_in("seen")):
+            self.other_cause()
+        is_presumed = self.fire(requester.UNNAMED_REPLY if named is None else requester.NAMED_REPLY)
+        return self._last_request if is_presumed else None
 
     def echoed(self, key: str) -> None:
         self._unechoed.discard(key)

@@ -5,7 +5,7 @@ import zlib
 from typing import Any
 
 from ... import checks, limits
-from ...errors import ArgumentValueError, LimitError
+from ...errors import LimitError, UnknownToCallError
 from ...events import ToolCall, ToolCallCancelled
 from ...machines import tool_call
 from ...machines.runtime.declaring import Event
@@ -16,6 +16,8 @@ from ..timers import Timer
 
 SERVERS = "\0"  # begins the id of a call that the server runs, so that the application cannot answer it
 _UNNAMED = "turnkeeper_call_"
+_RENAMED_ID_START = 30  # characters, so that the whole fits the 40 that Chat Completions takes
+_TALKED_PAST = 0.5  # seconds; less audio may only trail the words before the call
 
 
 def _parsed(arguments: dict[str, Any] | str) -> tuple[dict[str, Any], str | None]:
@@ -32,6 +34,7 @@ def _parsed(arguments: dict[str, Any] | str) -> tuple[dict[str, Any], str | None
 class ToolCallMachine(Part, chart=tool_call.ToolCallChart):
     reply: str | None = None
     arguments = ""  # kept only until the history has them
+    audio_before = 0.0  # the seconds of audio that the model had given when it made this call
 
     def __init__(self, calls: "ToolCalls", call_id: str, name: str, digest: str) -> None:
         super().__init__(calls.context)
@@ -144,7 +147,10 @@ class ToolCalls:
         digest = f"{zlib.crc32(f'{name}({arguments_of(made)})'.encode(errors='surrogatepass')):08x}"
         known = self.find(call_id)
         if known and reply is not None and known.reply == reply:
-            return None
+            if known.digest == digest or self.context.traits.remembers:
+                return None
+            # Some endpoints give every call the same id. We write the prompts, so we can give it another.
+            return self.add(f"{call_id[:_RENAMED_ID_START]}_{digest}", name, arguments, reply)
         if known and self.context.traits.remembers and known.is_repeated_by(digest):
             return None
         was_open = call_id in self.open
@@ -183,7 +189,7 @@ class ToolCalls:
 
     def answer(self, call_id: str, result: object, reply: bool) -> bool:
         if (call := self.find(call_id)) is None:
-            raise ArgumentValueError(f"call_id {call_id!r} is not a call that the model made")
+            raise UnknownToCallError(f"call_id {call_id!r} is not a call that the model made")
         return bool(call.fire(tool_call.ANSWER if reply else tool_call.ANSWER_QUIETLY, result))
 
     def echoed(self, call_id: str) -> None:
@@ -200,6 +206,10 @@ class ToolCalls:
     def cancel(self, call_id: str) -> None:
         if call := self.find(call_id):
             call.fire(tool_call.CANCEL)
+
+    def reply_ended(self, audio_so_far: float) -> None:
+        for call in [call for call in self.blocking if audio_so_far - call.audio_before > _TALKED_PAST]:
+            call.fire(tool_call.TALKED_PAST)
 
     def move_on(self) -> None:
         for call in list(self.open.values()):

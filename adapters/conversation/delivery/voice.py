@@ -27,6 +27,6 @@ class Voice(Timed, chart=voice.VoiceChart):
     def is_lacking(self) -> bool:
         return self.is_in("nothing") or self.is_in("unvoiced")
 
-    def has_begun(self) -> bool:
-        """Whether the caller may be hearing the reply. Without playback, its text stands for that."""
-        return self.is_in("voiced") or (self.is_in("soundless") and not self._context.options.gives_audio)
+    def has_begun(self, *, text_counts: bool) -> bool:
+        """Whether the caller may be hearing the reply. If no audio is followed, its `text_counts`."""
+        return self.is_in("voiced") or (self.is_in("soundless") and text_counts)

@@ -1,6 +1,7 @@
 """The whole call in order, and in the format of Chat Completions."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import count, islice
@@ -123,13 +124,17 @@ def _steps(whole: Iterable[Entry]) -> list[list[Entry]]:
     """Each entry alone; but calls of a reply that has `extra_content` together, where the last one stands."""
     entries = list(whole)
     calls = [each for each in entries if isinstance(each, CallEntry) and each.note.reply]
-    signed = {each.note.reply for each in calls if _extra_content(each)}
+    together: dict[str | None, list[CallEntry]] = {
+        each.note.reply: [] for each in calls if _extra_content(each)
+    }
+    for call in calls:
+        together.get(call.note.reply, []).append(call)
     steps: list[list[Entry]] = []
     for entry in entries:
-        if not (isinstance(entry, CallEntry) and entry.note.reply in signed):
+        if not (isinstance(entry, CallEntry) and entry.note.reply in together):
             steps.append([entry])
-        elif entry is (together := [each for each in calls if each.note.reply == entry.note.reply])[-1]:
-            steps.append([*sorted(together, key=lambda each: each.note.number)])
+        elif entry is together[entry.note.reply][-1]:
+            steps.append([*sorted(together[entry.note.reply], key=lambda each: each.note.number)])
     return steps
 
 
@@ -140,9 +145,12 @@ def _own_id(entry: Entry, number: int) -> str:
 
 
 def as_chat(whole: Iterable[Entry], id_for: Callable[[Entry, int], str] = _own_id) -> list[dict[str, Any]]:
-    """`id_for` names a call. It is asked again, with a higher number, until it gives a new id."""
+    """`id_for` names a call. It is asked again, with a higher number, until it gives a new id.
+
+    An id that carries a thought signature goes back unchanged.
+    """
     messages: list[dict[str, Any]] = []
-    used = {""}
+    used, tries = {""}, defaultdict[str, Iterator[int]](count)
     for step in _steps(whole):
         if step[0].role != "tool":
             messages.append({"role": step[0].role, "content": step[0].text})
@@ -150,7 +158,9 @@ def as_chat(whole: Iterable[Entry], id_for: Callable[[Entry, int], str] = _own_i
         calls: list[dict[str, Any]] = []
         messages.append({"role": "assistant", "content": None, "tool_calls": calls})
         for entry in step:
-            call_id = next(each for number in count() if (each := id_for(entry, number)) not in used)
+            call_id = entry.call_id if limits.is_signed(entry.call_id) else ""
+            while call_id in used:
+                call_id = id_for(entry, next(tries[id_for(entry, 0)]))
             used.add(call_id)
             function = {"name": entry.name, "arguments": entry.arguments}
             calls.append({"id": call_id, "type": "function", "function": function})

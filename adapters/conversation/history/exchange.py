@@ -62,7 +62,7 @@ class Exchange(Machine, Placement, chart=exchange.ExchangeChart):
     def user_draft(self, item: str | None, text: str) -> None:
         self._restate(utterance.DRAFT, text)
 
-    def user_transcript(self, item: str | None, text: str) -> None:
+    def user_transcript(self, slot: Utterance | None, text: str) -> None:
         self._restate(utterance.TRANSCRIPT, text)
         if self.latest is not None:
             self.latest.fire(utterance.NO_TRANSCRIPT)

@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, dropwhile, islice, takewhile
 
 from ... import checks, limits
-from ...errors import ArgumentValueError
+from ...errors import UnknownToCallError
 from ...events import Message, MessageCommitted
 from ...machines import reply, utterance
 from ...shapes import Entry
@@ -14,6 +14,7 @@ from ...text.halves import Halves
 from ...text.heard import Played
 from ...text.words import says_the_same
 from ..context import Context
+from .debts import Debts
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
 from .slots import Reply, Slot, Utterance
@@ -24,12 +25,18 @@ def _has_call(notes: Placed) -> bool:
     return any(isinstance(note, ToolNote) for _, note in notes)
 
 
+def _is_open(slot: Slot) -> bool:
+    return not slot.is_transcribed() if isinstance(slot, Utterance) else slot.sealed_at is None
+
+
 class History:
     summary: tuple[str, int] | None = None
     """What a new session is given in place of the message with that id, and all before it."""
     asides: tuple[int, ...] = ()
     """The ids of the latest messages that neither ask nor answer anything, such as recordings."""
     _last_said: Message | None = None
+    asked_through = answered_through = 0
+    """In a cascade, the latest message in the last prompt; and in the last that drew audio or a tool call."""
     is_waiting: Callable[[], bool] | None = None
     """With a hold: whether the question may still change."""
     is_aside: Callable[[Utterance], bool] | None = None
@@ -38,8 +45,11 @@ class History:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.slots: deque[Slot] = deque()
-        self.committed: deque[Message] = deque(maxlen=context.options.max_history)
-        self.committed_notes: deque[Placed] = deque(maxlen=context.options.max_history)
+        shown = context.options.max_history
+        kept = None if shown is None else max(shown, limits.RESTORED_ENTRIES)
+        self.committed: deque[Message] = deque(maxlen=kept)
+        self.committed_notes: deque[Placed] = deque(maxlen=kept)
+        self.debts = Debts(self.slots)
         self.commits = self.last_id = 0
         self.notes, self.halves, self.stopwatch = Notes(), Halves(), Stopwatch(context.timers)
         self.left_over: Placed = ()  # the notes of messages that were left out
@@ -51,8 +61,23 @@ class History:
         self.on_commit: list[Callable[[Slot], None]] = []
 
     def messages(self) -> list[Message]:
-        waiting = (slot.message() for slot in self.slots)
-        return [*self.committed, *(message for message in waiting if message.text or message.pending)]
+        """What `Conversation.history` shows: only this is shortened by a `max_history` under 500."""
+        committed = list(islice(reversed(self.committed), self.context.options.max_history))[::-1]
+        return committed + [slot.message() for slot in self.slots if slot.text or _is_open(slot)]
+
+    def awaits_text(self) -> bool:
+        return any(map(_is_open, self.slots))
+
+    def latest_said(self) -> Iterator[Slot | Message]:
+        """Every message with text, from the end of the call."""
+        every = chain[Slot | Message](reversed(self.slots), reversed(self.committed))
+        return (each for each in every if each.text)
+
+    def latest_question(self) -> list[Slot | Message]:
+        """The user's latest messages in a row, but for asides."""
+        said = (each for each in self.latest_said() if each.id not in self.asides)
+        from_question = dropwhile(lambda each: each.role != "user", islice(said, limits.RESTORED_ENTRIES))
+        return list(takewhile(lambda each: each.role == "user", from_question))[::-1]
 
     def with_notes(self, played_of: Callable[[Reply], Played | None]) -> Iterator[tuple[Message, Placed]]:
         """Every message with its notes. `played_of` says how much to give of a reply that is not final."""
@@ -84,7 +109,7 @@ class History:
     def condense(self, summary: str, through: int) -> None:
         trimmed = len(self.committed) == self.committed.maxlen and 0 < through <= self.last_id
         if any(slot.id == through for slot in self.slots) or not (trimmed or self._count_through(through)):
-            raise ArgumentValueError(
+            raise UnknownToCallError(
                 f"through must be the id of a committed message, not {checks.shown(through)}"
             )
         self.summary = summary, through
@@ -95,29 +120,34 @@ class History:
     def condensed(
         self, played_of: Callable[[Reply], Played | None] = lambda slot: None
     ) -> tuple[list[Entry], Iterator[tuple[Message, Placed]]]:
-        """The summary, if any, and the messages after it."""
-        skipped = self._count_through(self.summary[1]) if self.summary else 0
-        return self.summary_entries(), islice(self.with_notes(played_of), skipped, None)
+        """The summary, if any, and the messages after it. A summary does not replace what is still owed."""
+        skipped, whole = (
+            self._count_through(self.summary[1]) if self.summary else 0,
+            self.with_notes(played_of),
+        )
+        questions, results = {each.id for each in self.debts.questions()}, self.debts.results()
+        owed = [
+            (
+                message if message.id in questions else replace(message, text=""),
+                tuple((0, note) for _, note in notes if note in results),
+            )
+            for message, notes in islice(whole, skipped)
+            if message.id in questions or (results and notes)
+        ]
+        return self.summary_entries(), chain(owed, whole)
 
-    def last_said(self, *, sealed: bool = False) -> Slot | Message | None:
-        """The latest message with text, but for asides. None if a tool call has come since.
-
-        With `sealed`, replies that are not final are passed over.
-        """
+    def last_said(self) -> Slot | Message | None:
+        """The latest message with text, but for asides. None if a tool call has come since."""
         if self.notes.waiting and any(isinstance(note, ToolNote) for note in self.notes.waiting):
             return None
         for slot in reversed(self.slots):
-            is_passed_over = slot.id in self.asides or (
-                sealed and slot.role != "user" and slot.sealed_at is None
-            )
-            if slot.text and not is_passed_over:
+            if slot.text and slot.id not in self.asides:
                 return slot
             if _has_call(slot.notes):
                 return None
         return self._last_said
 
     def _passed(self, message: Message, notes: Placed) -> None:
-        """Kept apart from `committed`, which `max_history` may leave empty."""
         if message.text and message.id not in self.asides:
             self._last_said = message
         elif _has_call(notes):
@@ -136,40 +166,66 @@ class History:
         """The messages of the present reply, but for those that were cut."""
         return [slot for slot in self.replies.values() if slot.sealed_at is None]
 
+    def has_replies(self) -> bool:
+        return any(each.role == "assistant" and each.id not in self.asides for each in self.latest_said())
+
+    def find(self, message_id: int) -> Slot | Message | None:
+        return next((each for each in self.latest_said() if each.id == message_id), None)
+
     def has_reply_text(self) -> bool:
         return any(slot.text for slot in self.replies.values())
 
     def is_last_reply(self, item: str | None) -> bool:
         return item in (None, next(reversed(self.replies), None))
 
-    def all_said(self) -> bool:
-        """Whether each utterance has its final text."""
-        return all(slot.has_final_text() for slot in self.by_turn.values())
+    def all_said(self, *, or_blank: bool = False) -> bool:
+        """Whether each utterance has its final text; `or_blank`, has no text at all."""
+        return all(slot.has_final_text() or (or_blank and not slot.text) for slot in self.by_turn.values())
 
     def has_transcripts(self, after: int = 0) -> bool:
         """Whether each utterance is transcribed. Without ids it seals late, so any text counts."""
         by_text = not (self.context.traits.ids or self.context.options.external_stt)
         slots = (slot for slot in self.by_turn.values() if slot.id > after)
-        return all(slot.sealed_at is not None or (by_text and slot.text) for slot in slots)
+        return all(slot.is_transcribed() or (by_text and slot.text) for slot in slots)
 
     def unsealed_replies(self) -> list[Reply]:
         return [slot for slot in self.slots if isinstance(slot, Reply) and slot.sealed_at is None]
 
     def give_final(self, slot: Utterance, text: str) -> None:
-        """Blank text leaves an utterance the text that it has."""
+        """Blank text leaves an utterance the text that it has; but in a cascade it erases a draft."""
+        erases = not self.context.traits.remembers and slot.is_draft
+        text = text.strip() or (slot.without_draft() if erases else "")
         may_change = self.is_waiting and self.is_waiting() and not self.context.options.external_stt
-        if may_change and slot.sealed_at is None and (text.strip() or slot.text):
-            slot.fire(utterance.TENTATIVE, text.strip() or slot.text)
-            self._report_words(slot)
+        if (
+            may_change
+            and slot.would(utterance.TENTATIVE, "take_final")
+            and (text or (slot.text and not erases))
+        ):
+            slot.fire(utterance.TENTATIVE, text or slot.text)
+            self.report_words(slot)
         else:
-            slot.fire(utterance.TRANSCRIPT if text.strip() else utterance.NO_TRANSCRIPT, text)
+            slot.fire(utterance.TRANSCRIPT if text or erases else utterance.NO_TRANSCRIPT, text)
+
+    def discard(self, slot: Utterance) -> None:
+        slot.fire(utterance.DISCARD)
+        self.report_words(slot)
 
     def seal_revisable(self) -> None:
         for slot in [slot for slot in self.by_turn.values() if slot.is_in("revisable")]:
             slot.give_up()
 
-    def _report_words(self, slot: Utterance) -> None:
+    def answer_began(self) -> None:
+        """A cascade's reply has given audio or a tool call, so the text that it was asked about stands."""
+        self.answered_through = self.asked_through
+        for slot in [slot for slot in self.by_turn.values() if slot.id <= self.answered_through]:
+            slot.fire(utterance.ANSWER_BEGAN)
+
+    def report_words(self, slot: Utterance) -> None:
         """Where we answer speech, an utterance has a final text, which may call for a reply."""
+        if slot.reported and not slot.text:
+            slot.reported = ""
+            if slot.id not in self.asides:
+                self.context.tell("WordsErased", slot)
         if not (slot.turn_id and slot.text) or (slot.reported and says_the_same(slot.reported, slot.text)):
             return
         was_aside, had_words = slot.id in self.asides, bool(slot.reported) and slot.id not in self.asides
@@ -211,6 +267,12 @@ class History:
             slot.notes = self.notes.take_for_user(late=late)
         if self.context.options.external_stt:
             slot.fire(utterance.EXPECT_EXTERNAL)
+        elif not self.context.traits.remembers:
+            slot.fire(utterance.ALLOW_LATE_TEXT)
+        # A server has speech as it is spoken. Where we answer speech, it is owed only once it has words.
+        if self.context.traits.answers_speech:
+            self.debts.add(slot, asked_after=0)
+            self.debts.was_typed = False
         self.turn_id = slot.turn_id = (self.turn_id or 0) + 1
         self.by_turn[slot.turn_id] = slot
         return slot
@@ -286,12 +348,12 @@ class History:
 
     def flag_replies(self) -> None:
         for slot in self.under_way():
-            slot.interrupted = True
+            slot.break_off()
 
     def flag_last_reply(self) -> None:
         """Mark only the last open message as interrupted, since those before it were finished."""
         for slot in self.under_way()[-1:]:
-            slot.interrupted = True
+            slot.break_off()
 
     def flag_committed(self, number: int) -> None:
         index = number - self.commits
@@ -341,8 +403,11 @@ class History:
         if self.neighbours:
             self.neighbours.sealed(slot)
         if not self.context.traits.answers_speech and isinstance(slot, Utterance):
-            self._report_words(slot)
+            self.report_words(slot)
         self.commit_ready()
+        if isinstance(slot, Reply) and slot.text and slot.committed_at is None:
+            for each in [each for each in self.by_turn.values() if each.id < slot.id]:
+                each.fire(utterance.ANSWER_BEGAN)
 
     def commit_ready(self) -> None:
         while self.slots and self.slots[0].sealed_at is not None:
@@ -366,5 +431,6 @@ class History:
         elif slot.notes:
             self.leave_over(slot.notes)
         slot.committed_at = self.context.timers.now
+        self.debts.committed(slot)
         for observer in self.on_commit:
             observer(slot)

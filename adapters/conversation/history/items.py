@@ -4,13 +4,18 @@ from ... import limits
 from ...machines import items, reply, utterance
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
+from ...text.resumed import after_repeat, repeats
 from ...text.words import says_the_same
 from .history import History
 from .placement import Placement
 from .slots import Reply, Slot, Utterance
 
+_REMEMBERED_UTTERANCES = 20
+
 
 class Items(Machine, Placement, chart=items.ItemsChart):
+    _others_speaking: tuple[Utterance, ...] = ()  # besides `latest`
+    _timed_out: tuple[Utterance, ...] = ()  # the drafts whose final text may still come
     _early_times: tuple[tuple[str | None, str, float, float | None], ...] = ()  # whose messages are to come
 
     def __init__(self, history: History) -> None:
@@ -20,7 +25,8 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         self.open: dict[str | None, Slot] = {}
         self._committed: limits.Recent[str | None, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._last_item: str | None = None
-        self._said: dict[str, str] = {}  # the latest utterance's id, and its whole final text
+        self._utterances: limits.Recent[str | None, Utterance] = limits.Recent(_REMEMBERED_UTTERANCES)
+        self._is_cascade = not history.context.traits.remembers
         history.on_commit.append(self._file)
 
     def knows(self, item: str | None) -> bool:
@@ -36,6 +42,9 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         if slot.item is not None:
             self.open.pop(slot.item, None)
         slot.item = item
+        if isinstance(slot, Utterance) and slot.turn_id:
+            self._utterances.pop(item, None)
+            self._utterances.remember(item, slot)
         if slot.committed_at is None:
             self.open[item] = slot
         else:
@@ -46,26 +55,69 @@ class Items(Machine, Placement, chart=items.ItemsChart):
             self.open.pop(slot.item, None)
             self._committed.remember(slot.item, slot.number)
 
-    # The user.
+    def _free(self, earlier: Utterance) -> None:
+        """Give a sealed utterance's id up, for the words that go on under it."""
+        self.open.pop(earlier.item, None)
+        self._committed.pop(earlier.item, None)
+        earlier.item = None
+
+    # The user's speech.
 
     def speech_started(self, item: str | None) -> None:
-        earlier = self.open.get(item) if item else None
-        if item is not None and isinstance(earlier, Utterance) and earlier.sealed_at is None:
-            if earlier is self.latest:
-                self.fire(items.SPEECH_RESUMED)
+        earlier = self._utterances.get(item)
+        if earlier and earlier.sealed_at is None:
+            self._resume(earlier)
             return
-        said = self._said.get(item) if item else None
-        if item is not None and self.knows(item) and said is None:
+        is_last = earlier is next(reversed(self._utterances.values()), None)
+        if self.knows(item) and not (earlier and (is_last or self._is_cascade)):
             return
-        event = items.SPEECH_MARKED if item is None else items.SPEECH_STARTED
+        joins = self._is_cascade and item and self.is_in("speaking") and self._speech.item not in (None, item)
+        event = items.SPEECH_JOINED if joins else items.SPEECH_STARTED if item else items.SPEECH_MARKED
         if self.would(event, "open_speech"):
             self._history.check_room()
-        if earlier is not None:
-            earlier.item = None
-        self._committed.pop(item, None)
+        if earlier:
+            self._free(earlier)
+        self._let_discarded_go()
         self.fire(event, item)
-        if said and self.latest:  # the speech goes on under an id that had its final text
-            self.latest.follows = said
+        if earlier:
+            self._speech.follows = earlier.whole_text()
+
+    def _resume(self, earlier: Utterance) -> None:
+        if earlier is self.latest:
+            self.fire(items.SPEECH_RESUMED)
+        elif self._is_cascade and earlier not in self._others_speaking:
+            self._history.resume_speech(earlier)
+            self._others_speaking += (earlier,)
+
+    def _let_discarded_go(self) -> None:
+        """Text with no id now belongs to the new speech."""
+        for slot in [
+            slot for slot in self._history.by_turn.values() if slot.is_in("discarded") and not slot.item
+        ]:
+            slot.give_up()
+
+    def one_stopped(self, item: str | None) -> bool:
+        slot = self._utterances.get(item)
+        speaking = [*self._others_speaking, *[self._speech] * self.is_in("speaking")] if self.latest else []
+        if not (self._is_cascade and slot and any(each is not slot for each in speaking)):
+            return False
+        if slot is self.latest:
+            self.fire(items.SPEECH_STOPPED)
+        elif slot in speaking:
+            self._others_speaking = tuple(each for each in self._others_speaking if each is not slot)
+            self._history.end_speech(slot)
+        return True
+
+    def _end_others(self) -> None:
+        others, self._others_speaking = self._others_speaking, ()
+        for slot in others:
+            self._history.end_speech(slot)
+
+    def discard(self, item: str | None) -> None:
+        named = self._utterances.get(item)
+        for slot in [named] if named else filter(None, [*self._others_speaking, self.latest]):
+            if slot.committed_at is None:
+                self._history.discard(slot)
 
     def speech_suspected(self) -> None:
         self.fire(items.SPEECH_SUSPECTED)
@@ -80,32 +132,94 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         self.fire(items.SPEECH_CONFIRMED)
 
     def speech_stopped(self) -> None:
+        self._end_others()
         self.fire(items.SPEECH_STOPPED)
 
     def speech_committed(self, item: str | None) -> None:
+        self._end_others()
         # A commit by hand may give the speech another id.
         if not self.knows(item) or (self.latest is not None and self.latest.item == item):
             self.fire(items.COMMITTED, item)
         if item:
-            self.utterance(item)
+            self._named(item, "")
 
-    def utterance(self, item: str | None, text: str = "") -> Utterance | None:
-        """The slot of this user item, opened if it is new. With no id, the first that lacks its text."""
-        if item is None:
-            waiting = (
-                slot for slot in self._history.by_turn.values() if slot.would(utterance.DELTA, "add_delta")
-            )
-            if (first := next(waiting, None)) or not text.strip():
-                return first
-            self.fire(items.NEW_USER_TEXT)
-            return self.utterance(None)
-        if item not in self.open and item not in self._committed:
+    # The user's text. docs/rules.md says, under "Late text", where it belongs.
+
+    def _named(self, item: str, text: str, *, final: bool = False) -> Utterance | None:
+        """The open utterance with this id. One is opened if the id is new, or the text has new words."""
+        earlier = self._utterances.get(item)
+        if not self.knows(item):
             self.fire(items.NEW_USER_ITEM, item)
+        elif (
+            earlier and earlier.sealed_at is not None and text.strip() and (final or not earlier.whole_text())
+        ):
+            self._continue(earlier, text)
         slot = self.open.get(item)
         return slot if isinstance(slot, Utterance) else None
 
+    def _continue(self, earlier: Utterance, text: str) -> bool:
+        """Open a message for what a sealed utterance lacks of this text. Returns whether one was opened."""
+        said = earlier.whole_text()
+        is_unanswered = self._is_cascade and earlier.id > self._history.answered_through
+        is_new = not said or (is_unanswered and after_repeat(said, text))
+        if earlier.is_erased or self._history.context.options.external_stt or not is_new:
+            return False
+        self._history.check_room()
+        self.fire(items.MORE_USER_TEXT, earlier)
+        return True
+
+    def _awaiting_text(self) -> list[Utterance]:
+        return [
+            slot
+            for slot in self._history.by_turn.values()
+            if slot.would(utterance.DELTA, "add_delta") or slot.is_in("discarded")
+        ]
+
+    def _new_unnamed(self, text: str) -> Utterance | None:
+        if not text.strip():
+            return None
+        self.fire(items.NEW_USER_TEXT)
+        return self._history.by_turn[self._history.turn_id or 0]
+
+    def _is_latest(self, slot: Utterance) -> bool:
+        return slot.turn_id == self._history.turn_id
+
+    def _slot_for_partial(self, item: str | None, text: str, *, is_draft: bool) -> Utterance | None:
+        if item is not None:
+            return self._named(item, text)
+        waiting = self._awaiting_text()
+        late = [slot for slot in self._timed_out if self._is_latest(slot)]
+        for slot in waiting or late:
+            if slot.text and slot.sealed_at is None and (not is_draft or repeats(slot.text, text)):
+                return slot
+        if waiting:
+            return waiting[-1]
+        if (new := self._new_unnamed(text)) and late and repeats(late[0].text, text):
+            new.follows = late[0].whole_text()
+        return new
+
+    def _slot_for_unnamed_final(self, text: str) -> Utterance | None:
+        if waiting := self._awaiting_text():
+            first_with_text = next((slot for slot in waiting if slot.text), waiting[0])
+            slot = first_with_text if repeats(first_with_text.text, text) else waiting[0]
+            # Final texts come in order, so a blank utterance that is passed over will get none.
+            for cough in waiting[: waiting.index(slot)]:
+                cough.fire(utterance.NO_TRANSCRIPT)
+            return slot
+        repeated = (slot for slot in self._timed_out if repeats(slot.text, text))
+        unanswered = (slot for slot in self._timed_out if self._is_latest(slot) and slot.sealed_at is None)
+        if (late := next(repeated, None) or next(unanswered, None)) is None:
+            return self._new_unnamed(text)
+        if late.sealed_at is None:
+            return late
+        self._got_final(late)
+        return self._history.by_turn[self._history.turn_id or 0] if self._continue(late, text) else None
+
+    def _got_final(self, slot: Utterance) -> None:
+        self._timed_out = tuple(each for each in self._timed_out if each.id > slot.id)
+
     def user_text(self, item: str | None, delta: str) -> bool:
-        if slot := self.utterance(item, delta):
+        if slot := self._slot_for_partial(item, delta, is_draft=False):
             if delta.strip():
                 self._reopen(slot)
             slot.fire(
@@ -116,38 +230,52 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         return False
 
     def user_draft(self, item: str | None, text: str) -> None:
-        if (slot := self.utterance(item, text)) and text.strip():
-            if slot.is_in("revisable") and not says_the_same(slot.text, text):
+        if (slot := self._slot_for_partial(item, text, is_draft=True)) and text.strip():
+            if not says_the_same(slot.text, text):
                 self._reopen(slot)
             slot.fire(utterance.DRAFT, slot.new_in(text))
 
-    def user_transcript(self, item: str | None, text: str) -> None:
-        if slot := self.utterance(item, text):
-            if item and slot.sealed_at is None:
-                self._said = {item: f"{slot.follows} {slot.new_in(text)}".strip()}
+    def slot_for_final(self, item: str | None, text: str) -> Utterance | None:
+        slot = self._slot_for_unnamed_final(text) if item is None else self._named(item, text, final=True)
+        if slot and slot.is_in("late") and text.strip() and not says_the_same(slot.text, slot.new_in(text)):
+            self._reopen(slot)
+        return slot
+
+    def user_transcript(self, slot: Utterance | None, text: str) -> None:
+        if slot:
             self._history.give_final(slot, slot.new_in(text))
+            if slot.text or slot in self._timed_out:
+                self._got_final(slot)
 
     def _reopen(self, slot: Utterance) -> None:
-        """More text has come for an utterance whose final text may still change."""
-        if slot.is_in("revisable"):
+        """More text has come for an utterance that was taken to have all of its own."""
+        if slot.is_in("late"):
+            self._history.context.tell("SpeechUnsignalled")
+        if slot.is_in("revisable") or slot.is_in("late"):
             had_ended = slot.ended is not None
             self._history.resume_speech(slot)
             if had_ended:
                 self._history.end_speech(slot)
 
     def timed_out(self, slot: object) -> None:
+        if self._is_cascade and isinstance(slot, Utterance) and slot.text and slot not in self._timed_out:
+            self._timed_out = (*self._timed_out[1 - _REMEMBERED_UTTERANCES :], slot)
         if slot is self.latest:
             self.fire(items.TIMED_OUT)
 
     def disconnected(self) -> None:
         self.turn_complete()
+        self._end_others()
+        self._timed_out = ()
         self.fire(items.DISCONNECTED)
 
     # Whole messages, and their order.
 
     def add_message(self, item: str, role: Role, text: str) -> None:
         add = self._history.add_typed if role == "user" else self._history.add_whole_reply
-        self.name(add(text), item)
+        self.name(slot := add(text), item)
+        if role == "user":
+            self._history.context.tell("TypedElsewhere", slot)
 
     def ignore(self, item: str) -> None:
         self._committed.remember(item, None)
@@ -191,7 +319,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
 
     def message_cut(self, item: str | None) -> None:
         if isinstance(slot := self._history.replies.get(item) or self.open.get(item), Reply):
-            slot.interrupted = True
+            slot.break_off()
         elif (number := self._committed.get(item)) is not None:
             self._history.flag_committed(number)
 
@@ -227,19 +355,24 @@ class Items(Machine, Placement, chart=items.ItemsChart):
     def resume_speech(self, _: None) -> None:
         self._history.resume_speech(self._speech)
 
-    def open_finished_speech(self, item: str | None) -> None:
-        self.name(slot := self._history.open_utterance(), item)
+    def keep_speaking(self, _: object) -> None:
+        self._others_speaking += (self._speech,)
+
+    def open_finished_speech(self, item: str | None, before: Slot | None = None) -> Utterance:
+        self.name(slot := self._history.open_utterance(before), item)
         slot.is_unsignalled = True
         self._history.end_speech(slot)
         self._history.context.tell("SpeechUnsignalled")
+        return slot
 
-    def forget_if_blank(self, _: None) -> None:
-        """Forget the id of speech that timed out with no text, so that late text opens a new message."""
-        slot = self._speech
-        if slot.item is not None and not slot.text:
-            self.open.pop(slot.item, None)
-            self._committed.pop(slot.item, None)
-            slot.item = None
+    def open_continuation(self, earlier: Utterance) -> None:
+        item, later = earlier.item, (slot for slot in self._history.by_turn.values() if slot.id > earlier.id)
+        self._free(earlier)
+        slot = self.open_finished_speech(item, before=next(later, None))
+        slot.follows = earlier.whole_text()
+        slot.fix_place()
+        # A server has had its chance to answer this speech. In a cascade, the words will make the debt.
+        self._history.debts.drop(slot)
 
     def open_reply_last(self, item: str) -> None:
         self.name(self._history.open_reply(item), item)

@@ -157,8 +157,9 @@ class Segmenter(Part, Placement, chart=segmenter.SegmenterChart):
         over_it = (
             word.start > reply.first and abs(word.start - ended) <= _CUT_WITHIN for word in self._user.words
         )
+        reply.slot.last_word_at = reply.arrived
         if not self._context.options.playback:
-            reply.slot.ended = reply.arrived
+            reply.slot.end_at_last_word()
         self.tell("ReplyInferredOver", not reply.closes and any(over_it))
 
     def start_timer(self, _: None) -> None:

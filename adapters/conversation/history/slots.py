@@ -10,10 +10,11 @@ from ...events import Message
 from ...machines import reply, utterance
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
-from ...text.heard import Played, Stamp, heard_length
+from ...text.heard import Played, Stamp, Timeline
 from ...text.reply import ReplyText
 from ...text.resumed import after_repeat
 from ...text.utterance import UtteranceText
+from ...text.words import has_words
 from ..context import Context
 from ..timers import Timer
 from .notes import Placed
@@ -87,6 +88,7 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
     follows = ""
     """What had been said under the same item id, if this speech resumed it."""
     is_unsignalled = False
+    is_draft = is_erased = False
     reported = ""
     """The final text that the routes were last told of."""
     _so_far = ""  # its revisable text, when the speech resumed
@@ -115,17 +117,49 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
         return f"{self._so_far} {text.strip()}" if is_only_the_rest else text
 
     def has_final_text(self) -> bool:
-        return self.sealed_at is not None or self.is_in("revisable")
+        """Whether no more text is waited for, though some may still come."""
+        return self.is_transcribed() or self.is_in("revisable")
+
+    def is_transcribed(self) -> bool:
+        return self.sealed_at is not None or self.is_in("late") or self.is_in("discarded")
+
+    def is_speaking(self) -> bool:
+        return self.ended is None and self.sealed_at is None
+
+    def whole_text(self) -> str:
+        """All that has been said under its item id."""
+        return f"{self.follows} {self.text}".strip()
+
+    def without_draft(self) -> str:
+        return self._so_far if self.is_draft else self.text
 
     def take_final(self, text: str) -> None:
-        self._so_far = ""
+        self._so_far, self.is_draft = "", False
         self.restate(text)
+
+    def take_draft(self, text: str) -> None:
+        self.is_draft = True
+        self.restate(text)
+
+    def await_late_text(self, _: None) -> None:
+        # With neither an id nor a draft, no later text can be recognised as this utterance's.
+        if not (self.item or self.text):
+            self.fire(utterance.GIVE_UP)
+            return
+        self._context.timers.start(self._timer, self._context.options.reply_timeout)
+        self._context.tell("SlotOverdue", self)
+
+    def erase(self, _: None) -> None:
+        self.is_erased = True
+        if self.text:
+            self.speech = ""
+            self._events.show_last("user", "", self, corrected=True)
 
     def keep_text(self, _: None) -> None:
         self._so_far = self.text
 
     def add_delta(self, delta: str) -> None:
-        line = self.add_speech(delta)
+        line, self.is_draft = self.add_speech(delta), False
         if delta and not delta.isspace():
             self._events.show("user", line, self)
 
@@ -156,7 +190,11 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
 class Reply(Slot, ReplyText, chart=reply.ReplyChart):
     role = "assistant"
     called_at: float | None = None
-    is_recording = False
+    last_word_at: float | None = None
+    """Where the end of a reply is seen late, when it really ended. Played audio outranks this."""
+    is_recording = is_written = False
+    _timeline: Timeline | None = None
+    _deltas = ""  # what its deltas gave, once a whole text has replaced them
     _rest = ""  # the same as `unheard`, but with any space before it
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
@@ -199,9 +237,31 @@ class Reply(Slot, ReplyText, chart=reply.ReplyChart):
         is_playing = stamp and (stamp.end is None or seconds < stamp.end) and len(stamp.text.split()) == 1
         return stamp.start if stamp and is_playing else None
 
+    def last_word_start(self) -> float:
+        return next((each.start for each in reversed(self._stamps) if has_words(each.text)), 0)
+
+    def _timed(self) -> Timeline:
+        self._timeline = self._timeline or Timeline(self._context.options.speech_rate)
+        return self._timeline
+
+    def is_ahead_of_text(self, played: Played) -> bool:
+        return self._timed().is_past_the_end(self.text, played, self._stamps)
+
     def heard_text(self, played: Played) -> str:
         text = self.text
-        return text[: heard_length(text, played, self._stamps, self._context.options.speech_rate)].rstrip()
+        return text[: self._timed().heard_length(text, played, self._stamps)].rstrip()
+
+    def end_at_last_word(self) -> None:
+        self.ended = self.last_word_at
+
+    def break_off(self) -> None:
+        """Flag it as interrupted. A server's closing text for a cut reply may be only its last piece."""
+        self.interrupted = True
+        self._keep_deltas()
+
+    def _keep_deltas(self) -> None:
+        if self.is_in("restated") and self.interrupted and len(self._deltas) > len(self.text):
+            self.reply = self._deltas
 
     def as_if_cut(self, played: Played | None) -> Message:
         """The message as it would stand if nothing more of it came or was heard."""
@@ -230,5 +290,6 @@ class Reply(Slot, ReplyText, chart=reply.ReplyChart):
 
     def restate(self, text: str) -> str | None:
         self._note_text()
-        shown, self.reply = self.text, text.lstrip()
+        shown, self.reply, self._deltas = self.text, text.lstrip(), self._deltas or self.text
+        self._keep_deltas()
         return None if self.text == shown else self.text

@@ -15,7 +15,7 @@ class Captions(Timed, chart=captions.CaptionsChart):
 
     def __init__(self, context: Context, hearing: NoHearing) -> None:
         super().__init__(context)
-        self._hearing, self._show = hearing, context.events.show
+        self.hearing, self._show = hearing, context.events.show
         self._shown: dict[Line, tuple[str, int | None]] = {}
         context.events.show = self._generated  # type: ignore[method-assign]
 
@@ -35,7 +35,7 @@ class Captions(Timed, chart=captions.CaptionsChart):
     def update(self, replies: Iterable[Any]) -> None:
         shown, self._shown = self._shown, {}
         for reply in replies:
-            line = reply.heard_text(self._hearing.played_of(reply))
+            line = reply.heard_text(self.hearing.played_of(reply))
             if len(line) > len(shown.get(reply, ("",))[0]):
                 self._grow(reply, line)
             elif reply in shown:

@@ -25,10 +25,18 @@ class Clip(Timed, chart=clip.ClipChart):
         unfinished[message] = self
 
     def cut(self) -> None:
-        left = self.size - self.played
+        left, so_far, text = self.size - self.played, self._played(by_share=False), self.message.text
         at_end = 0 <= left < self.played and left <= _NEARLY_OVER * self.per_second
-        needs_no_audio = not self.size and self.message.text and not has_words(self.message.text)
-        self.fire(clip.CUT_AT_END if at_end or needs_no_audio else clip.CUT)
+        has_last_word_begun = self.message.last_word_start() <= so_far.seconds or not left
+        needs_no_audio = not self.size and text and not has_words(text)
+        if self.is_in("arriving") and self.played and self.message.is_ahead_of_text(so_far):
+            self.fire(clip.CUT_PAST_TEXT)
+        else:
+            self.fire(clip.CUT_AT_END if (at_end and has_last_word_begun) or needs_no_audio else clip.CUT)
+
+    def is_mistimed(self) -> bool:
+        """Whether its words' times run so far past its audio that the audio's format must be wrong."""
+        return bool(self.size) and self.message.last_word_start() > 1.25 * self.size / self.per_second + 0.5
 
     def rewind(self) -> None:
         """Go back to the start of the word that was playing, if that is near; or else to a whole sample."""
@@ -69,7 +77,6 @@ class Clip(Timed, chart=clip.ClipChart):
 
     def truncate(self, _: None) -> None:
         # Rounded down: a server refuses a time past the item's audio (openclaw/openclaw#125502).
-        if self.item is not None and self.size:
-            self.tell("TruncateDue", self.item, self.played * 1000 // self.per_second)
-        elif self.item is not None and self._context.options.gives_audio:
-            self.tell("TruncateDue", self.item, None)  # it has no audio, so the whole item is deleted
+        # With no audio, the whole item is deleted.
+        if self.item is not None:
+            self.tell("TruncateDue", self.item, self.played * 1000 // self.per_second if self.size else None)

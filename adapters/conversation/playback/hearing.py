@@ -1,4 +1,4 @@
-"""The actions of the hearing chart. A subclass knows the position, from one of three sources."""
+"""The actions of the hearing chart. A subclass knows the position: our own player's, or the server's."""
 
 from collections.abc import Iterable
 
@@ -10,12 +10,48 @@ from .clip import Clip
 from .no_hearing import NoHearing, Spoken
 from .playback import Playback
 
+_MISTIMED = "a reply's word times run far past its audio, so audio_format does not name the voice's format"
+
 
 class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def __init__(self, context: Context, playing: Playback) -> None:
         super().__init__(context)
         self._playing = playing
         self.clips: dict[Spoken, Clip] = {}  # the unfinished ones, in order
+        if context.options.playback != "auto":
+            self.fire(hearing.SOURCE_NAMED)
+        if context.options.promises_audio:
+            self.promise_audio()
+
+    def take_over_from(self, other: NoHearing) -> None:
+        """Go on with the reply and the settings that another source has followed, with no audio yet."""
+        self.allow_barge_in(other.allows_barge_in())
+        if other.has_reply():
+            self.reply_began()
+        if other.is_stopped():
+            self.interrupt(())
+
+    def allows_barge_in(self) -> bool:
+        return self.is_in("allowed")
+
+    def has_reply(self) -> bool:
+        return not self.is_in("no_reply")
+
+    def promise_audio(self) -> None:
+        self.fire(hearing.AUDIO_PROMISED)
+
+    def is_following(self) -> bool:
+        return not self.is_in("text_only")
+
+    def call_has_audio(self) -> bool:
+        return self.is_in("has_audio")
+
+    def is_stopped(self) -> bool:
+        return self.is_in("cut") or self.is_in("stopped")
+
+    def drop(self, message: Spoken) -> None:
+        """The message has had no audio, and never will."""
+        self._clip(message).fire(clip.CUT)
 
     def _clip(self, message: Spoken) -> Clip:
         return self.clips.get(message) or Clip(self._context, message, self.clips)
@@ -27,17 +63,20 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def last_unheard(self) -> Spoken | None:
         return next(reversed(self.clips), None) if self.is_in("voiced") else None
 
+    def _uncut(self) -> list[Clip]:
+        return [each for each in self.clips.values() if not each.is_in("awaiting_text")]
+
     def all_heard(self) -> bool:
         return self.is_in("all_heard")
 
     def reply_has_audio(self) -> bool:
         return self.is_in("voiced")
 
+    def seconds_played(self) -> float:
+        return sum(self._played_of(message).seconds for message in self.clips)
+
     def seconds_left(self) -> float:
-        return sum(
-            each.size / each.per_second - self.played_of(message).seconds
-            for message, each in self.clips.items()
-        )
+        return sum(each.size / each.per_second for each in self.clips.values()) - self.seconds_played()
 
     def is_cut(self) -> bool:
         return self.is_in("cut")
@@ -77,9 +116,12 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
 
     def has_heard(self, message: Spoken) -> bool:
         found = self.clips.get(message)
-        return not self.is_cut() and (self._is_drained(found) if found else self._context.options.gives_audio)
+        return not self.is_cut() and (self._is_drained(found) if found else not self.is_following())
 
-    def played_of(self, message: Spoken) -> Played:
+    def played_of(self, message: Spoken) -> Played | None:
+        return self._played_of(message) if self.is_following() else None
+
+    def _played_of(self, message: Spoken) -> Played:
         return self.clips[message].so_far() if message in self.clips else Played(0, None)
 
     # What depends on the source.
@@ -102,6 +144,18 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def catch_up(self, _: None) -> None:
         raise NotImplementedError("only a player sets this timer")
 
+    def await_marks(self, _: None) -> None:
+        raise NotImplementedError("only a player reports marks")
+
+    def give_up_on_marks(self, _: None) -> None:
+        raise NotImplementedError("only a player reports marks")
+
+    def count_as_heard(self, message: Spoken) -> None:
+        self.tell("MessageHeard", message)
+
+    def report_cut(self, _: object) -> None:
+        self.tell("AudioCut", False)
+
     def report(self, _: object) -> None:
         self._playing.fire(playback.PLAYER_STARTED if self.is_in("unheard") else playback.PLAYER_STOPPED)
 
@@ -116,18 +170,23 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
 
     def end_clip(self, message: Spoken) -> None:
         ended = self._clip(message)
+        if self._context.traits.marks_turns and not message.interrupted and ended.is_mistimed():
+            self._context.warn_once(_MISTIMED)
         ended.fire(clip.BROKE_OFF if message.interrupted else clip.ENDED)
         if self._is_drained(ended):
             ended.fire(clip.DRAINED)
 
     def cut_clip(self, message: Spoken) -> None:
-        self._cut(self._clip(message))
+        if (found := self._clip(message)).is_in("awaiting_text"):
+            found.fire(clip.ENDED)
+        else:
+            self._cut(found)
 
     def _cut_clips(self, messages: Iterable[Spoken]) -> list[Clip]:
         """Cut every clip. `messages` are under way, and may have had no audio yet. Returns their clips."""
         under_way = [self._clip(message) for message in messages]
         self._stop_audio()
-        for each in list(self.clips.values()):
+        for each in self._uncut():
             self._cut(each)
         return under_way
 

@@ -1,4 +1,4 @@
-"""What the routes ask of the hearing part, and its stand-in for a conversation without `playback=`."""
+"""What the routes ask of the hearing part, and its stand-in for a conversation with `playback=None`."""
 
 from collections.abc import Iterable
 from math import inf
@@ -21,6 +21,10 @@ class Spoken(Protocol):
     def text(self) -> str: ...
     def word_start(self, seconds: float) -> float | None: ...
 
+    def last_word_start(self) -> float: ...
+
+    def is_ahead_of_text(self, played: Played) -> bool: ...
+
 
 class NoHearing:
     """Follows nothing: a reply counts as heard when it ends."""
@@ -30,8 +34,15 @@ class NoHearing:
     given = inf
     """The mark up to which the application has been given it, where that is known."""
 
+    keeps_audio = False
+    """Whether unheard audio is kept, so that a paused reply can be given again."""
+
     def format_known(self, format: AudioFormat) -> None: ...
     def allow_barge_in(self, allowed: bool) -> None: ...
+    def promise_audio(self) -> None: ...
+
+    def drop(self, message: Spoken) -> None: ...
+
     def reply_began(self) -> None: ...
     def audio(self, message: Spoken, data: bytes, format: AudioFormat | None) -> None: ...
     def fill(self, data: bytes, format: AudioFormat | None) -> None: ...
@@ -54,8 +65,36 @@ class NoHearing:
     def pause(self) -> None: ...
     def resume(self) -> None: ...
 
+    def is_following(self) -> bool:
+        """Whether only audio that has been played counts as heard."""
+        return False
+
+    def call_has_audio(self) -> bool:
+        return False
+
+    def lacks_audio(self, message: Spoken) -> bool:
+        return False
+
+    def is_stopped(self) -> bool:
+        """Whether the reply under way has been interrupted, so that any more of its audio is dropped."""
+        return False
+
+    def allows_barge_in(self) -> bool:
+        return True
+
+    def has_reply(self) -> bool:
+        return False
+
     def reply_has_audio(self) -> bool:
         return False
+
+    def kept_bytes(self) -> int:
+        """Of the audio that is kept, to give it again after a pause."""
+        return 0
+
+    def seconds_played(self) -> float:
+        """Of the messages that are unfinished."""
+        return 0
 
     def seconds_left(self) -> float:
         return 0
@@ -84,7 +123,7 @@ class NoHearing:
         return False
 
     def played(self, mark: int) -> None:
-        raise ArgumentValueError('played needs a Conversation made with playback="reported"')
+        raise ArgumentValueError('played needs a player of your own, and playback="reported" or "auto"')
 
     def played_of(self, message: Spoken) -> Played | None:
         """How much of an unfinished message has been heard so far, if that is followed."""

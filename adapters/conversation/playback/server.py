@@ -79,8 +79,15 @@ class ServerPlayer(Hearing):
             if each.is_in("awaiting_truncation"):
                 each.fire(clip.CUT)
 
-    def played_of(self, message: Spoken) -> Played:
-        return Played(super().played_of(message).seconds + self._shares(message).get(message, 0), None)
+    def lacks_audio(self, message: Spoken) -> bool:
+        """The server does not say which message it plays, so this needs a reply with no playing at all."""
+        return self.is_in("unvoiced") and self._playing.is_in("server_silent") and message not in self.clips
+
+    def has_heard(self, message: Spoken) -> bool:
+        return message in self.clips and super().has_heard(message)
+
+    def _played_of(self, message: Spoken) -> Played:
+        return Played(super()._played_of(message).seconds + self._shares(message).get(message, 0), None)
 
     def _is_drained(self, ended: Clip) -> bool:
         return self._playing.is_in("server_silent")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ...errors import ArgumentValueError
+from ...errors import UnknownToCallError
 from ...machines import announcer, floor, session, speakers
 from ...text.heard import Played
 from ..delivery.notification import Notice, NotificationMachine
@@ -29,6 +29,7 @@ def floor_free(r: Router) -> None:
 def announced(r: Router) -> None:
     """A notification's frames have been made. It holds the floor until its reply ends, or fails to come."""
     r.fire(r.floor, floor.ANNOUNCED)
+    r.requester.request_made(r.announcer.request)
     r.history.notes.announced()
     r.stopwatch.start()
     r.protection.announced(r.announcer.is_protected())
@@ -88,10 +89,19 @@ def overruled(r: Router) -> None:
     cut_audio(r)
 
 
+def add_notification(r: Router, notice: Notice) -> NotificationMachine:
+    """`notify`. Where speech draws no reply by itself, what is given after the speech is its answer."""
+    count, result = r.delivery.notified, r.delivery.notify(notice)
+    if r.delivery.notified > count and r.leaves_speech_to_us():
+        r.announcer.backlog.put(result, front=True)
+        r.fire(r.speakers, speakers.EXCUSED)
+    return result
+
+
 def add_filler(r: Router, notice: Notice) -> NotificationMachine:
     """`notify(during=...)`. Words that the user is speaking just now make it needless too."""
     if not r.tools.find(notice.during or ""):
-        raise ArgumentValueError(f"during {notice.during!r} is not a call that the model made")
+        raise UnknownToCallError(f"during {notice.during!r} is not a call that the model made")
     fillers = r.need_fillers()
     fillers.check_room()
     speech = None if r.speakers.is_in("quiet") else r.placement.latest

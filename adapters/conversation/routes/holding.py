@@ -1,10 +1,16 @@
 """A held reply: what holds it, what is kept back meanwhile, and how it is released or cancelled."""
 
+import logging
+
+from ...errors import LimitError
 from ...machines import announcer, floor, hold, speakers
 from ...provider import MessageEnded, OtherOutput, ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
+from ..history.slots import Reply
 from ..router import Router
 from .replies import cancel_due, cut_for_speech, note_own_text
 from .table import name_of, on_report
+
+logger = logging.getLogger("turnkeeper")
 
 _OUTPUT = (ReplyText, ReplyAudio, ToolCalled, OtherOutput, MessageEnded, ReplyEnded)
 _NEAR_THE_END = 1  # seconds left to play
@@ -24,14 +30,24 @@ def holds_for_speech(r: Router) -> bool:
     """Whether speech now holds the reply, where it would otherwise cut it or keep it from beginning."""
     if not r.hold or r.protected or not has_reply(r):
         return False
-    waits = r.context.options.answer_after or r.hold.is_waiting() or not r.hold.is_in("free")
-    return bool(r.context.options.barge_in_words or (waits and is_unvoiced(r) and r.hearing.all_heard()))
+    waits = r.hold.endpointing.waits or r.hold.is_waiting() or not r.hold.is_in("free")
+    return bool(r.hold.words_to_cut or (waits and is_unvoiced(r) and r.hearing.all_heard()))
+
+
+def place_in_reply(r: Router) -> tuple[Reply, int] | None:
+    """The message that is playing, and how many of its characters have been heard."""
+    for slot in r.history.unsealed_replies()[:1]:
+        if (played := r.hearing.played_of(slot)) and not r.hearing.all_heard():
+            return slot, len(slot.heard_text(played))
+    return None
 
 
 def speech_meets_reply(r: Router) -> None:
     """Speech has begun. How many words it needs depends on how far the reply has got."""
     if not r.hold:
         return
+    if r.hearing.all_heard() and r.speakers.is_in("quiet"):  # over audio, only a sound that pauses it counts
+        r.hold.sounds += 1
     if not holds_for_speech(r):
         r.fire(r.hold, hold.DECIDED)
         return
@@ -39,17 +55,19 @@ def speech_meets_reply(r: Router) -> None:
         r.stopwatch.set_aside()
     no_more = not (r.response.is_open() or r.floor.is_in("wanted") or r.tools.blocking)
     if is_unvoiced(r) and r.hearing.all_heard():
-        r.hold.speech_began(hold.SPEECH_BEFORE_AUDIO)
+        r.hold.speech_began(hold.SPEECH_BEFORE_AUDIO, None)
     elif no_more and r.hearing.seconds_left() < _NEAR_THE_END:
-        r.hold.speech_began(hold.SPEECH_AT_END)
+        r.hold.speech_began(hold.SPEECH_AT_END, place_in_reply(r))
     else:
-        r.hold.speech_began(hold.SPEECH_OVER_REPLY)
+        r.hold.speech_began(hold.SPEECH_OVER_REPLY, place_in_reply(r))
 
 
 def pause_for_speech(r: Router) -> None:
     """Speech would have cut the reply. `decide` pauses it, unless the rest of this input settles it."""
-    if r.hold and r.hold.is_deciding() and not r.hold.is_in("before_audio") and r.hold.may_pause():
-        r.fire(r.hold, hold.PAUSE_DUE)
+    if r.hold and r.hold.is_deciding() and not r.hold.is_in("before_audio"):
+        r.hold.sounds += not r.hearing.all_heard()
+        if not r.hold.is_noisy():
+            r.fire(r.hold, hold.PAUSE_DUE)
 
 
 def set_wait(r: Router, seconds: float | None) -> None:
@@ -62,8 +80,12 @@ def set_wait(r: Router, seconds: float | None) -> None:
         slot.is_unsignalled = False
     is_again = r.speakers.is_in("quiet")
     is_playing = has_reply(r) and not is_unvoiced(r) and not r.hold.is_in("paused")
-    if (seconds is not None or is_again) and not (is_again and is_playing):
-        r.fire(r.hold, hold.WAIT_SET, r.context.options.answer_after if seconds is None else seconds)
+    if is_again and is_playing:
+        return
+    if seconds is not None:
+        r.fire(r.hold, hold.WAIT_SET, seconds)
+    elif is_again:
+        r.hold.wait_from_now(at_least_as_long=False)
 
 
 def end_wait(r: Router) -> None:
@@ -94,7 +116,10 @@ def keep_back(r: Router, signal: Signal) -> bool:
         has_failed = signal.outcome == "failed" or (signal.outcome == "completed" and lacks)
         if not r.hold.kept or (has_failed and is_unvoiced(r)):
             return False
+    if not isinstance(signal, ReplyEnded):
+        r.hold.check_room(signal, r.hearing.kept_bytes())
     r.fire(r.hold, hold.OUTPUT, signal)
+    r.fire(r.speakers, speakers.END_KEPT if r.hold.has_its_end() else speakers.OUTPUT_KEPT)
     r.response.takes_output(signal.reply)
     if isinstance(signal, ReplyText):
         note_own_text(r, signal)
@@ -102,6 +127,7 @@ def keep_back(r: Router, signal: Signal) -> bool:
         r.voice.tool_called()
     elif isinstance(signal, ReplyAudio) and signal.data and r.voice:
         r.voice.audio_came()
+        r.hearing.promise_audio()
     return True
 
 
@@ -116,19 +142,19 @@ def decide(r: Router) -> None:
     r.drain()
     if has_reply(r) and not r.protected and r.hold.is_barge_in():
         barge_in(r)
+    r.hold.weigh(reply_is_playing=not r.hearing.all_heard())
+    r.drain()
     is_undecided = r.hold.is_undecided()
     if r.hold.is_in("pausing"):
         r.fire(r.hold, hold.PAUSE if is_undecided and has_reply(r) else hold.NO_PAUSE)
     if r.hold.is_over():
         speech_over(r)
     can_be_held = has_reply(r) if r.hold.is_in("paused") else is_unvoiced(r) and not r.protected
-    if can_be_held and (is_undecided or r.hold.is_waiting()):
-        r.fire(r.hold, hold.HOLD)
-        r.fire(r.speakers, speakers.HELD)
-    else:
-        r.fire(r.hold, hold.RELEASE)
+    r.fire(r.hold, hold.HOLD if can_be_held and (is_undecided or r.hold.wait_holds_reply()) else hold.RELEASE)
     if not has_reply(r):
-        r.hold.pauses = 0
+        r.hold.reply_gone()
+        if not (r.prompter and r.prompter.is_in("worded")):
+            r.hold.sounds = 0
 
 
 def speech_over(r: Router) -> None:
@@ -147,6 +173,7 @@ def barge_in(r: Router) -> None:
     """The speech has enough words, or has gone on too long, so the reply is over where it stands."""
     if r.hold:
         r.hold.forget_speech()
+        r.hold.sounds = 0
     r.prompter.speech()
     r.fire(r.floor, floor.STAY_ON)
     if is_unvoiced(r) and r.hearing.all_heard():
@@ -173,9 +200,11 @@ def released(r: Router) -> None:
     """Nothing holds the reply any more. Its unplayed audio is given again, then all that was kept back."""
     r.hearing.resume()
     r.drain()
-    r.fire(r.speakers, speakers.RELEASED)
     for signal in r.hold.take_kept() if r.hold else ():
-        r.routes[name_of(signal)](r, signal)
+        try:
+            r.routes[name_of(signal)](r, signal)
+        except LimitError as error:  # this may be any input, even `tick`, and the reply must still end
+            logger.warning("dropped part of a held reply: %s", error)
         r.drain()
 
 

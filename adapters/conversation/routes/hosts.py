@@ -4,6 +4,7 @@ from ...machines import announcer, speakers
 from ...provider import ToolEnded
 from ..router import Router
 from .playback import stop_audio
+from .replies import owe_answer
 from .speech import question_opened
 from .tools import answer_echoed
 
@@ -26,7 +27,8 @@ def host_typed(r: Router, text: str) -> None:
     """The host has sent text that the user typed, to a server that does not echo it."""
     r.generation.end_if_played()
     r.drain()
-    r.history.add_typed(text)
+    slot = r.history.add_typed(text)
     question_opened(r)
+    owe_answer(r, slot, typed=True)
     r.stopwatch.start()
     r.fire(r.speakers, speakers.PROMPTED)

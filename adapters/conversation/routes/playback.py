@@ -3,6 +3,7 @@
 from ...machines import announcer, answer, floor, playback, reply
 from ...provider import MessageEnded, ServerPlayback
 from ...text.heard import Played
+from ...text.words import has_words
 from ..history.slots import Reply
 from ..router import Router
 from .table import on_report, on_signal
@@ -30,6 +31,18 @@ def stop_audio(r: Router) -> None:
     r.fire(r.playback, playback.CUT)
 
 
+def unspoken_messages(r: Router) -> list[Reply]:
+    """The open messages whose words should have had audio, and have had none."""
+    if r.session.is_in("writes") or (r.debts.was_typed and not r.announcer.is_in("telling")):
+        return []
+    return [
+        slot
+        for slot in r.history.under_way()
+        if r.hearing.call_has_audio() or (slot.is_written and r.session.is_in("speaks"))
+        if r.hearing.lacks_audio(slot) and has_words(slot.text)
+    ]
+
+
 @on_report("PlaybackChanged")
 def playback_changed(r: Router) -> None:
     """Some player has started or stopped. The floor is taken for as long as any of them plays."""
@@ -54,6 +67,8 @@ def audio_cut(r: Router, harmless: bool) -> None:
 @on_report("MessageHeard")
 def message_heard(r: Router, slot: Reply) -> None:
     """A message has played to its end, so it is final, and a notification that it told is delivered."""
+    if not r.hearing.is_following():
+        slot.end_at_last_word()
     r.fire(slot, reply.HEARD)
     r.fillers.playback_ended(slot, heard=True)
     r.announcer.playback_ended(slot, announcer.HEARD)
@@ -81,7 +96,7 @@ def message_unheard(r: Router, slot: Reply, played: Played) -> None:
 @on_report("TruncateDue")
 def truncate_due(r: Router, item: str, milliseconds: int | None) -> None:
     """After a cut the model should know only what was heard, if the provider can be told."""
-    if r.traits.truncates and not r.has_host:
+    if r.traits.truncates and r.gives_audio and not r.has_host:
         r.outbox.truncate(item, milliseconds)
 
 
@@ -91,6 +106,8 @@ def truncate_due(r: Router, item: str, milliseconds: int | None) -> None:
 @on_signal(ServerPlayback, ("stage", "started"), plays_audio=True)
 def server_started(r: Router, _: ServerPlayback) -> None:
     """The server has begun to play. No audio reaches us, so this is also the end of a reply's latency."""
+    if r.context.options.playback == "auto" and r.gives_audio and not r.hearing.total:
+        r.let_server_play()
     r.fire(r.playback, playback.SERVER_STARTED)
     r.hearing.server_started()
     r.drain()

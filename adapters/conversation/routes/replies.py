@@ -4,6 +4,7 @@ import logging
 
 from ...audio import AudioFormat
 from ...chunks import Chunk, decoded
+from ...events import Message
 from ...machines import announcer, answer, detector, floor, session, speakers, tool_call
 from ...machines.runtime.declaring import Event
 from ...provider import (
@@ -19,11 +20,16 @@ from ...provider import (
     Thinking,
 )
 from ...shapes import FailureCause, Role
+from ...text.words import has_words
+from ..history.notes import ToolNote
+from ..history.slots import Slot
 from ..router import Router
-from .playback import cut_audio
+from .playback import cut_audio, unspoken_messages
 from .table import on_report, on_signal
 
 logger = logging.getLogger("turnkeeper")
+
+_NO_TRANSCRIPTS = "a reply had audio but no transcript, so the history lacks it: turn output transcription on"
 
 # Its start.
 
@@ -40,10 +46,14 @@ def reply_started(r: Router, signal: ReplyStarted) -> None:
 @on_report("ResponseBegan")
 def response_began(r: Router, request: str | None) -> None:
     """A response has begun, to our `request` or by the server's choice. Each part asks if it is theirs."""
+    presumed = r.requester.presumed_request(request)
+    request = request or presumed
     r.replays.reply_began(ours=bool(request))
     r.drain()
-    announces = r.announcer.response_began(request)
+    announces = r.announcer.response_began(request, presumed=bool(presumed))
     r.requester.response_began(request)
+    if not (r.traits.remembers and r.requester.has_unseen()):
+        r.debts.asked(r.history.last_id)
     if r.requester.is_answering() or (request and request == r.requester.id):  # even one that we gave up on
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
@@ -132,8 +142,8 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
 def note_own_text(r: Router, signal: ReplyText) -> None:
     """The application's own model has written text, so its voice must follow, unless the user is typing."""
     if r.voice and signal.reply == r.response.id:
-        is_spoken = r.announcer.is_in("telling") or not r.answer.was_typed
-        r.voice.text_came(signal.text, needs_audio=r.gives_audio and is_spoken)
+        is_spoken = r.announcer.is_in("telling") or not r.debts.was_typed
+        r.voice.text_came(signal.text, needs_audio=r.hearing.is_following() and is_spoken)
 
 
 def reply_audio(
@@ -171,6 +181,7 @@ def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
     r.drain()
     if r.voice and signal.data and signal.reply == r.response.id:
         r.voice.audio_came()
+        r.history.answer_began()
 
 
 @on_signal(ReplyText, ("mode", "final"), ids=True)
@@ -182,10 +193,15 @@ def reply_transcript(r: Router, signal: ReplyText) -> None:
         note_own_text(r, signal)
 
 
-@on_signal(ReplyText, ("mode", "written"), marks_turns=True, ids=False)
+@on_signal(ReplyText, ("mode", "written"), marks_turns=True)
 def written_text(r: Router, signal: ReplyText) -> None:
-    """The model has written text. Once it has been heard to speak, such text only shows that it is busy."""
-    if outcome := r.placement.written_text(signal.text):
+    """The model has written text. Without ids, once it has spoken, such text only shows that it is busy."""
+    if r.traits.ids:
+        reply_delta_signal(r, signal)
+        r.drain()
+        if slot := r.history.replies.get(signal.item):
+            slot.is_written = True
+    elif outcome := r.placement.written_text(signal.text):
         r.fire(r.speakers, speakers.OUTPUT if outcome == "shown" else speakers.BUSY)
 
 
@@ -217,6 +233,15 @@ def message_added(r: Router, signal: MessageAdded) -> None:
     r.requester.echoed(signal.item)
     if not r.outbox.made(signal.item):
         r.replays.message_added(signal.item, signal.role, signal.text)
+
+
+@on_report("TypedElsewhere")
+def typed_elsewhere(r: Router, slot: Slot) -> None:
+    """Other code has sent the user's text, and may request its reply. If that fails, an answer is owed."""
+    r.debts.add(slot, slot.id)
+    r.debts.was_typed = True
+    r.requester.other_cause()
+    r.fire(r.answer, answer.OTHERS_ASKED)
 
 
 @on_signal(ItemPlaced, ids=True)
@@ -325,8 +350,14 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     has_question = r.prompter.is_in("worded") if r.prompter else r.speakers.is_in("due")
     knew_all = not (r.requester.has_unseen() or (spoke and has_question))
     has_text = r.history.has_reply_text()
-    if r.requester.has_unseen():  # nothing that this reply said can be about a result that came meanwhile
-        r.answer.count_words_after(r.history.last_id, {})
+    if outcome == "completed":
+        check_output(r, has_text)
+        outcome = "empty" if ends_unspoken(r) else outcome
+    if r.voice:
+        count_silent_round(r, outcome)
+    if r.traits.loses_ends:
+        r.tools.reply_ended(r.generation.audio_so_far)
+        r.drain()
     if outcome != "completed":
         r.history.flag_last_reply()
     is_stopped = r.answer.is_in("postponed") or r.speakers.is_in("cancelling")
@@ -352,12 +383,52 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
         r.fire(r.speakers, speakers.EXCUSED)
 
 
+def check_output(r: Router, has_text: bool) -> None:
+    """A reply has ended whole. If it had audio, and no reply so far has had text, transcripts must be off."""
+    had_audio = r.history.replies and not r.stopwatch.unvoiced
+    is_whole = not any(slot.interrupted for slot in r.history.replies.values())
+    if had_audio and is_whole and not (has_text or r.voice or r.tools.open or r.history.has_replies()):
+        r.context.warn_once(_NO_TRANSCRIPTS)
+
+
+def ends_unspoken(r: Router) -> bool:
+    """Whether the reply's last words got no audio. To the caller, such a reply is as good as an empty one."""
+    unspoken = unspoken_messages(r)
+    if not unspoken or r.hearing.is_cut():
+        return False
+    worded = [slot for slot in r.history.under_way() if has_words(slot.text)]
+    if is_last := unspoken[-1] is worded[-1]:
+        logger.warning("a reply's words got no audio, so they were not heard")
+    return is_last
+
+
+def count_silent_round(r: Router, outcome: str) -> None:
+    """A cascade's reply has ended. One that completed without a word has only called tools."""
+    if any(has_words(slot.text) for slot in r.history.replies.values()):
+        r.answer.silent_rounds = 0
+    elif outcome == "completed" and r.history.last_said() is None:
+        r.answer.silent_rounds += 1
+
+
+def owe_answer(r: Router, subject: Slot | Message | ToolNote, *, typed: bool | None = None) -> None:
+    """Text or a result is on its way to the model. Without requests, a reply that is open may go on to it."""
+    if typed is not None:
+        r.debts.was_typed, r.answer.silent_rounds = typed, 0
+    if r.traits.requests:
+        r.debts.add(subject)
+    else:
+        goes_on = isinstance(subject, ToolNote) or not r.traits.marks_turns
+        said = {slot.id: len(slot.text) for slot in r.history.under_way()} if goes_on else {}
+        r.debts.add(subject, r.history.last_id, said)
+    r.fire(r.answer, answer.ASKED)
+
+
 def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
     """A reply has ended without its whole text, and not by our doing. It may have been an owed answer."""
     match outcome:
         case "failed" | "empty" | "timeout" if r.traits.requests:
             r.answer.fail(outcome, may_retry=not r.has_host)
-        case "failed":
+        case "failed" | "empty":
             r.answer.cause = outcome
             r.answer.fire(answer.STALLED)
         case "completed" if not spoke:
@@ -373,20 +444,30 @@ def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
 def close_question(r: Router, event: Event) -> None:
     """What the user has said so far needs no further answer. Speech that is under way still does."""
     is_speaking = r.traits.marks_turns and not r.speakers.is_in("quiet")  # otherwise its end is seen late
-    latest = r.placement.latest if is_speaking else None
-    r.answer.closed_through = latest.id - 1 if latest else r.history.last_id
     r.fire(r.answer, event)
+    if not r.traits.marks_turns:
+        r.debts.drop_speech()
     if r.traits.answers_speech and is_speaking:
         r.fire(r.answer, answer.SPEECH)
 
 
 def end_messages(r: Router) -> None:
     """The open messages get no more text. With playback, each is final only once it is heard or cut."""
+    for slot in unspoken_messages(r):
+        r.hearing.drop(slot)
+        r.drain()
     ended = r.history.under_way()
     r.placement.turn_complete()
     r.drain()
     r.hearing.messages_ended(ended)
     r.drain()
+
+
+def next_message_after_cut(r: Router) -> None:
+    """The words before a call were cut. Those after it are a new message, and are played."""
+    if r.history.replies:
+        end_messages(r)
+    r.hearing.next_message()
 
 
 @on_report("ReplyLost")
@@ -476,6 +557,8 @@ def interrupted(r: Router, _: Interrupted) -> None:
     r.fire(r.speakers, speakers.INTERRUPTED)
     r.fire(r.announcer, announcer.INTERRUPTED)
     r.fire(r.speakers, speakers.PROMPTED)
+    if r.is_unanswered():  # the speech may be only a cough, which draws no reply
+        r.fire(r.answer, answer.PUT_OFF)
 
 
 @on_report("ReplyCut")

@@ -1,15 +1,16 @@
 """Asking for a reply: to typed text, to a tool's result, or to speech that the provider leaves to us."""
 
-from ...machines import announcer, answer, floor, speakers
+from ...machines import announcer, answer, floor, generation, speakers, tool_call
 from ...provider import Refused
 from ..history.slots import Utterance
 from ..router import Router
 from . import holding
-from .replies import close_question, fail_own_reply, interrupt
+from .replies import close_question, fail_own_reply, interrupt, next_message_after_cut, owe_answer, stop_reply
 from .speech import note_user_activity, question_opened
 from .table import on_report, on_signal
 
 _RETRY_SECONDS = 2  # before a server is asked again for an answer that failed
+_UNBEGUN_SECONDS = 0.1  # of a recording, in which the caller has heard none of it
 
 # Typed text.
 
@@ -18,19 +19,17 @@ def typed(r: Router, text: str) -> None:
     """`send_text`. The text joins the history at once, and is sent with a request for its reply."""
     r.generation.end_if_played()
     r.drain()
-    # A reply that has yet to say anything would follow this text in the history without having seen it.
     holding.end_wait(r)
-    if r.hold and not r.hold.is_in("free") and holding.is_unvoiced(r):
-        holding.cancel_unvoiced(r)
-    elif not r.traits.remembers and r.response.is_awaited():
-        r.fire(r.speakers, speakers.STOP)
+    if r.leaves_speech_to_us():
+        r.fire(r.speakers, speakers.EXCUSED)
+    if not r.protected:
+        cut_for_text(r)
     slot = r.history.add_typed(text)
+    r.silence.user_spoke()
     if r.traits.requests:
         note_user_activity(r)
-        r.silence.user_spoke()
-    else:
-        question_opened(r)
-        r.fire(r.announcer, announcer.UNANSWERED)  # a protected one too, since the text will stop its reply
+    elif not would_stop_protected_speech(r):
+        text_takes_turn(r)
     if not r.traits.remembers:
         r.tools.move_on()
         r.drain()
@@ -39,17 +38,89 @@ def typed(r: Router, text: str) -> None:
     send_typed(r, slot.id, text, item)
 
 
+def cut_for_text(r: Router) -> None:
+    """Typed text stops the agent as a barge-in does. Text for the next session leaves this one to finish."""
+    is_held = bool(r.hold and not r.hold.is_in("free") and holding.is_unvoiced(r))
+    # A reply that has yet to say anything would follow this text in the history without having seen it.
+    if is_held or (not r.traits.remembers and r.response.is_awaited()):
+        holding.cancel_unvoiced(r)
+    if not r.hearing.is_following() or r.renewing:
+        return
+    r.fire(r.announcer, announcer.USER_SPOKE)
+    plays_recording = r.announcer.plays_recording() or r.fillers.is_playing()
+    is_replying = r.speakers.is_in("speaking") or (r.traits.cancels and not r.speakers.is_in("idle"))
+    if r.hearing.all_heard() and not is_replying:
+        return
+    if r.announcer.plays_recording() and r.hearing.seconds_played() < _UNBEGUN_SECONDS:
+        r.fire(r.announcer, announcer.AUDIO_LOST)
+    if r.traits.marks_turns:
+        stop_reply(r)
+        r.fire(r.generation, generation.TYPED_OVER)
+        if r.speakers.is_in("awaiting_tool"):
+            next_message_after_cut(r)
+    elif plays_recording:
+        r.hearing.speech((), suspected=False)
+        r.drain()
+
+
+def would_stop_protected_speech(r: Router) -> bool:
+    """Whether protected speech is under way, on a provider that stops its reply for any text."""
+    return r.protected and r.traits.marks_turns and not r.traits.requests
+
+
+def text_takes_turn(r: Router) -> None:
+    """Where replies name no request, the next reply may be to typed text, and not to an announcement."""
+    question_opened(r)
+    r.fire(r.announcer, announcer.UNANSWERED)
+
+
 def send_typed(r: Router, message_id: int, text: str, item: str) -> None:
-    """Typed text goes out after all that it follows. During a renewal it waits for the next session."""
-    if r.renewing:
+    """Typed text goes out after all that it follows. It waits for a renewal, and for protected speech."""
+    if r.renewing or would_stop_protected_speech(r):
         r.outbox.say_typed(message_id, text, item, parked=True)
         return
     r.handover.give_heard()
     if r.takes_context:
         r.briefing.release()
     r.outbox.say_typed(message_id, text, item, parked=False)
-    r.answer.ask(message_id, typed=True)
+    owe_answer_to_typed(r, message_id)
     prompted(r, item)
+    if r.hearing.is_cut() and not r.traits.cancels:  # the server may take the text for a mere interruption
+        r.fire(r.answer, answer.PUT_OFF)
+
+
+def owe_answer_to_typed(r: Router, message_id: int) -> None:
+    """Typed text is about to leave."""
+    if message := r.history.find(message_id):
+        owe_answer(r, message, typed=True)
+
+
+def send_parked_text(r: Router) -> None:
+    """Protected speech is over, so the text that was typed meanwhile goes out."""
+    for message_id, say in r.outbox.take_parked():
+        text_takes_turn(r)
+        send_typed(r, message_id, say.text, say.id)
+        r.drain()
+
+
+@on_report("TypedRefused")
+def typed_refused(r: Router, message_id: int) -> None:
+    """The server or its SDK would not take typed text. The model never saw it, so it is owed no reply."""
+    if (item := r.outbox.item_of(message_id)) is not None:
+        r.requester.echoed(item)
+    r.debts.drop_message(message_id)
+    if not r.debts.unpaid():
+        want_no_reply(r)
+
+
+def want_no_reply(r: Router) -> None:
+    """The last debt has gone without an answer, so nothing is requested for it."""
+    if r.outbox.withdraw(r.requester):
+        r.fire(r.speakers, speakers.EXCUSED)
+    r.requester.want_none()
+    r.drain()
+    r.fire(r.floor, floor.UNWANT_REPLY)
+    close_question(r, answer.ANSWERED)
 
 
 def prompted(r: Router, key: str) -> None:
@@ -71,16 +142,40 @@ def utterance_worded(r: Router, slot: Utterance) -> None:
     r.prompter.speech()
     r.prompter.words()
     r.silence.user_spoke()
-    r.answer.ask(slot.id, typed=False)
+    owe_answer(r, slot, typed=False)
     if r.hold:
         note_user_activity(r)
-        r.hold.words_came()
+        r.hold.words_came(slot)
+        if not holding.has_reply(r):
+            r.hold.sounds = 0
+
+
+@on_report("WordsErased")
+def words_erased(r: Router, slot: Utterance) -> None:
+    """Words that called for a reply have been taken back, so a reply that has yet to begin is cancelled."""
+    r.debts.drop(slot)
+    r.prompter.speech()
+    if holding.is_unvoiced(r) and not r.announcer.batch:
+        holding.cancel_unvoiced(r)
+    if r.debts.questions():
+        r.prompter.words()
+        return
+    r.prompter.words_erased()
+    if not r.debts.unpaid():
+        want_no_reply(r)
+
+
+@on_report("SlotOverdue")
+def slot_overdue(r: Router, slot: Utterance) -> None:
+    """A cascade's final text has not come in time, so the draft is answered."""
+    r.history.report_words(slot)
 
 
 @on_report("WordedTurn")
 def worded_turn(r: Router) -> None:
     """The user has finished saying something, so its reply is wanted, and what it cut was really missed."""
-    r.fire(r.announcer, announcer.SPEECH_WORDED)
+    is_assent = r.hold and r.hold.words_to_cut and r.hold.is_only_backchannels(r.hold.endpointing.turn())
+    r.fire(r.announcer, announcer.SPEECH_BLANK if is_assent else announcer.SPEECH_WORDED)
     if not r.traits.remembers:
         r.tools.move_on()
         r.drain()
@@ -130,8 +225,6 @@ def answer_failed(r: Router) -> None:
 @on_report("AnswerDropped")
 def answer_dropped(r: Router) -> None:
     """The application has interrupted, or the attempts have run out, so nothing more is requested."""
-    if r.speakers.is_in("quiet"):
-        r.answer.closed_through = r.history.last_id
     r.requester.want_none()
     r.drain()
     r.fire(r.floor, floor.UNWANT_REPLY)
@@ -178,6 +271,11 @@ def reply_unwanted(r: Router) -> None:
 @on_report("RequestDue")
 def request_due(r: Router) -> None:
     """The moment for the wanted reply has come, so it is requested, and from then on awaited."""
+    if r.answer.is_looping() and r.answer.is_in("owed"):
+        r.fire(r.answer, answer.LOOPED)
+        r.tools.tell_answered(tool_call.GIVEN_UP)
+        r.fire(r.floor, floor.LINE_FREE)
+        return
     if r.requester:
         r.requester.ask()
     else:
@@ -190,6 +288,7 @@ def request_due(r: Router) -> None:
 def request_left(r: Router, request: str) -> None:
     """A provider that remembers nothing reports no start of a reply, so its request stands for that."""
     r.prompter.moved_on()
+    r.history.asked_through = r.history.last_id
     if r.hold:
         r.hold.requested()
     r.response.requested(request)
@@ -215,7 +314,7 @@ def request_refused(r: Router, signal: Refused) -> None:
     For example, the user stops at 0 ms, and we ask for a reply to a tool's result at 10 ms. The
     server has begun its own reply at 5 ms, but we only hear of that at 30 ms.
     """
-    is_announcers = r.requester.refused(signal.command, r.announcer.request)
+    is_announcers = r.requester.refused(signal.command, r.announcer.open_request())
     r.drain()
     if is_announcers:
         r.fire(r.announcer, announcer.FRAMES_LEFT)

@@ -5,6 +5,7 @@ from ...provider import Configured, Fatal, HungUp, Resumable, SendFrame, Session
 from ..router import Router
 from . import holding
 from .replies import close_question, end_messages, response_ended
+from .requests import owe_answer_to_typed
 from .table import on_report, on_signal
 
 # What the server says of its session.
@@ -18,11 +19,12 @@ def session_started(r: Router, _: SessionStarted) -> None:
 
 @on_signal(Configured)
 def configured(r: Router, signal: Configured) -> None:
-    """The session's settings say how to time its audio, and whether speech may cut a reply."""
+    """The session's settings say how to time its audio, and what its server does by itself."""
     if signal.output_format:
         r.hearing.format_known(signal.output_format)
     if signal.input_format:
         r.translator.input_format = signal.input_format
+    r.session.configure(signal)
     if signal.barge_in is not None:
         r.hearing.allow_barge_in(signal.barge_in)
 
@@ -98,7 +100,8 @@ def left_at_tool_call(r: Router) -> None:
 def disconnected(r: Router) -> None:
     """We are offline. A notification in flight goes back into the queue, and uses no attempt."""
     holding.decide_at_drop(r)
-    if r.announcer.batch and not (r.announcer.is_in("playing") and r.gives_audio):
+    plays_on = r.announcer.is_in("confirming") or (r.announcer.is_in("playing") and r.gives_audio)
+    if r.announcer.batch and not plays_on:
         r.fire(r.floor, floor.GOODBYE_PUT_OFF)
     r.fire(r.announcer, announcer.DISCONNECTED)
     leave_socket(r)
@@ -157,7 +160,8 @@ def restore(r: Router) -> None:
 def want_reply_to_unsent_text(r: Router) -> None:
     """Text typed between two sessions leaves now. Its reply is wanted, unless `interrupt()` came since."""
     if items := r.outbox.typed_items():
-        r.answer.ask(latest := r.outbox.typed()[-1], typed=True)
+        for latest in r.outbox.typed():
+            owe_answer_to_typed(r, latest)
         r.requester.prompt(*items)
         r.drain()
         if latest <= r.answer.interrupted_through:
@@ -181,6 +185,8 @@ def start_afresh(r: Router) -> None:
     r.fire(r.session, session.NEW_SESSION)
     r.handover.brief()
     close_question(r, answer.ANSWERED)  # this session will never see the question
+    if r.traits.remembers:
+        r.debts.forget()
     r.requester.restored()
     want_reply_to_unsent_text(r)
     r.fire(r.session, session.CONNECT)
@@ -199,8 +205,8 @@ def connect(r: Router) -> None:
         if r.outbox.asks() or r.floor.is_in("wanted"):
             r.fire(r.answer, answer.REQUESTED)
         else:
-            r.answer.closed_through = r.history.last_id
             r.fire(r.answer, answer.ANSWERED)
+            r.debts.forget()
             if r.requester and r.requester.is_in("unechoed"):  # the old socket took it, so no echo will come
                 r.requester.restored()
     r.fire(r.session, session.CONNECT)

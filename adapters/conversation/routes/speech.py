@@ -23,7 +23,10 @@ def give_way_to_speech(r: Router) -> None:
     r.replays.user_spoke()
     if not r.protected:
         r.fire(r.announcer, announcer.USER_SPOKE)
-    if not (r.hold and holding.holds_for_speech(r)):  # otherwise only words call a goodbye off
+    r.requester.other_cause()
+    if not (
+        r.hold and (r.hold.words_to_cut or holding.holds_for_speech(r))
+    ):  # or only words call a goodbye off
         note_user_activity(r)
     if r.traits.answers_speech:  # otherwise only its words count, and `utterance_worded` sees them
         r.fire(r.answer, answer.SPEECH)
@@ -53,7 +56,7 @@ def await_words(r: Router) -> None:
 
 def withdraw_unbegun_reply(r: Router) -> None:
     """Speech too short to cut a reply still keeps one from beginning. Any earlier audio plays on."""
-    is_unbegun = r.voice and r.response.is_open() and not r.voice.has_begun()
+    is_unbegun = r.voice and r.response.is_open() and not r.voice.has_begun(text_counts=not r.gives_audio)
     if is_unbegun and not (r.protected or holding.holds_for_speech(r)):
         r.fire(r.announcer, announcer.SPEECH_CUTS)
         holding.cancel_unvoiced(r)
@@ -113,7 +116,9 @@ def user_started(r: Router, signal: UserStarted) -> None:
 
 @on_signal(UserStopped, ("how", "stopped"), marks_turns=True)
 def user_stopped(r: Router, signal: UserStopped) -> None:
-    """The user has finished, so a reply is due, and its latency counts from now."""
+    """The user has finished, so a reply is due, unless another person is still speaking."""
+    if r.placement.one_stopped(signal.item):
+        return
     if r.traits.loses_ends:
         r.generation.user_finished()
         r.drain()
@@ -122,7 +127,7 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
     holding.set_wait(r, signal.wait)
     end_speech(r)
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
-    if r.hold and r.prompter and not r.prompter.has_turn():  # it has been asked for, if there is any
+    if r.voice and r.prompter and not r.prompter.has_turn():  # any reply to it has been requested already
         r.fire(r.speakers, speakers.EXCUSED)
 
 
@@ -139,12 +144,19 @@ def speech_committed(r: Router, signal: UserStopped) -> None:
     r.barge_in.speech_ended()
     r.placement.speech_committed(signal.item)
     r.drain()
+    if r.session.is_in("no_transcripts") and not r.context.options.external_stt:
+        r.placement.user_transcript(r.placement.slot_for_final(signal.item, ""), "")
     r.fire(r.speakers, speakers.PROMPTED if r.placement.has_uncommitted_speech() else speakers.PROVIDER_QUIET)
 
 
 @on_signal(UserStopped, ("how", "discarded"), marks_turns=True)
-def speech_discarded(r: Router, _: UserStopped) -> None:
-    """The server has thrown the speech away, so it draws no reply."""
+def speech_discarded(r: Router, signal: UserStopped) -> None:
+    """The speech has been thrown away, so it draws no reply. In a cascade its text goes too."""
+    if not r.traits.remembers:
+        r.placement.discard(signal.item)
+        r.drain()
+    if r.placement.one_stopped(signal.item):
+        return
     end_speech(r)
     r.fire(r.speakers, speakers.SPEECH_DISCARDED)
 
@@ -216,13 +228,16 @@ def user_draft(r: Router, signal: UserText) -> None:
 @on_signal(UserText, ("mode", "final"), marks_turns=True)
 def user_transcript(r: Router, signal: UserText) -> None:
     """The utterance has its final text, so it seals, and the messages behind it may be committed."""
-    if r.hold:  # the speech must be known before its text is weighed, and this may be its only sign
-        slot = r.placement.utterance(signal.item, signal.text)
-        r.drain()
+    # The speech must be known before its text is weighed, and this text may be its only sign.
+    slot = r.placement.slot_for_final(signal.item, signal.text)
+    r.drain()
+    if r.hold:
         r.hold.preview = ""
-        if slot and slot.is_unsignalled and r.context.options.answer_after and r.speakers.is_in("quiet"):
-            r.hold.wait_again()
-    r.placement.user_transcript(signal.item, signal.text)
+        if slot and slot.is_unsignalled and r.hold.endpointing.waits and r.speakers.is_in("quiet"):
+            r.hold.wait_from_now(at_least_as_long=True)
+    if r.voice and signal.text.strip():
+        r.fire(r.speakers, speakers.FINAL_TEXT)
+    r.placement.user_transcript(slot, signal.text)
 
 
 @on_signal(UserText, ("mode", "preview"))
@@ -294,7 +309,7 @@ def user_word(r: Router) -> None:
     r.stopwatch.start()
     last = r.history.last_said()
     if last and last.role == "user" and last.id <= r.answer.interrupted_through:  # it outlasts `interrupt()`
-        r.answer.closed_through = last.id - 1
+        r.debts.add(last, asked_after=0)
         r.fire(r.answer, answer.SPEECH)
 
 
@@ -304,4 +319,4 @@ def words_ended(r: Router, answered: bool) -> None:
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
     if answered:
         r.fire(r.speakers, speakers.EXCUSED)
-        r.answer.closed_through = r.history.last_id
+        r.debts.drop_speech()

@@ -5,8 +5,8 @@ from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
 from ...text.json_text import as_text
 from ..delivery.tools import ToolCallMachine
 from ..router import Router
-from .replies import close_question, end_messages
-from .requests import prompted
+from .replies import close_question, next_message_after_cut, owe_answer
+from .requests import prompted, typed_refused
 from .table import on_report, on_signal
 
 
@@ -22,8 +22,14 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
     call.keep_note(note := r.history.note_call(call.call_id, signal.name, call.arguments))
     note.reply = None if r.traits.remembers else signal.reply
     note.extra_content = None if signal.extra_content is None else as_text(signal.extra_content)
+    call.audio_before = r.generation.audio_so_far
+    # From now on it is the result that is owed, and whatever the reply did not know of.
     if r.floor.is_in("unwanted") and not r.requester.has_unseen():
-        close_question(r, answer.ANSWERED)  # from now on it is the result that is owed
+        close_question(r, answer.ANSWERED)
+    else:
+        r.debts.forget(keep_unasked=True)
+    if r.voice:
+        r.history.answer_began()
     r.voice.tool_called()
     r.protection.tool_called()
     r.renewal.tool_called()
@@ -74,7 +80,7 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
             r.fire(r.announcer, announcer.LATE_ANSWER)
         r.generation.end_if_played()
         r.drain()
-    if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_cut():
+    if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_stopped():
         next_message_after_cut(r)
     if not (r.renewing or call.is_in("new_session")):  # no other session knows the call
         r.delivery.put_answer(call, result, reply)
@@ -83,19 +89,8 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
             r.tools.batch(call)
         resume_if_all_answered(r)
     if reply:
-        if not r.is_unanswered():  # the caller has begun to hear of any earlier results
-            r.fire(r.answer, answer.ANSWERED)
-        r.answer.ask_about(
-            call.note, r.history.last_id, {slot.id: len(slot.text) for slot in r.history.unsealed_replies()}
-        )
+        owe_answer(r, call.note)
         prompted(r, call.call_id)
-
-
-def next_message_after_cut(r: Router) -> None:
-    """The words before a call were cut. Those after it are a new message, and are played."""
-    if r.history.replies:
-        end_messages(r)
-    r.hearing.next_message()
 
 
 def resume_if_all_answered(r: Router) -> None:
@@ -128,8 +123,14 @@ def answered_elsewhere(r: Router, call: ToolCallMachine, result: str) -> None:
         call.note.told_instead = True
         r.delivery.tell_instead(call, result)
         return
-    if r.traits.spans_tools and r.hearing.is_cut():
+    if r.traits.spans_tools and r.hearing.is_stopped():
         next_message_after_cut(r)
+    if r.traits.requests:
+        r.debts.add(call.note, r.history.last_id)
+        r.requester.other_cause()
+        r.fire(r.answer, answer.OTHERS_ASKED)
+    else:
+        owe_answer(r, call.note)
     r.stopwatch.start()
     r.fire(r.speakers, speakers.PROMPTED)
 
@@ -147,11 +148,13 @@ def server_tool_ended(r: Router, signal: ToolEnded) -> None:
 
 @on_signal(Refused, ("why", "invalid"))
 def content_refused(r: Router, signal: Refused) -> None:
-    """The server would not take one of our frames: a notification's text, or a tool's result."""
+    """The server would not take one of our frames: a notification's text, typed text or a tool's result."""
     r.connection.frame_refused(signal.cause or signal.why)
     r.announcer.text_refused(signal.command)
     r.drain()
-    if signal.command:
+    if (message_id := r.outbox.typed_as(signal.command)) is not None:
+        typed_refused(r, message_id)
+    elif signal.command:
         r.tools.refused(signal.command)
 
 
@@ -165,7 +168,7 @@ def answer_refused(r: Router, signal: Refused) -> None:
 def result_lost(r: Router, call: ToolCallMachine, text: str) -> None:
     """A result cannot reach the model as its call's answer, so it is told as a notification."""
     r.requester.echoed(call.call_id)
-    r.answer.told_instead(call.note)
+    r.debts.drop(call.note)
     r.delivery.tell_instead(call, text)
     r.fire(r.floor, floor.GOODBYE_PUT_OFF)  # a call that is hanging up still tells this
 

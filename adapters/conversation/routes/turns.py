@@ -5,6 +5,7 @@ from ..router import Router
 from . import holding
 from .announcements import follow_fillers
 from .replies import close_question
+from .requests import send_parked_text
 from .sessions import end_call
 from .table import on_report
 
@@ -14,6 +15,8 @@ def settle(r: Router) -> None:
     """An input has done more than add text, so whatever was waiting may now be free to go."""
     if r.protection:
         r.protection.follow(r.announcer.is_on_air() or r.fillers.is_playing(), r.hearing.all_heard())
+        if r.outbox.parked and not (r.protected or r.renewing):
+            send_parked_text(r)
     if r.hold:
         holding.decide(r)
     if r.fillers and not r.session.is_in("closed"):
@@ -34,7 +37,7 @@ def settle(r: Router) -> None:
         only_sound = bool(r.prompter) and r.delivery.nothing_is_open(but_speech=True)
         r.silence.follow(quiet=r.delivery.nothing_is_open(), only_sound=only_sound)
     if r.reporter:
-        r.reporter.report()
+        r.reporter.report(follows_audio=r.hearing.is_following())
 
 
 @on_report("Poll")
@@ -43,10 +46,11 @@ def poll(r: Router) -> None:
     if r.session.is_in("closed"):
         end_call(r)
     if r.prompter:
-        thinks_ahead = r.hold and r.context.options.answer_after and r.hold.is_in("wait_ahead")
+        thinks_ahead = r.hold and r.hold.endpointing.waits and r.hold.is_in("wait_ahead")
         is_finished = r.speakers.is_in("quiet") or (thinks_ahead and r.prompter.is_in("worded"))
         if is_finished and r.speakers.is_in("idle"):
-            r.prompter.follow(all_in=r.history.all_said() and r.hearing.all_heard())
+            all_said = r.history.all_said(or_blank=bool(r.hold and r.hold.is_noisy()))
+            r.prompter.follow(all_in=all_said and r.hearing.all_heard())
             r.drain()
         if r.prompter.has_turn():  # nothing takes the floor until the user's words are in
             return
@@ -102,7 +106,7 @@ def check_answer(r: Router) -> None:
         may_be_asking = r.answer.is_in("postponed") and not r.history.has_transcripts()
         if r.hearing.all_heard() and not may_be_asking:
             r.fire(r.answer, answer.ANSWERED)
-    elif r.outbox.asks() or (r.answer.results and r.tools.awaits_reply_on_later_socket()):
+    elif r.outbox.asks() or (r.debts.results() and r.tools.awaits_reply_on_later_socket()):
         return  # it has yet to leave; or its call will turn the result into a notification
     elif r.has_host and r.answer.is_in("postponed"):  # only the host asks again
         close_question(r, answer.ANSWERED)

@@ -26,6 +26,9 @@ _IF_ABSENT: dict[str, Any] = {
     "asides": [],
     "closed_through": 0,
     "was_typed": False,
+    "owed_messages": None,
+    "has_audio": False,
+    "silent_rounds": 0,
 }
 """What the first snapshots of this version did not have."""
 
@@ -70,10 +73,10 @@ def _list(check: Check, limit: int | None = None) -> Check:
     return check_each
 
 
-_FLAG, _COUNT, _ID = _kind(bool), _from(0), checks.identifier
+_FLAG, _COUNT, _ID, _CALL_ID = _kind(bool), _from(0), checks.identifier, checks.call_id
 _CALL_NOTE = _object(
     {"reply": _ID, "extra_content": checks.json_copy},
-    id=_ID,
+    id=_CALL_ID,
     name=_ID,
     arguments=checks.text,
     output=_or_null(checks.text),
@@ -96,7 +99,7 @@ _NOTIFICATION = _object(
     {"interruptible": _FLAG, "audio": _COUNT},
     text=checks.words,
     priority=_one_of("normal", "high"),
-    tool_call_id=_or_null(_ID),
+    tool_call_id=_or_null(_CALL_ID),
     unique=_FLAG,
     key=_or_null(_ID),
     max_attempts=_or_null(_from(1)),
@@ -105,7 +108,7 @@ _NOTIFICATION = _object(
     state=_one_of("queued", "delivered", "expired", "failed", "cancelled"),
 )
 _CALL = _object(
-    id=_ID,
+    id=_CALL_ID,
     name=_ID,
     digest=_ID,
     state=_one_of("open", "answered", "finished"),
@@ -129,11 +132,14 @@ _SNAPSHOT = _object(
     dialect=_or_null(_ID),
     retell=_FLAG,
     cut_off=_FLAG,
-    owed_results=_list(_ID, limits.RESTORED_ENTRIES),
+    owed_results=_list(_CALL_ID, limits.RESTORED_ENTRIES),
+    owed_messages=_or_null(_list(_from(1), 2 * limits.OPEN_RESERVATIONS)),
+    has_audio=_FLAG,
+    silent_rounds=_COUNT,
     asides=_list(_from(1), limits.RESTORED_ENTRIES),
     closed_through=_COUNT,
     was_typed=_FLAG,
-    shared_ids=_list(_ID, limits.REMEMBERED_IDS),
+    shared_ids=_list(_CALL_ID, limits.REMEMBERED_IDS),
     erased=_list(_from(1), limits.OPEN_RESERVATIONS),
     typed=_list(_object(id=_from(1), text=checks.words), limits.UNDRAINED_FRAMES),
     reply_wanted=_FLAG,
@@ -164,7 +170,19 @@ def read(data: object) -> dict[str, Any]:
             raise ArgumentValueError('its messages\' ids must differ, and be at most "last_id"')
     except TurnkeeperError as error:
         raise ArgumentValueError(f"the snapshot is damaged: {error}") from error
-    return data
+    return data if data["owed_messages"] is not None else data | {"owed_messages": _last_question(data)}
+
+
+def _last_question(snapshot: dict[str, Any]) -> list[int]:
+    """Where a snapshot does not list what is owed, that is the user's last words, if they are `cut_off`."""
+    owed: list[int] = []
+    for message in snapshot["messages"] if snapshot["cut_off"] else ():
+        if any(note["call"] for note in message["notes"]):
+            owed = []
+        if message["id"] not in snapshot["asides"]:
+            owed = [*owed, message["id"]] if message["role"] == "user" else []
+    is_called = any(note["call"] for note in snapshot["notes"])
+    return [] if is_called else [each for each in owed if each > snapshot["closed_through"]]
 
 
 def provider_of(snapshot: dict[str, Any]) -> str:
@@ -177,10 +195,10 @@ def options_for(snapshot: dict[str, Any], provider: str | type[Provider] | Provi
     options, old, new = options_in(snapshot["options"]), snapshot["provider"], providers.load(provider)
     if providers.protocol_of(new.name) != providers.protocol_of(old):
         options |= {"realtime_text": False, "audio_format": None}
-        if new.traits.remembers:
-            options |= {**HOLDING, "portable_prompts": False}
+        if new.traits.remembers or old in providers.SERVICES:
+            options |= {**HOLDING, "portable_prompts": None}
         if options.get("playback") == "provider":
-            options |= {"playback": None, "captions": "generated"}
+            options |= {"playback": "auto"}
         if (
             options.get("seal_timeout")
             == (providers.load(old) if old in providers.SHIPPED else Provider).traits.seal_timeout

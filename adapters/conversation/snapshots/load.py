@@ -3,6 +3,7 @@
 import copy
 import json
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from ... import stored
@@ -115,11 +116,14 @@ def load(router: Router, snapshot: Json) -> None:
         router.context.events.show_last(
             "assistant", "", _Line(message_id, max(earlier, default=None)), corrected=True
         )
-    router.answer.closed_through, router.answer.was_typed = snapshot["closed_through"], snapshot["was_typed"]
-    if snapshot["cut_off"]:
+    owed = [*map(router.history.find, snapshot["owed_messages"]), *map(live.get, snapshot["owed_results"])]
+    for subject in filter(None, owed):
+        router.debts.add(subject, inf if router.traits.requests else snapshot["last_id"])
+    router.debts.was_typed, router.answer.silent_rounds = snapshot["was_typed"], snapshot["silent_rounds"]
+    if snapshot["cut_off"] or snapshot["owed_results"]:
         router.answer.fire(answer.ASKED)
-    for note in filter(None, map(live.get, snapshot["owed_results"])):
-        router.answer.ask_about(note, snapshot["last_id"], {})
+    if snapshot["has_audio"]:
+        router.hearing.promise_audio()
     router.follow(sessions.disconnect)
     router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
     router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)

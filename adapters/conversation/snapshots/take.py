@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -17,7 +18,7 @@ from ..delivery.outbox import Kind, Outgoing, Typed
 from ..delivery.tools import SERVERS
 from ..history.chat import as_chat
 from ..history.notes import Note, Placed, ToldNote, ToolNote
-from ..history.slots import Reply
+from ..history.slots import Reply, Utterance
 from ..router import Router
 from .format import FORMAT_KEY, VERSION
 
@@ -60,7 +61,8 @@ def _is_told(router: Router) -> bool:
     """Whether the announcement in flight lacks only its reply's end."""
     heard = all(_ends_whole(router, slot) for slot in router.history.under_way())
     silent = not router.playback.is_in("server_playing")
-    return _has_all_come(router) and router.announcer.is_in("telling") and heard and silent
+    is_telling = _has_all_come(router) and router.announcer.is_in("telling")
+    return (is_telling and heard and silent) or router.announcer.is_in("confirming")
 
 
 def _is_owed(router: Router) -> bool:
@@ -69,13 +71,20 @@ def _is_owed(router: Router) -> bool:
     return has_turn or not (router.answer.is_in("settled") or router.answer.is_in("called_off"))
 
 
+def _heard(router: Router, slot: Reply) -> str:
+    """What a drop would leave of a reply."""
+    return slot.text if slot.sealed_at is not None else slot.as_if_cut(router.hearing.played_of(slot)).text
+
+
 def _owed_results(router: Router) -> list[ToolNote]:
-    """Those of which a drop would leave no word heard."""
-    replies = (slot.as_if_cut(router.hearing.played_of(slot)) for slot in router.history.unsealed_replies())
-    heard = [each for each in replies if each.text and each.id not in router.history.asides]
-    last = heard[-1] if heard else router.history.last_said(sealed=True)
-    notes = router.answer.results if router.answer.is_unanswered(last) else ()
-    return [note for note in notes if isinstance(note, ToolNote)]
+    return router.debts.results(partial(_heard, router))
+
+
+def _owed_messages(router: Router) -> list[int]:
+    """Where we answer speech, a drop would also make a debt of each unfinished utterance with words."""
+    owed = {each.id for each in router.debts.questions(partial(_heard, router))}
+    unfinished = {slot.id for slot in _unfinished(router)} if router.prompter else set()
+    return sorted(owed | unfinished.difference(_backchannels(router)))
 
 
 def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed, bool]]:
@@ -157,10 +166,13 @@ def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
     return written
 
 
+def _unfinished(router: Router) -> list[Utterance]:
+    return [slot for slot in router.history.by_turn.values() if slot.text and not slot.reported]
+
+
 def _backchannels(router: Router) -> list[int]:
     """The utterances that a drop would seal as only that."""
-    unfinished = [slot for slot in router.history.by_turn.values() if slot.text and not slot.reported]
-    return [slot.id for slot in unfinished if router.hold and router.hold.is_aside(slot)]
+    return [slot.id for slot in _unfinished(router) if router.hold and router.hold.is_aside(slot)]
 
 
 def _steering(router: Router, unsent: list[Outgoing]) -> Json:
@@ -175,8 +187,9 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
         "summary": summary and {"text": summary[0], "through": summary[1]},
         "owed_results": [note.call_id for note in _owed_results(router)],
         "asides": [*router.history.asides, *_backchannels(router)][-limits.RESTORED_ENTRIES :],
-        "closed_through": router.answer.closed_through * _is_owed(router),
-        "was_typed": router.answer.was_typed and bool(router.voice),
+        "was_typed": router.debts.was_typed and bool(router.context.options.playback or router.voice),
+        "has_audio": router.hearing.call_has_audio(),
+        "silent_rounds": router.answer.silent_rounds,
         "usage": {name: value for name, value in vars(usage).items() if value},
     }
     return {name: value for name, value in written.items() if value}
@@ -200,6 +213,7 @@ def take(router: Router) -> Json:
         "state": "closed" if "closed" in states else "hanging up" if "staying" not in states else "open",
         "retell": "retelling" in states or ("hanging_up" in states and in_flight),
         "cut_off": _is_owed(router),
+        **({"owed_messages": _owed_messages(router)} if _is_owed(router) else {}),
         "shared_ids": list(router.delivery.shared_ids),
         "held": "held" in states,
         **_history(router, elapsed),

@@ -1,6 +1,5 @@
 """Audio that the application plays: it reports the position, or we take it from the clock."""
 
-from collections import deque
 from dataclasses import dataclass
 from math import inf
 
@@ -31,13 +30,18 @@ class _Run:
 
 class Player(Hearing):
     _is_paused = False  # the hold chart decides that; this only says that the player is silent already
+    _as_of = 0.0  # by the clock, the time at which `position` was played
+    _ends = 0.0  # by the clock, the time at which all the audio so far will have been played
 
     def __init__(self, context: Context, playing: Playback) -> None:
         super().__init__(context, playing)
         self.total = self.position = 0
-        self._runs: deque[_Run] = deque()
+        self._runs: list[_Run] = []
+        self._events = context.events
         self._timers, self._timer = context.timers, Timer(self, hearing.PLAYER_TIMEOUT)
         self.format_known(DEFAULT_FORMAT)
+        if context.options.playback == "reported":
+            self.fire(hearing.MARK)
 
     def format_known(self, format: AudioFormat) -> None:
         self._named, self.format = format, self._context.options.audio_format or format
@@ -51,23 +55,36 @@ class Player(Hearing):
     def fill(self, data: bytes, format: AudioFormat | None) -> None:
         if format and format is not self._named:
             self.format_known(format)
+        self.promise_audio()
+        if self.is_in("by_clock") and (self.position < self.given or not self._runs):
+            self._play_until_now()
+            self._go_on()
         if not any(message.is_recording for message in self.clips):  # silence would delay all later speech
             self._queue(None, 0, data)
 
     def _queue(self, grown: Clip | None, message_id: int, data: bytes) -> None:
-        self._context.events.play(Audio(data, self.total + len(data), message_id, self.format))
-        self.total += len(data)
-        if self._runs and self._runs[-1].clip is grown:
-            self._runs[-1].end = self.total
+        now, runs, total = self._timers.now, self._runs, self.total + len(data)
+        self._events.play(Audio(data, total, message_id, self.format), now)
+        self.total = total
+        if self.is_in("by_clock"):
+            self._ends = (self._ends if self._ends > now else now) + len(data) / self._per_second
+            self._events.played_at.append((self._ends, total))
+        if runs and runs[-1].clip is grown:
+            runs[-1].end = total
         else:
-            self._runs.append(_Run(grown, self.total, self._per_second))
+            runs.append(_Run(grown, total, self._per_second))
+
+    def lacks_audio(self, message: Spoken) -> bool:
+        return not (message in self.clips and self.clips[message].size) and self._playing.is_in(
+            "server_silent"
+        )
 
     def _has_speech(self) -> bool:
         runs = self._runs
         return bool(runs) and (runs[0].clip is not None or any(run.clip for run in runs))
 
     def play_recording(self, message: Spoken, data: bytes) -> None:
-        is_within_reply = not self.is_in("no_reply")
+        is_within_reply = self.has_reply()
         for chunk in self._chunks(data):
             self.fire(hearing.AUDIO, (message, chunk))
         self.end_clip(message)
@@ -86,8 +103,8 @@ class Player(Hearing):
     def resume(self) -> None:
         if not self._is_paused:
             return
-        self._is_paused = False
-        for each in self.clips.values():
+        self._is_paused, self._as_of = False, self._timers.now
+        for each in self._uncut():
             each.rewind()
             for chunk in self._chunks(bytes(each.audio[each.played :])):
                 self._queue(each, each.message.id, chunk)
@@ -102,9 +119,21 @@ class Player(Hearing):
         return not self.position < self.given < inf
 
     def give(self, mark: int | None) -> None:
+        if self.is_in("by_clock"):
+            self._play_until_now()
         self.given = inf if mark is None else max(mark, self.position)
-        if self._has_speech():
-            self._start_timer()
+        self._go_on()
+
+    def played(self, mark: int) -> None:
+        if self._context.options.playback == "realtime":
+            super().played(mark)
+        if mark > self.total:
+            raise ArgumentValueError(f"mark {mark} is past the end of the audio so far, {self.total}")
+        self.promise_audio()
+        self.fire(hearing.MARK)
+        if mark > self.position:  # Twilio returns every pending mark after a `clear`
+            self._advance(mark)
+            self._go_on()
 
     def _advance(self, mark: int) -> None:
         while self.position < mark:
@@ -114,7 +143,7 @@ class Player(Hearing):
                 run.clip.played += reached - self.position
             self.position = reached
             if reached == run.end:
-                self._runs.popleft()
+                del self._runs[0]
                 if run.clip and self._is_drained(run.clip):
                     run.clip.fire(clip.DRAINED)
 
@@ -126,7 +155,10 @@ class Player(Hearing):
             self.fire(hearing.DRAINED)
 
     def _start_timer(self) -> None:
-        raise NotImplementedError
+        if self.is_in("by_clock") and self.position < self.given:
+            self._timers.start_at(self._timer, self._first_run_ends())
+        else:
+            self._timers.start(self._timer, self._context.options.stall_timeout)
 
     def _is_drained(self, ended: Clip) -> bool:
         return ended.played == ended.size
@@ -135,61 +167,18 @@ class Player(Hearing):
         cut.cut()
 
     def _stop_audio(self) -> None:
+        if self.is_in("by_clock"):
+            self._play_part()
         self._timer.stop()
         self._runs.clear()
-        self.position, self.given = self.total, max(self.given, self.total)
+        self.position, self.given, self._ends = self.total, max(self.given, self.total), 0
         if not self._is_paused:
-            self._context.events.stop_audio(self.total)
+            self._events.stop_audio(self.total)
 
-    def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
-        message, data = audio
-        grown, may_pause = self._clip(message), self._context.options.barge_in_words
-        if may_pause and sum(each.size for each in self.clips.values()) + len(data) > limits.HELD_BYTES:
-            raise limits.exceeded(limits.HELD_BYTES, "bytes of audio that are kept to resume from")
-        self._queue(grown, message.id, data)
-        if may_pause:
-            grown.audio += data
-        grown.size, grown.per_second = grown.size + len(data), self._per_second
-        if self._timer.due == inf:
-            self._start_timer()
+    def kept_bytes(self) -> int:
+        return sum(len(each.audio) for each in self.clips.values())
 
-
-class ReportedPlayer(Player):
-    def played(self, mark: int) -> None:
-        if mark > self.total:
-            raise ArgumentValueError(f"mark {mark} is past the end of the audio so far, {self.total}")
-        if mark > self.position:  # Twilio returns every pending mark after a `clear`
-            self._advance(mark)
-            self._go_on()
-
-    def _start_timer(self) -> None:
-        self._timers.start(self._timer, self._context.options.stall_timeout)
-
-    def catch_up(self, _: None) -> None:
-        self.played(int(min(self.total, self.given)))
-        if self._has_speech():  # the application has stopped reading the audio
-            self.tell("AudioUnread")
-
-
-class RealtimePlayer(Player):
-    _as_of = 0.0  # the time at which `position` was played
-
-    def give(self, mark: int | None) -> None:
-        self._play_until_now()
-        super().give(mark)
-        if not self._has_speech():
-            self._go_on()
-
-    def fill(self, data: bytes, format: AudioFormat | None) -> None:
-        if self.position < self.given or not self._runs:
-            self._play_until_now()
-            self._go_on()
-        super().fill(data, format)
-
-    def resume(self) -> None:
-        if self._is_paused:
-            self._as_of = self._timers.now
-        super().resume()
+    # The clock.
 
     def _next_stop(self) -> int:
         """The end of the first run, or of as much of it as the application has."""
@@ -220,37 +209,51 @@ class RealtimePlayer(Player):
                 self._as_of += size / run.per_second
                 self._advance(self.position + size)
 
-    def _start_timer(self) -> None:
-        if self.position < self.given:
-            self._timers.start_at(self._timer, self._first_run_ends())
-        else:
-            self._timers.start(self._timer, self._context.options.stall_timeout)
-
-    def _stop_audio(self) -> None:
-        self._play_part()
-        super()._stop_audio()
-
-    def played_of(self, message: Spoken) -> Played:
+    def _played_of(self, message: Spoken) -> Played:
         """This must change nothing, so it works out the position without playing up to it."""
-        played, elapsed = super().played_of(message), max(self._timers.now - self._as_of, 0)
+        played, elapsed = super()._played_of(message), max(self._timers.now - self._as_of, 0)
         position = self.position
-        for run in self._runs:
+        for run in self._runs if self.is_in("by_clock") else ():
             seconds = min(max(min(run.end, self.given) - position, 0) / run.per_second, elapsed)
             position, elapsed = run.end, elapsed - seconds
             if run.clip and run.clip.message is message:
                 played = played._replace(seconds=played.seconds + seconds)
         return played
 
+    # Actions.
+
     def pass_on(self, audio: tuple[Spoken, bytes]) -> None:
-        if self.position < self.given or not self._runs:
+        message, data = audio
+        runs, timer, by_clock = self._runs, self._timer, self.is_in("by_clock")
+        if self.keeps_audio and self.kept_bytes() + len(data) > limits.HELD_BYTES:
+            raise limits.exceeded(limits.HELD_BYTES, "bytes of audio that are kept to resume from")
+        # Nearly every chunk comes while earlier audio is playing, and then the clock need not be read.
+        is_playing = self._timers.now < timer.due < inf and self.position < self.given
+        if by_clock and not is_playing and (self.position < self.given or not runs):
             self._play_until_now()
-            super().pass_on(audio)
+        grown = self.clips.get(message) or self._clip(message)
+        self._queue(grown, message.id, data)
+        grown.size, grown.per_second = grown.size + len(data), self._per_second
+        if self.keeps_audio:
+            grown.audio += data
+        if by_clock and is_playing:
+            if self.given == inf:
+                timer.due = self._as_of + (runs[0].end - self.position) / runs[0].per_second
+        elif timer.due == inf or (by_clock and self.position < self.given):
             self._start_timer()
-        else:  # more audio does not put off the wait for the application
-            super().pass_on(audio)
 
     def catch_up(self, _: None) -> None:
         if self.position >= self.given:  # the application has stopped reading the audio
             self.tell("AudioUnread")
         self._play_until_now()
         self._go_on()
+
+    def await_marks(self, _: None) -> None:
+        if self._has_speech():
+            self._start_timer()
+
+    def give_up_on_marks(self, _: None) -> None:
+        self.tell("AudioUnread")
+        if self._context.options.playback == "auto":
+            self._as_of = self._timers.now
+            self.fire(hearing.MARKS_STOPPED)
