@@ -1,6 +1,6 @@
 """What a `Conversation` tells the application."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from operator import add
 from typing import Any, Literal
 
@@ -57,7 +57,7 @@ class ToolCallCancelled:
     call_id: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, init=False)
 class Audio:
     """A chunk to play after all before it.
 
@@ -70,6 +70,18 @@ class Audio:
     mark: int
     message_id: int
     format: AudioFormat
+
+    # Every chunk makes one of these, and a frozen dataclass's own `__init__` takes twice as long.
+    def __init__(self, data: bytes, mark: int, message_id: int, format: AudioFormat) -> None:
+        _set_data(self, data)
+        _set_mark(self, mark)
+        _set_message_id(self, message_id)
+        _set_format(self, format)
+
+
+_set_data, _set_mark, _set_message_id, _set_format = (
+    vars(Audio)[each.name].__set__ for each in fields(Audio)
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,6 +21,7 @@ REPLY_BEGAN = Event("reply_began")  # the reply that it drew, and no other
 PRESUMED_OURS = Event("presumed_ours")  # that reply names no request, so it is only presumed to be this one's
 NAMED_OURS = Event("named_ours")
 REFUSAL_TIMEOUT = Event("refusal_timeout")
+BATCH_OVER = Event("batch_over")
 FINISHED = Event("finished")
 STILL_PLAYING = Event("still_playing")  # it ended whole, and its audio has yet to be heard
 HEARD = Event("heard")
@@ -168,9 +169,10 @@ class AnnouncerChart(Chart):
             presumed = State()
             refusable = State()
 
-            presumed_ours = presumed.from_(named, presumed, refusable, on="stop_timer")
-            named_ours = named.from_(presumed, refusable, on="stop_timer") | stay(named)
-            play = named.from_(presumed, refusable, on="stop_timer") | stay(named)
+            presumed_ours = named.to(presumed) | stay(presumed, refusable)
+            named_ours = refusable.to(named, on="stop_timer") | stay(named, presumed)
+            refused = named.from_(presumed, refusable, on="stop_timer") | stay(named)
+            batch_over = named.from_(presumed, refusable, on="stop_timer") | stay(named)
             finished = presumed.to(refusable, cond=all_of("telling"), on="start_timer") | stay(
                 named, presumed, refusable
             )

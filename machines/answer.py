@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay, tell, then
+from .runtime.declaring import Chart, Event, never, stay, tell
 
 SPEECH = Event("speech")  # where the server answers speech by itself
 OTHERS_ASKED = Event("others_asked")  # other code has sent text or a result, and may request its reply
@@ -36,7 +36,7 @@ class AnswerChart(Chart):
     called_off = State()
 
     speech = expected.from_(settled, expected, called_off, on="start") | stay(owed, postponed, on="start")
-    others_asked = stay(settled, expected, owed, postponed, called_off, on=then(SPEECH))
+    others_asked = expected.from_(settled, expected, on="start") | stay(owed, postponed, called_off)
     asked = owed.from_(settled, expected, owed, postponed, called_off, on="start")
     requested = postponed.to(owed) | stay(settled, expected, owed, called_off)
     put_off = postponed.from_(expected, owed) | stay(settled, postponed, called_off)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay, then
+from .runtime.declaring import Chart, Event, never, stay
 
 GENERATION_OVER = Event("generation_over")
 RESUMED = Event("resumed")
@@ -44,10 +44,8 @@ class ClipChart(Chart):
         | awaiting_text.to(unheard, on="cut_by_rate")
         | never(playing_out, broken_off, awaiting_truncation)
     )
-    broke_off = (
-        broken_off.from_(arriving, complete, on="shorten")
-        | stay(awaiting_text, on=then(ENDED))
-        | never(playing_out, broken_off, awaiting_truncation)
+    broke_off = broken_off.from_(arriving, complete, on="shorten") | never(
+        playing_out, broken_off, awaiting_truncation, awaiting_text
     )
     drained = (
         playing_out.to(heard, on="report_heard")

@@ -47,11 +47,11 @@ class HearingChart(Chart):
             reply_began = no_reply.to(generating) | stay(generating, generated) | never(stopped, cut)
             audio = (
                 generated.to(generating, on="resume_clips")
-                | stopped.to(cut, on="report_cut")
+                | stopped.to(cut, on="cut_after_all")
                 | stay(no_reply, generating, cut)
             )
-            started = stopped.to(cut, on="report_cut") | stay(no_reply, generating, generated, cut)
-            audio_promised = stopped.to(cut, on="report_cut") | stay(no_reply, generating, generated, cut)
+            started = stopped.to(cut, on="cut_after_all") | stay(no_reply, generating, generated, cut)
+            audio_promised = stopped.to(cut, on="cut_after_all") | stay(no_reply, generating, generated, cut)
             generation_over = generating.to(generated, on="complete_clips") | stay(
                 no_reply, generated, stopped, cut
             )

@@ -5,14 +5,15 @@ from .runtime.declaring import Chart, Event, all_of, never, stay
 SPEECH_MARKED = Event("speech_marked")  # without an id
 SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_STARTED = Event("speech_started")
-SPEECH_JOINED = Event("speech_joined")  # in a cascade: a second person begins while the first goes on
+SPEECH_JOINED = Event(
+    "speech_joined"
+)  # for a stateless model: a second person begins while the first goes on
 SPEECH_RESUMED = Event("speech_resumed")  # under the same id, before its final text
 SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
 COMMITTED = Event("committed")
 NEW_USER_ITEM = Event("new_user_item")
 NEW_USER_TEXT = Event("new_user_text")  # with no id, and no utterance open for it
-MORE_USER_TEXT = Event("more_user_text")  # new words for an utterance that is sealed
 NEW_REPLY_ITEM = Event("new_reply_item")
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")
@@ -51,9 +52,6 @@ class ItemsChart(Chart):
             )
             speech_joined = stay(speaking, on=["keep_speaking", "open_speech"]) | never(
                 none, suspected, speaking_unnamed, stopped_unnamed, stopped
-            )
-            more_user_text = stay(
-                none, suspected, speaking_unnamed, speaking, stopped_unnamed, stopped, on="open_continuation"
             )
             speech_resumed = stopped.to(speaking, on="resume_speech") | stay(
                 none, suspected, speaking_unnamed, speaking, stopped_unnamed

@@ -17,6 +17,7 @@ REPLY_BEGAN = Event("reply_began")
 SOCKET_GONE = Event("socket_gone")
 REQUEST_MADE = Event("request_made")  # an announcement's too
 OTHER_CAUSE = Event("other_cause")  # speech or other code may draw the next response
+CALLED_OFF = Event("called_off")  # a request that is refused was no longer wanted
 NAMED_REPLY = Event("named_reply")  # its metadata names a request of ours
 UNNAMED_REPLY = Event("unnamed_reply")
 
@@ -70,6 +71,7 @@ class RequesterChart(Chart):
 
             request_made = next_is_ours.from_(unknown, presumed) | stay(next_is_ours, names_requests)
             other_cause = next_is_ours.to(unknown) | stay(unknown, presumed, names_requests)
+            called_off = presumed.to(unknown) | stay(unknown, next_is_ours, names_requests)
             busy = next_is_ours.to(unknown) | stay(unknown, presumed, names_requests)
             named_reply = names_requests.from_(unknown, next_is_ours, presumed) | stay(names_requests)
             unnamed_reply = (

@@ -98,8 +98,10 @@ class ToolCallChart(Chart):
                 | stay(answered, spoken_over)
                 | never(open, blocking, finished)
             )
-            given_up = finished.from_(answered, spoken_over, replying, on="forget_answer") | never(
-                open, blocking, finished
+            given_up = (
+                answered.to(finished, on="forget_answer")
+                | stay(spoken_over, replying)
+                | never(open, blocking, finished)
             )
             reply_timeout = finished.from_(answered, spoken_over, on=_INSTEAD) | never(
                 open, blocking, replying, finished

@@ -11,7 +11,7 @@ TENTATIVE = Event("tentative")  # a final text, while we wait to see whether the
 NO_TRANSCRIPT = Event("no_transcript")
 EXTERNAL_TRANSCRIPT = Event("external_transcript")
 NO_EXTERNAL_TRANSCRIPT = Event("no_external_transcript")
-ALLOW_LATE_TEXT = Event("allow_late_text")  # in a cascade
+ALLOW_LATE_TEXT = Event("allow_late_text")  # for a stateless model
 OVERDUE = Event("overdue")
 ANSWER_BEGAN = Event("answer_began")  # a reply that was given this text has given audio or a tool call
 DISCARD = Event("discard")
@@ -34,9 +34,9 @@ class UtteranceChart(Chart):
     It waits for the provider's transcriber, an external one, or both, and the external one wins. The
     wait has a deadline, which counts from the end of its turn: it rests while the user speaks and
     while the reply is under way. The provider may move it once, when it first says where it belongs.
-    During the wait before an answer, a final text is `revisable`. In a cascade, a draft that has timed out
-    is `late`: it is answered, but its final text may replace it until that answer begins. Speech that is
-    `discarded` stays open, so that its text is not taken for new speech.
+    During the wait before an answer, a final text is `revisable`. For a stateless model, a draft that has
+    timed out is `late`: it is answered, but its final text may replace it until that answer begins. Speech
+    that is `discarded` stays open, so that its text is not taken for new speech.
     """
 
     class utterance(State.Parallel):

@@ -1,18 +1,30 @@
 """A conversation on a fake clock, with its provider's side played by hand."""
 
 import json
+from types import MappingProxyType
 
 from turnkeeper import Conversation, MessageCommitted
 from turnkeeper.testing import FakeClock
 from turnkeeper.wire import wire_for
 
+BARE = {
+    "playback": None,
+    "barge_in_words": 0,
+    "answer_after": 0,
+    "portable_prompts": False,
+    "failure_events": False,
+}
+"""Turns off what most tests are not about, so that a reply needs no audio and each message stands apart."""
+
 
 class Rig:
     """Has each method of the wire, which it feeds to the conversation, and each of the conversation."""
 
+    options = BARE
+
     def __init__(self, provider, wire=None, **options):
         self.provider, self.clock = provider, FakeClock()
-        self.conversation = Conversation(provider, clock=self.clock, **options)
+        self.conversation = Conversation(provider, clock=self.clock, **self.options | options)
         self.wire = wire or wire_for(provider)
         self._frames, self._events = [], []
 
@@ -85,6 +97,23 @@ class Rig:
     @property
     def lines(self):
         return [brief(message) for message in self.conversation.history]
+
+
+class DefaultRig(Rig):
+    """With no options but those that the test gives."""
+
+    options = MappingProxyType({})
+
+    def speaks(self, text, seconds, *, ends=True):
+        self.reply_starts(self.request) if self.provider != "gemini" else None
+        self.says(text)
+        if seconds:
+            self.audio(bytes(round(seconds * 24_000) * 2))
+        if ends:
+            self.reply_ends()
+
+    def said(self, role):
+        return [each.text for each in self.history if each.role == role]
 
 
 def brief(message):

@@ -6,11 +6,12 @@ from types import SimpleNamespace
 
 import beside_guide
 import pytest
-from pages import load
+from pages import load, samples
 from rig import Rig
 from small_agents import Agent, later
 
-from turnkeeper import Audio, StopAudio, stay_attached
+from turnkeeper import Audio, Conversation, StopAudio, stay_attached
+from turnkeeper.testing import FakeProvider
 
 pytestmark = pytest.mark.structure
 LONG = "We are open from nine until five on every day but Sunday."
@@ -185,3 +186,37 @@ def test_take_turns_naturally(at_last, requests):
         code.on_tool_call(call.conversation, "c1", bytes(4_800))
         call.wait(2)
         assert call.lines == ["u:Four, two.", "a:Thanks.", "a:One moment."]
+
+
+@pytest.mark.parametrize("name", ["gemini", "openai", "xai", "gpt-live"])
+def test_the_first_example_is_right_with_no_options_through_a_barge_in(name, capsys):
+    page, fake = load("getting-started"), FakeProvider(name, strict=name in ("gemini", "openai"))
+    assert "Conversation(provider)\n" in samples("getting-started")[0]
+    whole = "We have soup, a pie of the day, grilled fish, two salads and three kinds of cake."
+    fake.model.replies(whole, to="menu")
+    fake.model.replies("Carrot and lemon.", to="cake")
+    made = []
+
+    def noted(provider):
+        made.append(Conversation(provider))
+        return made[-1]
+
+    page["Conversation"] = noted
+    connect = {
+        "gemini": page["connect_gemini"],
+        "openai": page["connect_openai"],
+        "xai": page["connect_openai"],
+        "gpt-live": lambda handle: page["connect_live"](made[0], handle),
+    }[name]
+
+    async def script():
+        await fake.caller.says("What is on the menu?")
+        await fake.caller.breaks_in("Sorry to stop you, but which cake is there?", after=2)
+        await fake.caller.listens()
+        await asyncio.sleep(5)
+
+    fake.run(lambda: page["agent"](name, connect, fake.caller, None), script)
+    stored = [line.partition(" ")[2] for line in capsys.readouterr().out.splitlines()]
+    assert stored[::2] == ["What is on the menu?", "Sorry to stop you, but which cake is there?"]
+    assert stored[1::2] == fake.caller.heard
+    assert (stored[1][:12], "kinds" in stored[1]) == ("We have soup", False)

@@ -57,13 +57,13 @@ class EventBuffer:
     def has_room_for(self, audio: bytes) -> bool:
         return self.audio_bytes + len(audio) <= limits.UNDRAINED_AUDIO_BYTES
 
-    def play(self, audio: Audio, now: float) -> None:
-        if self.audio_bytes + len(audio.data) > self._sweep_at:
+    def play(self, audio: Audio, size: int, now: float) -> None:
+        if self.audio_bytes + size > self._sweep_at:
             self.drop_played_audio(now)
             if not self.has_room_for(audio.data):
                 raise limits.exceeded(limits.UNDRAINED_AUDIO_BYTES, "bytes of undrained audio; call events()")
             self._sweep_at = min(self.audio_bytes + _BYTES_BETWEEN_SWEEPS, limits.UNDRAINED_AUDIO_BYTES)
-        self.audio_bytes += len(audio.data)
+        self.audio_bytes += size
         self.items.append(audio)
 
     def drop_played_audio(self, now: float) -> None:

@@ -212,7 +212,7 @@ class Hold(Part, chart=hold.HoldChart):
         """The user has stopped again, or a final text has come that no voice detection led up to."""
         self._stopped_at = self._timers.now
         self._wait_ends = self._wait_ends if at_least_as_long else -inf
-        if self.endpointing.reads_words:
+        if self.endpointing.reads_words and not (at_least_as_long and self.is_in("waiting")):
             self.fire(hold.STOP_TO_WEIGH)
         else:
             self.fire(hold.WAIT_SET, max(self.endpointing.seconds, self._wait_ends - self._timers.now))

@@ -11,7 +11,7 @@ _DUE = ("due", "overdue", "wanted", "worded", "blank")
 def status_of(context: Context, delivery: Delivery, generation: Generation, follows_audio: bool) -> Status:
     states = set(delivery.states)
     quiet, connected = "quiet" in states, "connected" in states
-    under_way = "idle" not in states and not (context.traits.loses_ends and generation.is_whole())
+    under_way = "idle" not in states and not (context.traits.loses_ends and generation.is_in("generated"))
     due = not states.isdisjoint(_DUE) or {"in_flight", "idle"} <= states
     if "paused" in states:
         return Status("listening", "quiet" if quiet else "speaking", connected)

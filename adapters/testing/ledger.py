@@ -43,6 +43,7 @@ class Ledger:
         self._asked_at = 0.0
         self.for_next_session: set[str] = set()
         """What has been typed since a renewal."""
+        self._was_for_next_session: set[str] = set()
         self._is_cascade = world.scenario.provider == "cascade"
         self._before_result: dict[Said, int] | None = None  # each reply's length when the last result came
         self._excused_through = 0  # of `world.said`: the user's messages before this need no answer
@@ -93,6 +94,7 @@ class Ledger:
 
     def reconnected(self, *, carries_on: bool) -> None:
         self.disturbed()
+        self._was_for_next_session |= self.for_next_session
         if carries_on or self._is_cascade:
             self._is_unrequested |= self._is_awaited
             self._must_request = not self._is_answered()
@@ -113,6 +115,11 @@ class Ledger:
         )
         self._is_awaited &= kind != "response.done"
         if kind == "error":
+            self._announcing = (
+                None
+                if "active" in json.dumps(event) and "cancel" not in json.dumps(event)
+                else self._announcing
+            )
             self._is_unrequested, self._retries = True, 0
         elif kind in ("response.mcp_call.completed", "response.mcp_call.failed"):
             self._has_cause()
@@ -152,11 +159,13 @@ class Ledger:
         in_flight = [each for each in notifications if each.waiting_for == ("announcement",)]
         written = json.dumps(frame["messages"][-1] if "messages" in frame else frame)
         if in_flight and json.dumps("\n\n".join(each.text for each in in_flight))[1:-1] in written:
-            self._announced = in_flight
+            self._announced, self._announcing = in_flight, None
             return in_flight
         if (
             frame.get("type") == "response.create"
             and "response" in frame
+            and self._announcing
+            is None  # unless that request was refused, a second one is for something else
             and in_flight == (self._announced or None)
         ):
             self._announcing = frame["event_id"]
@@ -216,6 +225,9 @@ class Ledger:
                         yield f"{message.text!r} was typed after renew, but is in the old session's prompt"
                     continue
                 if self._world.is_backchannel(message):  # which no prompt ends with
+                    continue
+                # A message that no reply has seen is moved to the end, past later ones that were answered.
+                if message.text in self._was_for_next_session and message.text in messages[-1]["content"]:
                     continue
                 if message.text not in rest:
                     yield f"the prompt lacks {message.text!r}, or has it out of order"

@@ -72,7 +72,7 @@ def _read(provider: Provider, event: Any) -> list[terms.Signal | terms.SendFrame
 
 def _play(provider: type[Provider] | Provider, events: Iterable[Any]) -> list[Message]:
     first, second, clock = _new(provider), _new(provider), FakeClock()
-    conversation = Conversation(copy.deepcopy(provider), clock=clock, playback="realtime")
+    conversation = Conversation(copy.deepcopy(provider), clock=clock)
     for number, event in enumerate(events, 1):
         try:
             signals = _read(first, given := copy.deepcopy(event))

@@ -79,7 +79,7 @@ class SimulatedCall:
         world.playback = source if given.playback == "auto" else given.playback
         if scenario.provider == "cascade" and world.playback:
             world.holds, world.waits = given.barge_in_words != 0, given.answer_after != 0
-        self._ledger = Ledger(world, options.get("max_attempts", 2), options.get("reply_timeout", 10))
+        self._ledger = Ledger(world, given.max_attempts, given.reply_timeout)
         conversation.world, conversation.ledger = world, self._ledger
         self.conversation: Conversation = conversation
         """The current one: the act "move" replaces it."""

@@ -19,8 +19,10 @@ from .documented import ManagerModel, QueueModel
 from .hearing import HearingModel
 from .history import HistoryModel
 from .holding import HoldingModel
+from .late_text import LateTextModel
 from .model import BaseModel
 from .sessions import GoodbyeModel, ReplaysModel, ResultsModel
+from .settings import SettingsModel
 from .whole.moves import DuplexModel, WholeModel
 
 _WALK = 100
@@ -44,10 +46,15 @@ class Scope:
         return self.build(*[random.Random(0)] * bool(self.walks)).checks
 
 
-def _whole(provider: str, walks: int, only: str = "") -> Scope:
+def _walked(name: str, model: Callable[..., BaseModel], walks: int, only: str = "") -> Scope:
+    """The walks make `only` the moves that begin with one of these."""
     bounds = f"{walks} walks of {_WALK} moves; {only or 'every input and option'}"
+    return Scope(name, bounds, partial(model, tuple(only.split(", "))), walks)
+
+
+def _whole(provider: str, walks: int, only: str = "") -> Scope:
     model = DuplexModel if provider == "gpt-live" else WholeModel
-    return Scope(f"whole call, {provider}", bounds, partial(model, provider, tuple(only.split(", "))), walks)
+    return _walked(f"whole call, {provider}", partial(model, provider), walks, only)
 
 
 def _delivery(provider: str, notifications: int, attempts: int, features: str) -> Scope:
@@ -85,7 +92,24 @@ SCOPES = (
     _whole("cascade", 20, "wait, hear, start, say text, call tool"),
     _whole("gemini", 40, "notify normal, speech, suspect, interrupt, wait"),
     _whole("openai", 40, "notify filler, call, answer, start, end, speech, interrupt, wait"),
-    Scope("held replies", f"250 walks of {_WALK} moves; coughs, backchannels and waits", HoldingModel, 250),
+    _whole("gemini", 40, "start_thinking, say text, generate, next_message, interrupt, end, wait"),
+    _whole("gemini", 40, "start, say, play, generate, type, interrupt, end, drop, connect, wait"),
+    _whole("openai", 30, "renew, leave, connect, speech, start, call, end, wait"),
+    _walked("held replies", HoldingModel, 220),
+    _walked(
+        "held replies",
+        HoldingModel,
+        60,
+        "moment, wait, starts, stops, type, say, tool_round, end",
+    ),
+    Scope("late text", f"150 walks of {_WALK} moves; no options, two speakers", LateTextModel, 150),
+    _walked("session settings", SettingsModel, 300),
+    _walked(
+        "session settings",
+        SettingsModel,
+        400,
+        "notify, record, start, audio, end, moment, wait, refuse, close, play, type, interrupt",
+    ),
     Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
     Scope("queue", "3 queued", partial(QueueModel, False)),
     Scope("queue", "3 queued; message_truncation", partial(QueueModel, True)),

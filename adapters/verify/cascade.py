@@ -18,7 +18,8 @@ class CascadeModel(ConversationModel):
         options = (
             {"playback": "realtime", "audio_format": AudioFormat("pcmu", 1)} if "playback" in features else {}
         )
-        super().__init__("cascade", features, max_attempts=max_attempts, **options)
+        unheld = {"barge_in_words": 0, "answer_after": 0, "portable_prompts": False}
+        super().__init__("cascade", features, max_attempts=max_attempts, **unheld | options)
         self.speaking = self.voiced = self.in_doubt = self.has_failed = False
         self.request: Any = None  # under way
         self.unfinished_speech = False
@@ -29,7 +30,7 @@ class CascadeModel(ConversationModel):
     def key(self) -> Hashable:
         router, timers = self.core.router, self.timers()
         placement: Any = router.placement
-        lasts = [router.history.last_said()]
+        lasts = [router.history.last_said(), *list(router.history.committed)[-1:]]
         machines: list[Any] = [*self.floor(), router.announcer, router.prompter, router.requester, placement]
         machines += [router.response, router.voice, *router.tools.open.values(), *router.tools.answered]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]

@@ -65,7 +65,8 @@ class HearingModel(ConversationModel):
         machines.append(generation := core.router.generation)
         audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
         return (
-            self.has_ids or (self.chunks, max(audio_ends - self.now, -1), generation.new_audio),
+            self.has_ids
+            or (self.chunks, max(round(audio_ends - self.now, 6), -2 * STEP), generation.new_audio),
             tuple(each and (each.configuration, timers.get(each)) for each in machines),
             tuple(
                 (each.tells, each.written, each.voiced, each.heard, each.stage, each.cut)
@@ -207,8 +208,8 @@ class HearingModel(ConversationModel):
 
     def wait(self) -> None:
         if "stalls" in self.features:
-            while self._unheard():
-                self._hear()
+            if self._unheard():  # a player that stays silent is cut at its last mark
+                self._cut()
             self._reply_is_over("whole" if self.reply and self.reply.stage == "generated" else "broken")
         elif self.source != "reported" and self._unheard():
             self._hear()

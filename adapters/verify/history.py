@@ -7,6 +7,7 @@ from typing import Any
 from ..conversation.history.detector import SIGNAL_LAG
 from ..conversation.history.slots import Slot, Utterance
 from ..events import Message, MessageCommitted
+from ..machines.answer import ANSWERED
 from .model import ConversationModel
 from .properties import KEPT, ORDER, RANK, SEALED_ONCE, SLOTS_SEAL
 
@@ -111,6 +112,9 @@ class HistoryModel(ConversationModel):
     # The checks.
 
     def observe(self) -> None:
+        self.core.router.answer.fire(
+            ANSWERED
+        )  # so that no debt draws a request, which is not this model's subject
         events, history, before = self.conversation.events(), self.conversation.history, self.before
         commits = [event.message for event in events if type(event) is MessageCommitted]
         now = [*commits, *history]
@@ -267,7 +271,8 @@ class HistoryModel(ConversationModel):
             self.feed(self.wire.says(delta))
 
     def restate(self) -> None:
-        self._reply_event("done", text=self._new("a", self.reply, due=True, replaces=True))
+        """A whole text that is shorter than its deltas would not replace those of a cut reply."""
+        self._reply_event("done", text=self._new("a" * 2_000, self.reply, due=True, replaces=True))
 
     def seed(self) -> None:
         content = [{"type": "output_text", "text": self._new("a", self.new_number(), due=True)}]

@@ -4,10 +4,12 @@ Each sample of its audio is a new number, so the speaker can tell just what it i
 """
 
 import json
+import math
 import random
 import re
 from array import array
 from collections import deque
+from functools import partial
 from typing import Any
 
 from ..audio import AudioFormat
@@ -18,14 +20,15 @@ from .properties import ANSWERED, IN_ORDER, NO_TRACE, NOTIFICATIONS_END, SLOTS_S
 
 _RATE, _WORD, _MOMENT = 8, 6, 0.25  # samples a second, samples a word, and seconds
 _CHOICES: dict[str, list[Any]] = {
-    "playback": ["reported", "realtime"],
-    "barge_in_words": [0, 1, 1, 2],
+    "playback": ["auto", "reported", "realtime"],
+    "barge_in_words": [None, None, 0, 1, 2],
     "barge_in_after": [0, 0, 2 * _MOMENT],
-    "answer_after": [0, 2 * _MOMENT, STEP],
+    "answer_after": [None, None, 0, 2 * _MOMENT, STEP],
     "resume_after": [_MOMENT, 1],
     "captions": ["generated", "heard"],
     "portable_prompts": [False, True],
 }
+_MOST_SOUNDS = 3  # after which only words hold a reply
 _TEXTS = {"blank": "", "hum": "Mm-hm."}
 
 
@@ -33,7 +36,7 @@ class HoldingModel(ConversationModel):
     checks = (IN_ORDER, NO_TRACE, ANSWERED, SLOTS_SEAL, NOTIFICATIONS_END)
     quiet = ("wait",)
 
-    def __init__(self, chance: random.Random) -> None:
+    def __init__(self, only: tuple[str, ...], chance: random.Random) -> None:
         options = {name: chance.choice(values) for name, values in _CHOICES.items()}
         format = AudioFormat("pcm16", _RATE)
         super().__init__(
@@ -41,10 +44,13 @@ class HoldingModel(ConversationModel):
         )
         self.options, self.item, self.text = self.core.options, "", ""
         self.speaking = self.is_stopped = False
+        self._only = only
         self.waits_until = self.speech_began = 0.0
+        self.speech_ends = math.inf
+        """When speech with no end is taken to have stopped."""
         self.request: str | None = None
         self.words: list[str] = []  # of the reply under way
-        self.samples = self.mark = self.reply_number = 0
+        self.samples = self.mark = self.reply_number = self.sounds = 0
         self.first_sample: dict[str, int] = {}  # by word
         self.word_of: dict[int, str] = {}  # by sample
         self.buffer = deque[int]()
@@ -64,8 +70,11 @@ class HoldingModel(ConversationModel):
         return next((each.name for each, is_left in left.items() if is_left), None)
 
     def moves(self) -> list[str]:
+        return [move for move in self._all_moves() if move.startswith(self._only)]
+
+    def _all_moves(self) -> list[str]:
         moves = ["wait", *["moment"] * 4, "type", "interrupt", "drop", "move", "stops 0", "stops 3"]
-        moves += ["stops"] * 3 if self.speaking else ["starts", "starts", "starts again"]
+        moves += ["stops"] * 3 if self.speaking else ["starts", "starts", "starts again", "stops_again"]
         moves += [f"hear {kind} {mode}" for kind in (*_TEXTS, "word") for mode in ("final", "draft")]
         moves += [
             "hear same final",
@@ -76,9 +85,14 @@ class HoldingModel(ConversationModel):
         ]
         moves += ["notify normal", "notify high"] * (not self.conversation.notifications)
         moves += ["answer"] * bool(self.calls)
-        return moves + [*["say"] * 6, "call", "end completed", "end completed", "end failed"] * bool(
-            self.request
-        )
+        return moves + [
+            *["say"] * 6,
+            "call",
+            "tool_round",
+            "end completed",
+            "end completed",
+            "end failed",
+        ] * bool(self.request)
 
     # The checks.
 
@@ -89,7 +103,7 @@ class HoldingModel(ConversationModel):
         for frame in frames:
             self.request, self.words = frame.get("id"), []
             if self.request:
-                self.is_stopped = False
+                self.is_stopped, self.sounds = False, 0
                 self.wire.reply_starts(frame)
                 self._check_prompt(frame["messages"])
 
@@ -99,6 +113,7 @@ class HoldingModel(ConversationModel):
     def _check_output(self, what: str, reply: str) -> None:
         """A reply that has yet to begin, or has been stopped, must stay silent for the user."""
         is_silent = reply not in self.last_given and not self.buffer
+        is_silent &= self.sounds <= _MOST_SOUNDS and self.now < self.speech_ends
         NO_TRACE.require(not (is_silent and self.speaking), f"{what} came while the user speaks")
         NO_TRACE.require(not (is_silent and self.now < self.waits_until), f"{what} came during the wait")
 
@@ -201,21 +216,30 @@ class HoldingModel(ConversationModel):
 
     def starts(self, again: str = "") -> None:
         self.speaking, self.item = True, (again and self.item) or f"speech{self.new_number()}"
-        self.speech_began = self.now
+        self.speech_began, self.sounds = self.now, self.sounds + 1
+        self.speech_ends = math.inf
         self.feed([{"type": "user_started", "item": self.item}])
 
     def stops(self, wait: str = "") -> None:
         if not (wait or self.speaking):
             return
         is_playing = not self.speaking and (self.buffer or (self.request and self.words))
-        seconds = float(wait) if wait else self.options.answer_after
+        usual = self.options.answer_after
+        seconds = float(wait) if wait else 0 if usual is None or callable(usual) else usual
         self.speaking, self.waits_until = False, 0 if is_playing or self._is_urgent() else self.now + seconds
         self.feed([{"type": "user_stopped", "wait": seconds if wait else None}])
+
+    def stops_again(self) -> None:
+        self.waits_until = 0
+        self.feed([{"type": "user_stopped"}])
 
     def hear(self, kind: str, mode: str) -> None:
         self.text = self.text.upper() if kind == "same" else _TEXTS.get(kind, f"u{self.new_number()}.")
         if mode == "unnamed" and kind == "word" and not self.item:  # so that nothing can revise it
             self.unanswered.add(self.text)
+        self.sounds += not self.speaking
+        if self.speaking and mode in ("draft", "delta", "preview"):
+            self.speech_ends = min(self.speech_ends, self.now + 5)
         item = None if mode == "unnamed" else self.item or None
         self.feed(self.wire.transcribes(self.text, "final" if mode == "unnamed" else mode, item))
 
@@ -236,6 +260,13 @@ class HoldingModel(ConversationModel):
 
     def call(self) -> None:
         self.feed(self.wire.calls(self._name("c", self.new_number())))
+
+    def tool_round(self) -> None:
+        """The next reply is requested while the words before the call are still playing."""
+        for step in (self.say, self.say, self.call, partial(self.end, "completed"), self.observe):
+            step()
+        if self.calls:
+            self.answer()
 
     def end(self, outcome: str) -> None:
         self.request = None

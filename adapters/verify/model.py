@@ -1,9 +1,12 @@
 """What the models share. Each drives the public methods, so the charts are composed as they run."""
 
+import math
 from collections.abc import Hashable
 from typing import Any, ClassVar
 
 from ..conversation.conversation import Conversation, core_of
+from ..conversation.history.notes import ToolNote
+from ..machines.requester import NAMED_REPLY
 from ..machines.runtime.explorer import ViolationError
 from ..machines.session import SERVER_EVENT
 from ..providers.base import Wire
@@ -50,6 +53,9 @@ class ConversationModel(BaseModel):
     """Moves are server events, public methods and the passing of time. Only keys look inside."""
 
     held = False
+    options_off: ClassVar[dict[str, Any]] = {"playback": None}
+    """An exhaustive model follows audio only if that is its subject. The random walks draw the default too.
+    """
 
     def __init__(self, provider: str, features: frozenset[str], **options: Any) -> None:
         self.features, self._numbers = features, 0
@@ -61,10 +67,14 @@ class ConversationModel(BaseModel):
             "reply_timeout": STEP,
             "stall_timeout": STEP * self.stall_steps,
         }
-        self.conversation = Conversation(provider, clock=lambda: self.now, **timeouts | options)
+        self.conversation = Conversation(
+            provider, clock=lambda: self.now, **timeouts | self.options_off | options
+        )
         self.core = core_of(self.conversation)
         self.has_ids = provider != "gemini"
         self.wire: Any = wire_for(provider)
+        if self.core.router.requester and "unnamed replies" not in features:
+            self.core.router.requester.fire(NAMED_REPLY)
 
     def floor(self) -> list[Any]:
         """The charts that say who may speak. Whether the server was heard from matters to no move here."""
@@ -77,12 +87,13 @@ class ConversationModel(BaseModel):
         router = self.core.router
         answer, debts = router.answer, router.debts
         owed = None if answer.is_in("settled") else (answer.attempts, bool(debts.results()))
-        return (
-            owed,
-            bool(debts.questions()),
-            router.is_unanswered(),
-            self.has_ids and router.history.has_transcripts(),
+        unpaid = debts.unpaid()
+        kinds = frozenset(
+            (isinstance(each.subject, ToolNote), each.asked_after == math.inf, each.subject in unpaid)
+            for each in debts
+            if isinstance(each.subject, ToolNote) or each.subject.text
         )
+        return owed, kinds, router.is_unanswered(), self.has_ids and router.history.has_transcripts()
 
     def new_number(self) -> int:
         self._numbers += 1
@@ -112,6 +123,6 @@ class ConversationModel(BaseModel):
         found: dict[object, frozenset[tuple[str, float]]] = {}
         for timer in self.core.timers.running():
             found[timer.machine] = found.get(timer.machine, frozenset()) | {
-                (timer.event, timer.due - self.now)
+                (timer.event, round(timer.due - self.now, 6))
             }
         return found

@@ -69,7 +69,7 @@ async def answer(provider, connect, sound, page, clinic):
         conversation.condense(await clinic.summarise(conversation.chat_messages()), through=through)
         call.renew()
 
-    conversation = Conversation(provider, playback="realtime", captions="heard", status_events=True)
+    conversation = Conversation(provider, captions="heard", status_events=True)
     conversation.add_context(clinic.last_call)
     conversation.notify(DISCLAIMER, audio=clinic.disclaimer, interruptible=False)
     conversation.notify("Greet the caller, and ask how they have been since their last call.", max_attempts=1)

@@ -1,6 +1,6 @@
 """Deepgram's Voice Agent as a provider, from the types in deepgram-sdk. It has not met the real service.
 
-conversation = Conversation(Deepgram, playback="realtime")
+conversation = Conversation(Deepgram)
 async with stay_attached(conversation, connect) as call: ...
 """
 

@@ -21,7 +21,7 @@ def store(database, event):
 
 async def keep_history(connection, transcribe, database, sound):
     database.execute("CREATE TABLE IF NOT EXISTS messages (role TEXT, text TEXT, interrupted INTEGER)")
-    conversation = turnkeeper.Conversation("openai", external_stt=True, max_history=0, playback="realtime")
+    conversation = turnkeeper.Conversation("openai", external_stt=True, max_history=0)
     recognising, start_ms = set(), 0
 
     async def recognise(turn_id, start_ms, end_ms):

@@ -36,7 +36,7 @@ async def main(model, sound):
             model=model, config={**CONFIG, "session_resumption": {"handle": handle}}
         )
 
-    conversation = turnkeeper.Conversation("gemini", playback="realtime")
+    conversation = turnkeeper.Conversation("gemini")
     async with turnkeeper.stay_attached(conversation, connect) as call, asyncio.TaskGroup() as tasks:
         sending = tasks.create_task(send_audio(sound, call))
         async for event in call:

@@ -26,8 +26,6 @@ from turnkeeper import (
 INSTRUCTIONS = "You are a voice assistant. Answer in one or two short sentences, with no lists."
 SECONDS = {"type": "object", "properties": {"seconds": {"type": "number"}}, "required": ["seconds"]}
 TOOLS = [{"type": "function", "function": {"name": "set_timer", "parameters": SECONDS}}]
-# The detector's own 0.2 s of silence and `answer_after` add up to the wait at the end of a turn.
-TAKING_TURNS = {"barge_in_words": 1, "answer_after": 0.3, "portable_prompts": True, "failure_events": True}
 PATIENCE = {"seal_timeout": 10, "reply_timeout": 30, "resume_after": 3}  # for models on a CPU
 
 
@@ -104,8 +102,9 @@ class Pipeline:
 
 
 def new_conversation(sample_rate, **options):
-    audio = {"playback": "realtime", "audio_format": AudioFormat("pcm16", sample_rate)}
-    conversation = Conversation("cascade", **audio | TAKING_TURNS | PATIENCE | options)
+    conversation = Conversation(
+        "cascade", **{"audio_format": AudioFormat("pcm16", sample_rate)} | PATIENCE | options
+    )
     conversation.add_context(INSTRUCTIONS)
     return conversation
 

@@ -35,7 +35,7 @@ async def main(model, sound):
             await connection.session.update(session=SESSION)
             yield connection
 
-    conversation = turnkeeper.Conversation("openai", playback="realtime")
+    conversation = turnkeeper.Conversation("openai")
     async with turnkeeper.stay_attached(conversation, connect) as call, asyncio.TaskGroup() as tasks:
         sending = tasks.create_task(send_audio(sound, call))
         async for event in call:

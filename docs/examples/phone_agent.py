@@ -59,7 +59,8 @@ async def answer(phone, database):
         with suppress(ConnectionClosed):  # the last messages are still to be stored
             await phone.send(json.dumps({"event": event, "streamSid": start["streamSid"], **fields}))
 
-    conversation = Conversation("openai", playback="reported", audio_format="audio/pcmu", idle_after=10)
+    conversation = Conversation("openai", audio_format="audio/pcmu", idle_after=10)
+    conversation.played(0)  # Twilio's marks, and not the clock, say what was heard from the start
     conversation.notify("Greet the caller.", max_attempts=1)
     async with stay_attached(conversation, connect) as call, asyncio.TaskGroup() as tasks:
         listening = tasks.create_task(listen(phone, conversation, call))

@@ -22,11 +22,7 @@ import turnkeeper
 
 HOST = "127.0.0.1"
 TIMER_SECONDS = 5
-FOR_THE_PAGE = {
-    "playback": "reported",
-    "captions": "heard",
-    **dict.fromkeys(["frame_ids", "status_events", "failure_events"], True),
-}
+FOR_THE_PAGE = {"captions": "heard", "frame_ids": True, "status_events": True}
 
 
 def for_the_page(event):

@@ -230,6 +230,43 @@ def expiry_table():
         print(f"| {number:,} | {seconds / number * 1e6:.0f} |")
 
 
+def heard_captions(words):
+    """Plays one reply, whose caption grows ten times a second."""
+    call = Conversation("cascade", clock=(clock := FakeClock()), captions="heard", audio_format="audio/pcmu")
+    call.notify("Read it out.")
+    reply = call.data_to_send()[-1]["id"]
+    for number in range(words):
+        call.receive({"type": "reply_text", "reply": reply, "text": " word", "start": number / 5})
+    call.receive({"type": "reply_audio", "reply": reply, "data": bytes(1_600 * words)})
+    call.receive({"type": "reply_ended", "reply": reply, "outcome": "completed"})
+    return seconds_each(lambda: (lambda _: clock.advance(words / 5, call), [None]))
+
+
+def signed_calls(calls):
+    call = Conversation("cascade", playback=None)
+    for _ in range(calls):
+        call.send_text("Look it up.")
+        reply = call.data_to_send()[-1]["id"]
+        made = {"name": "lookup", "arguments": {}, "call_id": "call_0", "extra_content": {"signature": "x"}}
+        call.receive({"type": "tool_called", "reply": reply, **made})
+        call.receive({"type": "reply_ended", "reply": reply, "outcome": "completed"})
+        call.answer_tool("call_0", "found", reply=False)
+        call.events()
+    return seconds_each(lambda: (lambda _: call.chat_messages(), [None]))
+
+
+def linear_table():
+    sizes = (250, 1_000, 4_000)
+    print(
+        f"\n| µs for each | {' | '.join(f'of {size:,}' for size in sizes)} |\n| --- |{' ---: |' * len(sizes)}"
+    )
+    for name, seconds in {
+        'word of a reply, with `captions="heard"`': heard_captions,
+        "call with `extra_content`, in `chat_messages()`": signed_calls,
+    }.items():
+        print(f"| {name} | {' | '.join(f'{seconds(size) / size * 1e6:.0f}' for size in sizes)} |")
+
+
 def phone_call_table():
     sys.path.insert(0, str(Path(__file__).parents[2] / "docs" / "examples"))
     from try_phone_agent import booking, call
@@ -271,5 +308,14 @@ def start_table():
 
 if __name__ == "__main__":
     print(f"Python {platform.python_version()} on {platform.machine()}\n")
-    for table in (turn_table, overlap_table, expiry_table, size_table, start_table, phone_call_table):
+    tables = (
+        turn_table,
+        overlap_table,
+        linear_table,
+        expiry_table,
+        size_table,
+        start_table,
+        phone_call_table,
+    )
+    for table in tables:
         table()

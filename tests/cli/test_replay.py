@@ -95,7 +95,7 @@ def test_any_simulated_call_replays_exactly(scenario):
 
 
 @pytest.mark.parametrize(
-    "name", [f"v{version}-{provider}" for version in (1, 2, 3, 4) for provider in ("gemini", "openai")]
+    "name", [f"v{version}-{provider}" for version in (1, 2, 3, 4, 5) for provider in ("gemini", "openai")]
 )
 def test_logs_of_every_released_version_still_open(command, name):
     status, printed, complaints = command((LOGS / f"{name}.jsonl").read_bytes(), "--json")
@@ -250,8 +250,8 @@ HEADER = b'{"turnkeeper_log": 1, "t": 0, "provider": "gemini", "options": {}}\n'
         ),
         (GOOD + b'{"a": ' + b"9" * 5_000 + b"}\n", "line 2: a number has too many digits"),
         (
-            HEADER.replace(b": 1", b": 5"),
-            "line 1: this call log has format version 5, and this turnkeeper reads up to version 4",
+            HEADER.replace(b": 1", b": 6"),
+            "line 1: this call log has format version 6, and this turnkeeper reads up to version 5",
         ),
         (gzip.compress(GOOD), "line 1: this is gzip data"),
         (

@@ -55,9 +55,10 @@ def test_it_goes_on_from_the_word_that_was_playing_or_else_where_it_stopped(at, 
 
 
 @pytest.mark.parametrize(("seconds", "cuts"), [(4.9, False), (5.1, True)])
-def test_five_seconds_of_sound_are_a_barge_in(seconds, cuts):
-    call = playing()
+def test_five_seconds_of_speech_are_a_barge_in_with_any_word(seconds, cuts):
+    call = playing(barge_in_words=3)
     call.speech_starts()
+    call.transcribes("No")
     call.wait(seconds)
     assert (call.history[1].interrupted, len(call.of_type(StopAudio))) == (cuts, 1)
 
@@ -214,7 +215,7 @@ def test_words_that_are_too_few_are_answered_once_the_reply_is_heard():
     assert call.prompt[1:] == [f"a:{' '.join(WORDS)}", "u:Really?"]
 
 
-@pytest.mark.parametrize(("said", "requests"), [("Mm-hm.", 1), ("Please.", 2)])
+@pytest.mark.parametrize(("said", "requests"), [("Um.", 1), ("Mm-hm.", 2), ("Please.", 2)])
 def test_before_the_first_audio_one_word_is_more_of_the_question(said, requests):
     call = Call(barge_in_words=3)
     call.asks("Count.")
@@ -234,15 +235,14 @@ def test_in_the_last_second_a_backchannel_is_an_answer(at, ends, requests):
     assert call.requests == requests
 
 
-def test_typed_text_lets_a_paused_reply_play_out_first():
+def test_typed_text_cuts_a_paused_reply_where_it_stopped():
     call = playing()
     call.speech_starts()
     call.send_text("In French.")
     call.speech_stops()
     call.transcribes("")
-    assert call.given
-    call.wait(5)
-    assert call.prompt[1:] == [f"a:{' '.join(WORDS)}", "u:In French."]
+    assert (call.given, len(call.of_type(StopAudio))) == (b"", 1)
+    assert call.prompt[1:] == ["a:one two three four", "u:In French."]
 
 
 @pytest.mark.parametrize("how", ["interrupt", "close"])

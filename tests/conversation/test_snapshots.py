@@ -126,7 +126,7 @@ def test_a_second_process_carries_on_after_the_first_is_killed(provider, monkeyp
 def test_arguments_override_options_and_another_providers_are_dropped():
     snapshot = Conversation("openai", playback="provider", max_batch=2, max_attempts=5).snapshot()
     options = moved(snapshot, provider="gemini", max_batch=3).snapshot()["options"]
-    assert (options["playback"], options["max_batch"], options["max_attempts"]) == (None, 3, 5)
+    assert (options["playback"], options["max_batch"], options["max_attempts"]) == ("auto", 3, 5)
 
 
 def test_a_hold_and_unsent_text_move(call):

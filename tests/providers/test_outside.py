@@ -20,7 +20,7 @@ import turnkeeper
 from turnkeeper import Audio, Conversation, StopAudio, ToolCall, attach
 from turnkeeper.cli.replay import replay
 from turnkeeper.provider import Entry, Seed
-from turnkeeper.testing import check_provider
+from turnkeeper.testing import FakeClock, check_provider
 
 LONG = "Your table is booked for Friday evening."
 SECOND = bytes(48_000)
@@ -202,9 +202,10 @@ def test_it_passes_check_provider_and_restores_a_snapshot(Script):
     events = [*script.starts()[:1], *script.asks("Open?"), *script.calls(), *script.says("Yes.", SECOND)]
     [history] = check_provider(script.provider(), events)
     assert [brief(each) for each in history] == ["u:Open?", "a:Yes."]
-    first = Conversation(script.provider())
+    first = Conversation(script.provider(), clock=(clock := FakeClock()))
     for event in events:
         first.receive(event)
+    clock.advance(2, first)
     second = Conversation.from_snapshot(json.loads(json.dumps(first.snapshot())), provider=script.provider())
     second.set_connected(True, restore=True)
     frames = second.data_to_send()

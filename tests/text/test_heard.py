@@ -2,7 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turnkeeper.text.heard import Played, Stamp, heard_length
+from turnkeeper.text.heard import Played, Stamp, Timeline
+
+
+def heard_length(text, played, stamps, rate):
+    return Timeline(rate).heard_length(text, played, stamps)
 
 
 @pytest.mark.parametrize(
@@ -37,3 +41,13 @@ def test_a_phrase_is_spread_from_its_start_time_to_the_next(seconds, heard):
 def test_more_audio_never_gives_fewer_words(text, first, more, length):
     early, late = (heard_length(text, Played(at, length), [], 15) for at in (first, first + more))
     assert 0 <= early <= late <= len(text)
+
+
+@given(st.lists(st.sampled_from(["Hi.", " Your", " code,", " 42", "東京", " ", "X"]), max_size=12), st.data())
+def test_a_text_that_grows_is_timed_as_if_it_had_come_whole(pieces, data):
+    growing, text, stamps = Timeline(None), "", []
+    for number, piece in enumerate(pieces):
+        text += piece
+        stamps += [Stamp(piece, number / 2, None)] * data.draw(st.booleans())
+        played = Played(data.draw(st.floats(0, 9)), None)
+        assert growing.heard_length(text, played, stamps) == heard_length(text, played, stamps, None)

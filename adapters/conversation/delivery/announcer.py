@@ -136,6 +136,7 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
 
     def _take_batch(self) -> list[NotificationMachine]:
         batch, self.batch, self.item, self.awaited = self.batch, [], None, None
+        self.fire(announcer.BATCH_OVER)
         return batch
 
     # Actions.
@@ -180,6 +181,8 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
             result.fire(notification.TOLD)
 
     def miss(self, _: None) -> None:
+        if not self.is_in("named"):
+            self.tell("PresumedReplyMissed", self._requests[-1])
         for result in reversed(self._take_batch()):  # reversed, since each returns to the front
             last = result.attempts >= result.max_attempts
             result.fire(notification.MISSED_LAST if last else notification.MISSED)

@@ -5,7 +5,7 @@ from ...provider import Configured
 from ..context import Context, Part, Timed
 from ..timers import Timer
 
-# In a cascade, speech with no end is taken to have stopped after this many seconds without text.
+# For a stateless model, speech with no end is taken to have stopped after this many seconds without text.
 _AFTER_A_DRAFT, _WITHOUT_DRAFTS = 5, 25
 
 

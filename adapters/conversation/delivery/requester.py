@@ -59,6 +59,9 @@ class Requester(Part, chart=requester.RequesterChart):
         self._last_request = request
         self.fire(requester.REQUEST_MADE)
 
+    def called_off(self) -> None:
+        self.fire(requester.CALLED_OFF)
+
     def other_cause(self) -> None:
         self.fire(requester.OTHER_CAUSE)
 

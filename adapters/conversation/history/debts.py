@@ -1,7 +1,7 @@
 """What is still owed an answer. The prompt, `ReplyFailed` and the snapshot all read this list."""
 
 from collections import deque
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
@@ -44,14 +44,19 @@ class Debts:
         self.was_typed = False
         """Whether the user's latest words were typed, so that a reply needs no audio."""
 
+    def __iter__(self) -> Iterator[Debt]:
+        return iter(self._all)
+
     def add(
         self,
         subject: Slot | Message | ToolNote,
         asked_after: float = inf,
         said_before: Mapping[int, int] | None = None,
     ) -> None:
-        self.drop(subject)
-        self._all = [*self._all[1 - limits.RESTORED_ENTRIES :], Debt(subject, asked_after, said_before or {})]
+        if self._all:
+            self.drop(subject)
+            del self._all[: -limits.RESTORED_ENTRIES]
+        self._all.append(Debt(subject, asked_after, said_before or {}))
 
     def drop(self, subject: object) -> None:
         self._all = [each for each in self._all if each.subject is not subject]
@@ -68,7 +73,7 @@ class Debts:
 
     def forget(self, *, keep_unasked: bool = False) -> None:
         """Nothing is owed any more, except to speech that is still going on."""
-        self._all = [
+        self._all = self._all and [
             each
             for each in self._all
             if (isinstance(each.subject, Utterance) and each.subject.is_speaking())
@@ -89,6 +94,8 @@ class Debts:
 
     def unpaid(self, heard: Callable[[Reply], str] = _whole_text) -> list[Slot | Message | ToolNote]:
         """In order. `heard` gives what counts of a reply that is not committed: by default, all of it."""
+        if not self._all:
+            return []
         debts = [each for each in self._all if isinstance(each.subject, ToolNote) or each.subject.text]
         later = {slot.id for slot in self._slots} if debts else set()
         for slot in self._slots if debts else ():

@@ -36,7 +36,7 @@ class History:
     """The ids of the latest messages that neither ask nor answer anything, such as recordings."""
     _last_said: Message | None = None
     asked_through = answered_through = 0
-    """In a cascade, the latest message in the last prompt; and in the last that drew audio or a tool call."""
+    """The ids of the latest message in the last prompt, and in the last that drew audio or a tool call."""
     is_waiting: Callable[[], bool] | None = None
     """With a hold: whether the question may still change."""
     is_aside: Callable[[Utterance], bool] | None = None
@@ -192,7 +192,7 @@ class History:
         return [slot for slot in self.slots if isinstance(slot, Reply) and slot.sealed_at is None]
 
     def give_final(self, slot: Utterance, text: str) -> None:
-        """Blank text leaves an utterance the text that it has; but in a cascade it erases a draft."""
+        """Blank text leaves an utterance its text; but for a stateless model it erases a draft."""
         erases = not self.context.traits.remembers and slot.is_draft
         text = text.strip() or (slot.without_draft() if erases else "")
         may_change = self.is_waiting and self.is_waiting() and not self.context.options.external_stt
@@ -215,7 +215,7 @@ class History:
             slot.give_up()
 
     def answer_began(self) -> None:
-        """A cascade's reply has given audio or a tool call, so the text that it was asked about stands."""
+        """A stateless model has given audio or a tool call, so the text in its prompt stands."""
         self.answered_through = self.asked_through
         for slot in [slot for slot in self.by_turn.values() if slot.id <= self.answered_through]:
             slot.fire(utterance.ANSWER_BEGAN)

@@ -26,7 +26,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         self._committed: limits.Recent[str | None, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._last_item: str | None = None
         self._utterances: limits.Recent[str | None, Utterance] = limits.Recent(_REMEMBERED_UTTERANCES)
-        self._is_cascade = not history.context.traits.remembers
+        self._is_stateless = not history.context.traits.remembers
         history.on_commit.append(self._file)
 
     def knows(self, item: str | None) -> bool:
@@ -69,9 +69,11 @@ class Items(Machine, Placement, chart=items.ItemsChart):
             self._resume(earlier)
             return
         is_last = earlier is next(reversed(self._utterances.values()), None)
-        if self.knows(item) and not (earlier and (is_last or self._is_cascade)):
+        if self.knows(item) and not (earlier and (is_last or self._is_stateless)):
             return
-        joins = self._is_cascade and item and self.is_in("speaking") and self._speech.item not in (None, item)
+        joins = (
+            self._is_stateless and item and self.is_in("speaking") and self._speech.item not in (None, item)
+        )
         event = items.SPEECH_JOINED if joins else items.SPEECH_STARTED if item else items.SPEECH_MARKED
         if self.would(event, "open_speech"):
             self._history.check_room()
@@ -85,7 +87,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
     def _resume(self, earlier: Utterance) -> None:
         if earlier is self.latest:
             self.fire(items.SPEECH_RESUMED)
-        elif self._is_cascade and earlier not in self._others_speaking:
+        elif self._is_stateless and earlier not in self._others_speaking:
             self._history.resume_speech(earlier)
             self._others_speaking += (earlier,)
 
@@ -99,7 +101,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
     def one_stopped(self, item: str | None) -> bool:
         slot = self._utterances.get(item)
         speaking = [*self._others_speaking, *[self._speech] * self.is_in("speaking")] if self.latest else []
-        if not (self._is_cascade and slot and any(each is not slot for each in speaking)):
+        if not (self._is_stateless and slot and any(each is not slot for each in speaking)):
             return False
         if slot is self.latest:
             self.fire(items.SPEECH_STOPPED)
@@ -160,12 +162,18 @@ class Items(Machine, Placement, chart=items.ItemsChart):
     def _continue(self, earlier: Utterance, text: str) -> bool:
         """Open a message for what a sealed utterance lacks of this text. Returns whether one was opened."""
         said = earlier.whole_text()
-        is_unanswered = self._is_cascade and earlier.id > self._history.answered_through
+        is_unanswered = self._is_stateless and earlier.id > self._history.answered_through
         is_new = not said or (is_unanswered and after_repeat(said, text))
         if earlier.is_erased or self._history.context.options.external_stt or not is_new:
             return False
         self._history.check_room()
-        self.fire(items.MORE_USER_TEXT, earlier)
+        item, later = earlier.item, (slot for slot in self._history.by_turn.values() if slot.id > earlier.id)
+        self._free(earlier)
+        slot = self.open_finished_speech(item, before=next(later, None))
+        slot.follows = said
+        slot.fix_place()
+        # A server has had its chance to answer this speech. Where we answer, the words will make the debt.
+        self._history.debts.drop(slot)
         return True
 
     def _awaiting_text(self) -> list[Utterance]:
@@ -258,7 +266,7 @@ class Items(Machine, Placement, chart=items.ItemsChart):
                 self._history.end_speech(slot)
 
     def timed_out(self, slot: object) -> None:
-        if self._is_cascade and isinstance(slot, Utterance) and slot.text and slot not in self._timed_out:
+        if self._is_stateless and isinstance(slot, Utterance) and slot.text and slot not in self._timed_out:
             self._timed_out = (*self._timed_out[1 - _REMEMBERED_UTTERANCES :], slot)
         if slot is self.latest:
             self.fire(items.TIMED_OUT)
@@ -364,15 +372,6 @@ class Items(Machine, Placement, chart=items.ItemsChart):
         self._history.end_speech(slot)
         self._history.context.tell("SpeechUnsignalled")
         return slot
-
-    def open_continuation(self, earlier: Utterance) -> None:
-        item, later = earlier.item, (slot for slot in self._history.by_turn.values() if slot.id > earlier.id)
-        self._free(earlier)
-        slot = self.open_finished_speech(item, before=next(later, None))
-        slot.follows = earlier.whole_text()
-        slot.fix_place()
-        # A server has had its chance to answer this speech. In a cascade, the words will make the debt.
-        self._history.debts.drop(slot)
 
     def open_reply_last(self, item: str) -> None:
         self.name(self._history.open_reply(item), item)

@@ -153,7 +153,8 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def count_as_heard(self, message: Spoken) -> None:
         self.tell("MessageHeard", message)
 
-    def report_cut(self, _: object) -> None:
+    def cut_after_all(self, _: object) -> None:
+        self._stop_audio()
         self.tell("AudioCut", False)
 
     def report(self, _: object) -> None:

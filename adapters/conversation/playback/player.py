@@ -60,15 +60,15 @@ class Player(Hearing):
             self._play_until_now()
             self._go_on()
         if not any(message.is_recording for message in self.clips):  # silence would delay all later speech
-            self._queue(None, 0, data)
+            self._queue(None, 0, data, self.is_in("by_clock"))
 
-    def _queue(self, grown: Clip | None, message_id: int, data: bytes) -> None:
-        now, runs, total = self._timers.now, self._runs, self.total + len(data)
-        self._events.play(Audio(data, total, message_id, self.format), now)
+    def _queue(self, grown: Clip | None, message_id: int, data: bytes, by_clock: bool) -> None:
+        now, runs, size = self._timers.now, self._runs, len(data)
+        self._events.play(Audio(data, total := self.total + size, message_id, self.format), size, now)
         self.total = total
-        if self.is_in("by_clock"):
-            self._ends = (self._ends if self._ends > now else now) + len(data) / self._per_second
-            self._events.played_at.append((self._ends, total))
+        if by_clock:
+            self._ends = ends = (self._ends if self._ends > now else now) + size / self._per_second
+            self._events.played_at.append((ends, total))
         if runs and runs[-1].clip is grown:
             runs[-1].end = total
         else:
@@ -107,7 +107,7 @@ class Player(Hearing):
         for each in self._uncut():
             each.rewind()
             for chunk in self._chunks(bytes(each.audio[each.played :])):
-                self._queue(each, each.message.id, chunk)
+                self._queue(each, each.message.id, chunk, self.is_in("by_clock"))
         self._go_on()
 
     def resume_count(self, mark: int, *, cut: bool) -> None:
@@ -232,13 +232,15 @@ class Player(Hearing):
         if by_clock and not is_playing and (self.position < self.given or not runs):
             self._play_until_now()
         grown = self.clips.get(message) or self._clip(message)
-        self._queue(grown, message.id, data)
-        grown.size, grown.per_second = grown.size + len(data), self._per_second
+        self._queue(grown, message.id, data, by_clock)
+        grown.size += len(data)
+        grown.per_second = self._per_second
         if self.keeps_audio:
             grown.audio += data
         if by_clock and is_playing:
             if self.given == inf:
-                timer.due = self._as_of + (runs[0].end - self.position) / runs[0].per_second
+                first = runs[0]
+                timer.due = self._as_of + (first.end - self.position) / first.per_second
         elif timer.due == inf or (by_clock and self.position < self.given):
             self._start_timer()
 

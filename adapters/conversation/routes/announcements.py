@@ -54,6 +54,12 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
         r.protection.announced(False)
 
 
+@on_report("PresumedReplyMissed")
+def presumed_reply_missed(r: Router, request: str) -> None:
+    """The reply that missed may not have been ours. If ours still comes it is stopped, since we ask again."""
+    r.response.call_off(request)
+
+
 @on_report("Told")
 def told(r: Router, texts: list[str]) -> None:
     """Notifications have been delivered, so later sessions and prompts have them before their reply."""

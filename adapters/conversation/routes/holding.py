@@ -153,7 +153,7 @@ def decide(r: Router) -> None:
     r.fire(r.hold, hold.HOLD if can_be_held and (is_undecided or r.hold.wait_holds_reply()) else hold.RELEASE)
     if not has_reply(r):
         r.hold.reply_gone()
-        if not (r.prompter and r.prompter.is_in("worded")):
+        if not r.is_unanswered():
             r.hold.sounds = 0
 
 

@@ -33,12 +33,14 @@ def stop_audio(r: Router) -> None:
 
 def unspoken_messages(r: Router) -> list[Reply]:
     """The open messages whose words should have had audio, and have had none."""
+    if not (r.hearing.call_has_audio() or r.session.is_in("speaks")):
+        return []
     if r.session.is_in("writes") or (r.debts.was_typed and not r.announcer.is_in("telling")):
         return []
     return [
         slot
         for slot in r.history.under_way()
-        if r.hearing.call_has_audio() or (slot.is_written and r.session.is_in("speaks"))
+        if r.hearing.call_has_audio() or slot.is_written
         if r.hearing.lacks_audio(slot) and has_words(slot.text)
     ]
 

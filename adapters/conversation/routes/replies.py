@@ -54,6 +54,8 @@ def response_began(r: Router, request: str | None) -> None:
     r.requester.response_began(request)
     if not (r.traits.remembers and r.requester.has_unseen()):
         r.debts.asked(r.history.last_id)
+    if not request and r.answer.is_in("settled") and r.is_unanswered():
+        r.fire(r.answer, answer.OTHERS_ASKED)
     if r.requester.is_answering() or (request and request == r.requester.id):  # even one that we gave up on
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
@@ -155,7 +157,7 @@ def reply_audio(
     if traits.requests and not r.response.takes_output(reply):
         return
     if r.gives_audio and type(data) is bytes and data:
-        if slot := r.placement.voiced(item):
+        if slot := r.placement.spoken or r.placement.voiced(item):
             r.hearing.audio(slot, data, format)
         elif not traits.marks_turns:
             r.hearing.fill(data, format)
@@ -237,11 +239,10 @@ def message_added(r: Router, signal: MessageAdded) -> None:
 
 @on_report("TypedElsewhere")
 def typed_elsewhere(r: Router, slot: Slot) -> None:
-    """Other code has sent the user's text, and may request its reply. If that fails, an answer is owed."""
+    """Other code has sent the user's text. It is owed an answer once that code has requested one."""
     r.debts.add(slot, slot.id)
     r.debts.was_typed = True
     r.requester.other_cause()
-    r.fire(r.answer, answer.OTHERS_ASKED)
 
 
 @on_signal(ItemPlaced, ids=True)
@@ -355,7 +356,7 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
         outcome = "empty" if ends_unspoken(r) else outcome
     if r.voice:
         count_silent_round(r, outcome)
-    if r.traits.loses_ends:
+    if r.tools.blocking:
         r.tools.reply_ended(r.generation.audio_so_far)
         r.drain()
     if outcome != "completed":
@@ -385,9 +386,11 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
 
 def check_output(r: Router, has_text: bool) -> None:
     """A reply has ended whole. If it had audio, and no reply so far has had text, transcripts must be off."""
+    if has_text:
+        return
     had_audio = r.history.replies and not r.stopwatch.unvoiced
     is_whole = not any(slot.interrupted for slot in r.history.replies.values())
-    if had_audio and is_whole and not (has_text or r.voice or r.tools.open or r.history.has_replies()):
+    if had_audio and is_whole and not (r.voice or r.tools.open or r.history.has_replies()):
         r.context.warn_once(_NO_TRANSCRIPTS)
 
 
@@ -403,7 +406,7 @@ def ends_unspoken(r: Router) -> bool:
 
 
 def count_silent_round(r: Router, outcome: str) -> None:
-    """A cascade's reply has ended. One that completed without a word has only called tools."""
+    """A stateless model's reply has ended. One that completed without a word has only called tools."""
     if any(has_words(slot.text) for slot in r.history.replies.values()):
         r.answer.silent_rounds = 0
     elif outcome == "completed" and r.history.last_said() is None:

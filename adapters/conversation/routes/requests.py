@@ -167,7 +167,7 @@ def words_erased(r: Router, slot: Utterance) -> None:
 
 @on_report("SlotOverdue")
 def slot_overdue(r: Router, slot: Utterance) -> None:
-    """A cascade's final text has not come in time, so the draft is answered."""
+    """A stateless model's final text has not come in time, so the draft is answered."""
     r.history.report_words(slot)
 
 
@@ -314,6 +314,8 @@ def request_refused(r: Router, signal: Refused) -> None:
     For example, the user stops at 0 ms, and we ask for a reply to a tool's result at 10 ms. The
     server has begun its own reply at 5 ms, but we only hear of that at 30 ms.
     """
+    if r.response.is_called_off(signal.command or r.requester.id):
+        r.requester.called_off()
     is_announcers = r.requester.refused(signal.command, r.announcer.open_request())
     r.drain()
     if is_announcers:

@@ -151,7 +151,7 @@ def speech_committed(r: Router, signal: UserStopped) -> None:
 
 @on_signal(UserStopped, ("how", "discarded"), marks_turns=True)
 def speech_discarded(r: Router, signal: UserStopped) -> None:
-    """The speech has been thrown away, so it draws no reply. In a cascade its text goes too."""
+    """The speech has been thrown away, so it draws no reply. For a stateless model its text goes too."""
     if not r.traits.remembers:
         r.placement.discard(signal.item)
         r.drain()

@@ -45,6 +45,6 @@ class Judge:
         for result in core.delivery.in_line():
             yield f"{result.text!r} is still waiting for {result.public.waiting_for}"
         if not core.options.external_stt:  # or only the agent knows what was transcribed
-            world.playback = core.options.playback
+            world.playback = "realtime" if core.options.playback == "auto" else core.options.playback
             yield from oracle.history_faults(world, self._committed)
             world.playback = "reported"

@@ -46,7 +46,7 @@ class Checks(ConversationModel):
     def __init__(self, provider: str, **options: Any) -> None:
         super().__init__(provider, frozenset(), **options)
         self.provider, self.options, self.move_made = provider, self.core.options, ""
-        self.was_cancelled = self.was_interrupted = self.plays_recording = False
+        self.was_cancelled = self.was_overtaken = self.was_interrupted = self.plays_recording = False
         self.offline = self.was_muted = self.speaking = self.renewing = self.may_unmute = False
         self.mark = self.heard = 0
         self.suspects = False  # the application's own voice detection
@@ -164,7 +164,18 @@ class Checks(ConversationModel):
         move, is_cascade = self.move_made, self.provider == "cascade"
         if move in _STOPS_ANYTHING or self.conversation.closed or self.offline:
             return
-        if is_cascade and move in ("wait", "type"):  # a reply that gives nothing is given up
+        has_silent_player = stops_audio and self.options.playback in ("auto", "reported")
+        if move == "wait" and (is_cascade or has_silent_player):  # either is given up
+            return
+        if (
+            move == "start asked" and self.was_overtaken
+        ):  # an earlier reply was taken for this one, and missed
+            return
+        if (
+            move.startswith(("start", "say")) and not self.mark
+        ):  # the first audio is of a reply that was stopped
+            return
+        if move == "type" and not (self.was_muted and self.conversation.muted):
             return
         if self.was_interrupted and move.startswith(("start", "say", "call")):  # it was on its way then
             return
@@ -202,7 +213,7 @@ class Checks(ConversationModel):
             if text.startswith(("news", "typed")) and not self.renewing:
                 must.FRAME_ORDER.require(all(map(self.given.get, self.contexts)), f"{text} passed a context")
         if frame.get("type") in _REQUESTS and self.provider != "gpt-live":
-            self.request = frame
+            self.request, self.was_overtaken = frame, False
             for each in self.states:
                 in_flight = each.waiting_for == ("announcement",) and each.text.startswith("news")
                 must.FRAME_ORDER.require(

@@ -14,7 +14,7 @@ from .checks import Checks, as_it_stands
 
 _RATE = 4  # bytes a second
 _CHOICES: dict[str, list[Any]] = {
-    "playback": [None, "reported", "realtime"],
+    "playback": ["auto", "auto", None, "reported", "realtime"],
     "max_batch": [1, 3],
     "max_attempts": [1, 2, 3],
     "barge_in_after": [0, 0, STEP / 2, math.inf],
@@ -43,6 +43,7 @@ class WholeModel(Checks):
         options = {name: chance.choice(values) for name, values in _CHOICES.items()}
         options["realtime_text"] = provider == "gemini" and chance.random() < 0.2
         options["captions"] = chance.choice(["generated", "heard"]) if options["playback"] else "generated"
+        options |= {"barge_in_words": 0, "answer_after": 0}  # `HoldingModel` judges held replies
         format = AudioFormat("pcmu", _RATE)
         super().__init__(
             provider,
@@ -84,7 +85,7 @@ class WholeModel(Checks):
             self.options.gives_audio and self.calls and len(self.states) < 4
         )
         moves += ["cancel"] * bool(self.states) + ["answer", "answer quietly"] * bool(self.calls)
-        moves += ["play"] * (self.options.playback == "reported" and self.heard < self.mark)
+        moves += ["play"] * (self.options.playback in ("auto", "reported") and self.heard < self.mark)
         moves += ["condense"] * bool(self.core.history.committed)
         moves += ["transcribed"] * bool(self.options.external_stt and conversation.turn_id)
         if self.offline:
@@ -101,11 +102,16 @@ class WholeModel(Checks):
         moves += ["speech_starts again"] * (self.provider == "cascade" and not self.speaking)
         moves += ["hear blank"] * (self.provider == "cascade") + ["give_handle"] * (self.provider == "gemini")
         if self.reply:
-            moves += ["next_message", "start_again"] * (self.provider == "gemini")
-            moves += ["say text", "say audio"] * (self.provider == "cascade")
+            moves += ["next_message", "start_again", "generate"] * (self.provider == "gemini")
+            moves += ["say text", "say audio"]
             return [*moves, "say", "call tool", "call slow", "end completed", "end cancelled", "end failed"]
         asked = ["start asked", "refuse"][: 1 + (self.provider != "cascade")] * bool(self.request)
-        return moves + asked + ["start"] * (self.provider != "cascade")
+        return (
+            moves
+            + asked
+            + ["start"] * (self.provider != "cascade")
+            + ["start_thinking"] * (self.provider == "gemini")
+        )
 
     def observe(self) -> None:
         super().observe()
@@ -265,7 +271,16 @@ class WholeModel(Checks):
         self.reply = f"r{self.new_number()}"
         self.words[self.reply] = []
         self.feed(self.wire.reply_starts(self.request if asked else None))
-        self.request = None if asked else self.request
+        self.request, self.was_overtaken = None if asked else self.request, self.was_overtaken or not asked
+
+    def start_thinking(self) -> None:
+        self._new_words()
+        self.feed(self.wire.thinks())
+
+    def generate(self) -> None:
+        """The reply has all come, but its end has not."""
+        self.feed(self.wire.content(generationComplete=True))
+        self.reply, self.words = None, {}  # a reply that the model then begins by itself joins this one
 
     def refuse(self) -> None:
         self.may_unmute = True

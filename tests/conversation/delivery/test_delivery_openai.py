@@ -7,6 +7,8 @@ REQUEST, CANCEL = "response.create", "response.cancel"
 
 
 def test_only_the_response_with_our_metadata_delivers(openai):
+    openai.notify("earlier")
+    openai.announces()
     notification = openai.notify("result")
     request = openai.request
     assert list(request["response"]["metadata"].values()) == [request["event_id"]]

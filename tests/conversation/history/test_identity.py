@@ -102,10 +102,13 @@ def test_a_notification_stands_once_before_the_reply_that_told_it(call):
     assert chat(call) == ["a:Your", "u:What?", "a:Sorry.", "s:N", "a:Booked."]
 
 
-@pytest.mark.parametrize(("kept", "expected"), [(0, []), (1, ["s:N", "a:Two."])])
-def test_max_history_bounds_it(provider, kept, expected):
+@pytest.mark.parametrize(("kept", "expected"), [(0, []), (1, ["a:Two."])])
+def test_max_history_bounds_only_the_history(provider, kept, expected):
     call = Rig(provider, max_history=kept)
     call.replies("One.")
     call.notify("N")
     call.announces("Two.")
-    assert chat(call) == expected
+    assert (call.lines, chat(call)) == (expected, ["a:One.", "s:N", "a:Two."])
+    for _ in range(600):
+        call.replies("More.")
+    assert len(chat(call)) == 500

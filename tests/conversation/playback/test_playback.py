@@ -235,7 +235,7 @@ def test_a_result_still_playing_outlives_a_drop(call):
     assert (notification.state, notification.attempts) == ("delivered", 1)
 
 
-def test_a_player_that_reports_nothing_counts_as_finished(call):
+def test_a_player_that_reports_nothing_is_cut_at_its_last_mark(call):
     speaks(call)
     call.reply_ends()
     waiting = call.notify("N")
@@ -244,7 +244,7 @@ def test_a_player_that_reports_nothing_counts_as_finished(call):
     call.wait(119)
     assert waiting.waiting_for == ("playback",)
     call.wait(1)
-    assert (waiting.state, call.committed) == ("sent", [f"a:{MENU}"])
+    assert (waiting.state, call.lines) == ("sent", [])
 
 
 def test_close_is_a_cut(call):
@@ -329,7 +329,7 @@ def test_a_bad_mark_changes_nothing(call, mark):
 @pytest.mark.parametrize(
     "options",
     [
-        {"playback": "auto"},
+        {"playback": "clock"},
         {"playback": True},
         {"playback": "provider"},
         {"audio_format": "audio/opus"},
