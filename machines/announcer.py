@@ -49,6 +49,7 @@ class AnnouncerChart(Chart):
     on the wire, the server cancels nothing, so we cut the reply that begins over them. A cut that
     speech may not have deserved uses an attempt only once that speech is seen to have words. A reply
     that is only presumed to be ours is `confirming` once heard, until our request can no longer be refused.
+    If a presumed reply says nothing, ours may still be on its way, so the attempt goes on waiting.
     """
 
     class announcer(State.Parallel):
@@ -141,8 +142,10 @@ class AnnouncerChart(Chart):
                 | telling.to(none, on=["miss", "yield_floor"])
                 | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
-            said_nothing = telling.to(none, on=["miss", "yield_floor", tell("BackOff")]) | stay(
-                none, asked, awaiting_tool, playing, confirming, unrequested
+            said_nothing = (
+                telling.to(asked, cond=all_of("presumed"), on="await_reply")
+                | telling.to(none, on=["miss", "yield_floor", tell("BackOff")])
+                | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
             unanswered = none.from_(asked, awaiting_tool, on=["miss", "yield_floor"]) | stay(
                 none, telling, playing, confirming, unrequested
@@ -172,6 +175,7 @@ class AnnouncerChart(Chart):
             presumed_ours = named.to(presumed) | stay(presumed, refusable)
             named_ours = refusable.to(named, on="stop_timer") | stay(named, presumed)
             refused = named.from_(presumed, refusable, on="stop_timer") | stay(named)
+            said_nothing = presumed.to(named) | stay(named, refusable)
             batch_over = named.from_(presumed, refusable, on="stop_timer") | stay(named)
             finished = presumed.to(refusable, cond=all_of("telling"), on="start_timer") | stay(
                 named, presumed, refusable

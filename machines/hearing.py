@@ -21,7 +21,7 @@ ALLOW_BARGE_IN = Event("allow_barge_in")
 FORBID_BARGE_IN = Event("forbid_barge_in")
 INTERRUPTION = Event("interruption")
 
-_WANTED = all_of("not cut", "not stopped")
+GUARDS = {"wanted": all_of("not cut", "not stopped")}
 
 
 class HearingChart(Chart):
@@ -77,12 +77,12 @@ class HearingChart(Chart):
             unheard = State()
 
             audio = (
-                all_heard.to(unheard, cond=_WANTED, on=["pass_on", "report"])
+                all_heard.to(unheard, cond=GUARDS["wanted"], on=["pass_on", "report"])
                 | stay(unheard, on="pass_on")
                 | stay(all_heard)
             )
             started = (
-                all_heard.to(unheard, cond=_WANTED, on="report")
+                all_heard.to(unheard, cond=GUARDS["wanted"], on="report")
                 | stay(all_heard, on="clear_server")
                 | stay(unheard)
             )

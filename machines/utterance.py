@@ -24,8 +24,10 @@ SEAL_TIMEOUT = Event("seal_timeout")
 PLACED = Event("placed")
 
 
-_AWAITED = all_of("not sealed", "not late")
-_MAY_BE_LATE = all_of("lenient", "awaiting_provider")
+GUARDS = {
+    "awaited": all_of("not sealed", "not late"),
+    "may be late": all_of("lenient", "awaiting_provider"),
+}
 
 
 class UtteranceChart(Chart):
@@ -118,10 +120,10 @@ class UtteranceChart(Chart):
                 | being_answered.to(speaking)
                 | stay(speaking)
             )
-            late_delta = stay(awaiting_reply, turn_over, cond=_AWAITED, on="start_timer") | stay(
+            late_delta = stay(awaiting_reply, turn_over, cond=GUARDS["awaited"], on="start_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
-            draft = stay(awaiting_reply, turn_over, cond=_AWAITED, on="start_timer") | stay(
+            draft = stay(awaiting_reply, turn_over, cond=GUARDS["awaited"], on="start_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
             reply_began = awaiting_reply.to(being_answered, cond=all_of("not late"), on="stop_timer") | stay(
@@ -131,7 +133,7 @@ class UtteranceChart(Chart):
                 speaking, awaiting_reply, being_answered, turn_over
             )
             seal_timeout = (
-                stay(awaiting_reply, turn_over, cond=_MAY_BE_LATE, on=["time_out", then(OVERDUE)])
+                stay(awaiting_reply, turn_over, cond=GUARDS["may be late"], on=["time_out", then(OVERDUE)])
                 | stay(
                     awaiting_reply, turn_over, cond=all_of("not revisable"), on=["time_out", then(GIVE_UP)]
                 )

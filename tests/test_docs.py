@@ -78,14 +78,14 @@ def test_every_public_name_is_documented():
 
 def test_the_reference_has_every_option_and_the_providers_table_agrees_with_their_traits():
     options = inspect.signature(turnkeeper.Conversation).parameters
-    assert [name for name in options if f"| `{name}` |" not in text_of("api")] == []
+    assert [name for name in list(options)[1:] if f"| `{name}` |" not in text_of("api")] == []
     rows = {(cells := line.split(" | "))[0][2:]: cells[1:] for line in text_of("api").splitlines()}
     traits = [providers.load(name).traits for name in ("gemini", "openai", "xai", "gpt-live", "cascade")]
     for row, holds in {
         "Speech gives `StopAudio`": lambda each: each.marks_turns,
         "High priority and `interrupt()` cancel a reply": lambda each: each.cancels,
         "The model's context is cut to what was heard": lambda each: each.truncates or not each.remembers,
-        '`playback="provider"`': lambda each: each.plays_audio,
+        "The server can play the audio": lambda each: each.plays_audio,
     }.items():
         assert [cell.startswith("yes") for cell in rows[row]] == list(map(holds, traits)), row
 

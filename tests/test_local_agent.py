@@ -55,7 +55,7 @@ def call(speeches, replies, seconds=20):
 
 def test_a_cut_in_the_second_sentence_is_timed_from_the_start_of_the_reply():
     lines, _ = call({0: "When?", 23: "Thanks."}, [["At ni", "ne. Or a", " little later."], ["Bye."]])
-    assert lines == ["u:When?", "a:At nine. Or/", "u:Thanks.", "a:Bye."]
+    assert lines == ["u:When?", "a:At nine. Or a/", "u:Thanks.", "a:Bye."]
 
 
 @pytest.mark.parametrize("sound", ["Mm-hm.", " "])

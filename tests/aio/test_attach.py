@@ -146,10 +146,10 @@ def test_a_send_that_fails_loses_nothing(provider):
 
 
 def test_a_jobs_failure_is_notified_and_another_thread_may_notify(provider):
-    conversation = Conversation(provider)
+    conversation = Conversation(provider, playback=None)
 
     async def script(peer):
-        for text in ["The search failed: no route", "From a thread"]:
+        for text in ["The search failed.", "From a thread"]:
             await peer.replies("Told.", await peer.expect_prompt(text))
         await stay(peer)
 
@@ -169,7 +169,7 @@ def test_a_jobs_failure_is_notified_and_another_thread_may_notify(provider):
 
 
 def test_threads_may_notify_while_events_stream_in(provider):
-    conversation, interval = Conversation(provider), sys.getswitchinterval()
+    conversation, interval = Conversation(provider, playback=None), sys.getswitchinterval()
 
     async def script(peer):
         for _ in range(200):

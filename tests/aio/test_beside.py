@@ -277,7 +277,7 @@ def test_what_a_host_cannot_do_is_refused_with_the_reason():
     async def main():
         runner = new_runner()
         with pytest.raises(ValueError, match="playback"):
-            beside(Conversation("gemini"), runner)
+            beside(Conversation("gemini", playback=None), runner)
         with pytest.raises(ValueError, match="'gemini'"):
             beside(Conversation("openai", playback="realtime"), runner)
         with pytest.raises(TypeError, match="RealtimeSession"):

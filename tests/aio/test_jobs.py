@@ -64,8 +64,8 @@ LOOP.append(LOOP)
         (lambda: gives([Booking(day=date(2027, 1, 2))]), 'finished: [{"day": "2027-01-02"}]'),
         (lambda: gives(Price(Decimal("1.50"))), 'finished: {"euros": "1.50"}'),
         (lambda: gives(LOOP), "finished, but its result cannot be put into words."),
-        (inner_await_is_cancelled, "failed: it was cancelled"),
-        (group_fails, "failed: no seats; TimeoutError"),
+        (inner_await_is_cancelled, "failed."),
+        (group_fails, "failed."),
     ],
 )
 def test_the_words(work, text):

@@ -37,7 +37,7 @@ def test_the_move_waits_until_all_is_heard_and_only_the_new_session_gets_what_fo
         times.append(round(now(), 1))
         for _ in range(3):
             await asyncio.sleep(1)
-            socket.replies("Yes.")
+            socket.replies("Yes.", 0.1)
         await hangs_up(socket)
 
     line, times = Sockets(provider, old, new, playback="realtime"), []

@@ -62,7 +62,7 @@ def block_sends(connection, until):
 
 def test_a_send_that_blocks_uses_up_no_attempt(provider):
     now, received = [0], []
-    conversation = Conversation(provider, clock=lambda: now[0])
+    conversation = Conversation(provider, clock=lambda: now[0], playback=None)
 
     async def script(peer):
         await peer.replies("Found.", await peer.expect_prompt("Parcel"))
@@ -118,7 +118,7 @@ def test_a_failed_reply_to_a_tools_result_is_asked_for_again():
 
 
 def test_a_stalled_reader_holds_a_bounded_amount_of_partial_frames(provider):
-    conversation = Conversation(provider)
+    conversation = Conversation(provider, playback=None)
 
     async def script(peer):
         await peer.replies("Told.", await peer.expect_prompt("start"))

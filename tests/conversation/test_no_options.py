@@ -301,6 +301,7 @@ def test_endless_clicks_hold_no_reply_for_ever(when):
         call.wait(0.1)
         call.speech_stops()
         call.wait(0.7)
+        call.sent("request_reply")
     assert [(each.text, each.pending) for each in call.history if each.role == "assistant"] == [(MENU, False)]
 
 

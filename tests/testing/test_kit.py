@@ -14,7 +14,7 @@ from turnkeeper.testing import FakeClock, Scenario, calls, simulate, sink_machin
 @settings(max_examples=300)
 @given(calls())
 def test_simulated_calls_come_out_right(scenario):
-    call = simulate(scenario)
+    call = simulate(scenario, playback=None)
     assert call.conversation.history == call.said
 
 
@@ -26,7 +26,7 @@ def test_seeded_calls_with_everything_come_out_right(first):
 
 
 def test_the_simulated_caller_notices_words_that_were_stored_unheard(monkeypatch):
-    monkeypatch.setattr("turnkeeper.conversation.history.slots.heard_length", lambda text, *_: len(text))
+    monkeypatch.setattr("turnkeeper.text.heard.Timeline.heard_length", lambda _, text, *__: len(text))
     scenario = Scenario("openai", ((0, "speak"), (3, "speak")), ("reported playback",), 0)
     with pytest.raises(AssertionError, match="is stored, but the caller heard"):
         [simulate(replace(scenario, seed=seed)) for seed in range(20)]
@@ -83,7 +83,7 @@ def test_shrunk_calls_that_once_failed(fault):
     # Many seeds, so that the case survives changes to the order of the simulator's draws.
     provider, acts, quirks = FOUND[fault]
     for seed in range(400):
-        call = simulate(Scenario(provider, tuple(acts), quirks, seed))
+        call = simulate(Scenario(provider, tuple(acts), quirks, seed), playback=None)
         assert call.conversation.history == call.said
 
 

@@ -61,7 +61,7 @@ BROKEN = {
     "only-heard-words": (scope("playback, openai"), Mutant("reply", "playing --cut", dropped="trim"), 3),
     "one-stop-a-cut": (
         scope("playback, openai"),
-        Mutant("hearing", "generating --interruption", target="generating"),
+        Mutant("hearing", "generating --interruption / cut_all", target="generating"),
         3,
     ),
     "cancelled-is-not-sent": (
@@ -86,7 +86,7 @@ BROKEN = {
     ),
     "every-turn-is-answered": (
         scope("cascade", "max_attempts=1"),
-        Mutant("prompter", "blank --words", target="blank"),
+        Mutant("prompter", "blank --words--", target="blank"),
         2,
     ),
     "held-leaves-no-trace": (scope("held replies"), Mutant("hold", "free --hold", target="free"), None),
@@ -144,7 +144,7 @@ PLANTED = {
         lambda real, self, played: (real(self, played), setattr(self, "unheard", "")),
     ),
     "snapshot-is-a-drop": (Reply, "as_if_cut", lambda real, self, played: self.message()),
-    "what-is-shown": (Reporter, "report", lambda real, self: None),
+    "what-is-shown": (Reporter, "report", lambda real, self, **_: None),
     "no-send-while-held": (
         Floor,
         "fire",

@@ -170,6 +170,9 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
     def forget_request(self, _: None) -> None:
         self.request = None
 
+    def await_reply(self, _: None) -> None:
+        self.request = self._requests[-1]
+
     def yield_floor(self, _: object) -> None:
         self.request = None
         self.tell("AnnouncementOver")
