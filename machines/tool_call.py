@@ -7,6 +7,7 @@ STALL_TIMEOUT = Event("stall_timeout")
 TALKED_PAST = Event(
     "talked_past"
 )  # a reply has ended with speech after the call, so the model is not waiting
+AWAITS_APPROVAL = Event("awaits_approval")  # a host has asked a person whether to run the tool
 ANSWER = Event("answer")
 ANSWER_QUIETLY = Event("answer_quietly")
 DONE_ELSEWHERE = Event("done_elsewhere")  # the server ran it, or other code answered it
@@ -30,10 +31,11 @@ _INSTEAD = ["notify", "forget_answer"]
 class ToolCallChart(Chart):
     """One call that the model made. It gets one answer, unless the provider cancels it.
 
-    A call blocks the floor unless its tool is a background one, it has been open too long, the model has
-    talked past it, or its socket has gone. Its result must reach the model, so it becomes a notification if
-    the answer is refused, if the session that made the call is known to be gone or to have moved on, or if
-    on a later socket it draws no reply in time. There, a reply to new speech does not count.
+    A call blocks the floor unless its tool is a background one, it has been open too long, it awaits
+    approval, the model has talked past it, or its socket has gone. Its result must reach the model, so it
+    becomes a notification if the answer is refused, if the session that made the call is known to be gone or
+    to have moved on, or if on a later socket it draws no reply in time. There, a reply to new speech does not
+    count.
     """
 
     class tool_call(State.Parallel):
@@ -53,6 +55,11 @@ class ToolCallChart(Chart):
             )
             talked_past = blocking.to(open, on="yield_floor") | never(
                 open, answered, spoken_over, replying, finished
+            )
+            awaits_approval = (
+                blocking.to(open, on="yield_floor")
+                | stay(open)
+                | never(answered, spoken_over, replying, finished)
             )
             moved_on = (
                 blocking.to(open, on="yield_floor")

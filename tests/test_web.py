@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -28,6 +29,13 @@ STOCK, SUNDAY, SORRY = web_models.SCRIPT
 # Notes, by the audio clock, when each chunk was to start and was stopped. It knows nothing of the player.
 TAP = """
 window.chunks = [];
+window.contexts = [];
+window.AudioContext = class extends AudioContext {
+  constructor(options) {
+    super(options);
+    contexts.push([options?.sampleRate ?? null, window.event?.type === "click"]);
+  }
+};
 const { start, stop } = AudioBufferSourceNode.prototype;
 AudioBufferSourceNode.prototype.start = function (at) {
   chunks.push((this.noted = { start: at, end: at + this.buffer.duration }));
@@ -141,6 +149,85 @@ def test_each_problem_gets_a_plain_message_and_text_stays_text(server):
         expect(page.locator("#start")).to_be_visible()
 
 
+def ask(page, text):
+    page.fill("#text", text)
+    page.click("#send")
+
+
+def captions(page):
+    return page.eval_on_selector_all("#lines li:visible", "all => all.map(each => each.firstChild.data)")
+
+
+def test_typing_stops_an_answer_or_the_timer_and_the_timer_is_told_afterwards(server):
+    with page_of(server.url) as page:
+        ask(page, STOCK)
+        expect(page.locator("#lines")).to_contain_text("We stock road")
+        page.click("#set-timer")
+        ask(page, SORRY)
+        expect(page.locator("#lines del")).to_contain_text("that go with them.")
+        expect(page.locator("#lines")).to_contain_text("Your timer has")
+        ask(page, SUNDAY)
+        expect(page.locator("#timer li").last).to_have_text("Heard to the end")
+        assert captions(page)[-3:] == [SUNDAY, "Yes, until four.", web_models.TIME_IS_UP]
+        assert page.locator("#lines del").count() == 2
+        assert sum("stopped" in each for each in page.evaluate("chunks")) >= 2
+
+
+def test_a_failure_is_shown_until_the_next_answer_and_a_frozen_server_until_it_wakes(server):
+    with page_of(server.url) as page:
+        problem = page.locator("#problem")
+        ask(page, "fail")
+        expect(problem).to_contain_text("The model gave no answer")
+        ask(page, SUNDAY)
+        expect(problem).to_be_hidden()
+        server.send_signal(signal.SIGSTOP)
+        expect(problem).to_contain_text("not responding", timeout=10_000)
+        server.send_signal(signal.SIGCONT)
+        expect(problem).to_be_hidden()
+
+
+def test_starting_and_hanging_up(server):
+    with page_of(server.url) as page:
+        expect(page.locator("#hint")).to_contain_text(SUNDAY)
+        assert [page.get_attribute(each, "aria-live") for each in ("#lines", "#status")] == ["polite"] * 2
+        expect(page.locator("#hang-up")).to_be_focused()
+        ask(page, STOCK)
+        expect(page.locator("#lines")).to_contain_text("We stock road")
+        page.click("#set-timer")
+        expect(page.locator("#timer")).to_contain_text("Running")
+        page.fill("#text", "a draft")
+        page.dblclick("#hang-up")
+        expect(page.locator("#lines del")).to_contain_text("that go with them.")
+        expect(page.locator("#timer li").last).to_contain_text("the call ended")
+        expect(page.locator("#start")).to_be_focused()
+        page.dblclick("#start")
+        expect(page.locator("#status")).to_have_text("Listening")
+        expect(page.locator("#text")).to_have_value("")
+        # Both audio contexts were made in the click, and the microphone's at the device's own rate.
+        assert page.evaluate("contexts") == [[24_000, True], [None, True]] * 2
+
+
+def test_a_new_timer_shows_nothing_of_an_earlier_one(server):
+    with page_of(server.url) as page:
+        page.click("#set-timer")
+        expect(page.locator("#lines")).to_contain_text("Your timer has finished, so whatever you were")
+        page.click("#set-timer")
+        expect(page.locator("#lines")).to_contain_text("by now.")
+        expect(page.locator("#timer li").nth(1)).to_contain_text("Done.")
+
+
+def test_captions_can_be_scrolled_back_during_an_answer(server):
+    with page_of(server.url, width=360) as page:
+        for _ in range(3):
+            ask(page, "word " * 100)
+        ask(page, STOCK)
+        expect(page.locator("#lines")).to_contain_text("We stock")
+        assert page.eval_on_selector("#lines", "lines => lines.scrollTop") > 0
+        page.eval_on_selector("#lines", "lines => lines.scrollTop = 0")
+        expect(page.locator("#lines")).to_contain_text("folding bikes")
+        assert page.eval_on_selector("#lines", "lines => lines.scrollTop") == 0
+
+
 def test_other_origins_are_refused_and_bad_messages_end_no_call(server):
     url = server.url.replace("http", "ws") + "/call"
     for origin in ("http://example.test", None):
@@ -163,11 +250,14 @@ def test_other_origins_are_refused_and_bad_messages_end_no_call(server):
             assert "audio" in (json.loads(each.recv(30))["type"] for _ in range(20))
 
 
-def test_with_a_key_it_talks_to_that_service(provider, monkeypatch):
+@pytest.mark.parametrize("types", [False, True])
+def test_with_a_key_it_talks_to_that_service_and_typing_stops_the_timer(provider, types, monkeypatch):
     web_agent, fake, shown = example("web_agent"), FakeProvider(provider, strict=True), []
+    fake.model.replies("Until four.", to="Sunday")
     fake.model.calls("set_timer", {"seconds": 1}, to="timer")
     fake.model.replies("It is set.", to="is set")
-    fake.model.replies("The time is up.", to="time is up")
+    for _ in range(2):
+        fake.model.replies(web_models.TIME_IS_UP, to="time is up")
 
     class Page:
         inbox = asyncio.Queue()
@@ -180,7 +270,12 @@ def test_with_a_key_it_talks_to_that_service(provider, monkeypatch):
             if message["type"] == "audio":
                 heard_in = fake.caller.play(web_agent.base64.b64decode(message["data"]))
                 played = {"type": "websocket.receive", "text": json.dumps(message | {"type": "played"})}
-                asyncio.get_running_loop().call_later(heard_in, self.inbox.put_nowait, played)
+                reports.append(asyncio.get_running_loop().call_later(heard_in, self.inbox.put_nowait, played))
+            elif message["type"] == "stop_audio":
+                fake.caller.stop()
+                [each.cancel() for each in reports]
+
+    reports = []
 
     async def agent():
         monkeypatch.delenv("OPENAI_API_KEY" if provider == "gemini" else "GEMINI_API_KEY")
@@ -193,8 +288,13 @@ def test_with_a_key_it_talks_to_that_service(provider, monkeypatch):
 
     async def script():
         await fake.caller.says("Set a timer.")
-        await fake.caller.hears("time is up.")
+        if types:
+            await fake.caller.hears("timer has finished")
+            typed = json.dumps({"type": "text", "text": SUNDAY})
+            Page.inbox.put_nowait({"type": "websocket.receive", "text": typed})
+        await fake.caller.hears("by now.")
 
     fake.run(agent, script)
-    said = [each["text"] for each in shown if each["type"] == "committed"]
-    assert said == ["Set a timer.", "It is set.", "The time is up."]
+    said = [each["text"] for each in shown if each["type"] == "committed" and not each["unheard"]]
+    assert said == ["Set a timer.", "It is set.", *[SUNDAY, "Until four."] * types, web_models.TIME_IS_UP]
+    assert sum(bool(each.get("unheard")) for each in shown) == types

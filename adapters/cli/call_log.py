@@ -40,7 +40,10 @@ _OF_THE_CORE: dict[str, tuple[str, ...]] = {
     "carry_on": ("resumed",),
     "renew": ("now",),
     "given": ("mark",),
+    "host_connected": ("resumed", "asks", "background_tools", "realtime_text"),
+    "host_awaits": ("call_id",),
     "host_answered": ("call_id", "result"),
+    "host_result": ("call_id", "result", "reply"),
     "host_typed": ("text",),
     **dict.fromkeys(["set_host", "host_cut"], ()),
     "from_snapshot": ("snapshot",),
@@ -83,6 +86,11 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
     if name == "cancel":
         result = core.delivery.unfinished.get(stored.checked("notification", arguments["notification"], int))
         return result and core.cancel(result)
+    # Format 4 has this line in place of `host_result`, and it counted only a call's first result.
+    if name == "host_answered":
+        if stored.checked("call_id", arguments["call_id"], str) in core.router.tools.open:
+            core.host_result(**arguments, reply=True)
+        return None
     if name == "notify":
         arguments |= {
             "interruptible": entry.get("interruptible", True),

@@ -11,7 +11,7 @@ try:
 except ImportError as error:
     raise MissingExtraError("Drawing diagrams", "diagrams") from error
 
-_WIDTH, _ROW, _LINE = 650, 19, 11  # in points
+_WIDTH, _ROW, _LINE = 650, 18, 11  # in points
 _CHARACTER = 5.2  # the width of one, about
 _BLUE, _YELLOW, _GREY, _RED = "#e7effc", "#fff1c2", "#57606a", "#b3261e"
 

@@ -77,7 +77,7 @@ def result_told_again() -> Story:
     story.receives("The turn ends, so the result goes out", wire.turn_completes())
     story.receives("The model begins to tell it", wire.says("Good news,"))
     story.receives("The caller cuts it off", wire.reply_is_cut())
-    story.waits("Nothing is asked, so it goes out again", 11)
+    story.waits("The caller asks nothing, so the result goes out again", 11)
     return story
 
 

@@ -2,7 +2,7 @@
 
 import html
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import resources
 
@@ -16,15 +16,26 @@ _PIXELS_A_CHARACTER = 7
 _LEGEND = {
     "user": "user speaking",
     "reserved": "slot reserved, waiting for its text",
-    "assistant": "reply",
-    "assistant interrupted": "interrupted reply",
-    "heard": "heard by the caller",
-    "heard cut": "cut in playback",
+    "assistant": "reply, as heard",
+    "assistant interrupted": "reply that was cut off",
+    "generated": "reply being generated",
     "tool": "tool call",
     "wait": "notification waiting",
     "flight": "notification sent",
     "step": "context, summary or renewal",
 }
+_REASONS = {
+    "connection": "There was no connection, or the session was being renewed.",
+    "hold": "The application had paused notifications with set_held, or the call was hanging up.",
+    "playback": "The caller was still listening to audio.",
+    "user": "The caller was speaking.",
+    "owed reply": "The model had yet to answer the caller, or a tool's result.",
+    "reply": "The model was replying.",
+    "tool call": "The model was waiting for a tool's result.",
+    "another notification": "An earlier notification went first.",
+}
+_PROSE = {"Text", "Waits", "Arguments", "Result", "Meaning", "Not heard"}
+"""The columns whose cells may be long. The others are never broken across lines."""
 
 
 @dataclass
@@ -41,6 +52,7 @@ class _Entry:
 
     caption: str
     bars: list[_Bar]
+    unheard: str = ""
 
 
 def _escape(text: str) -> str:
@@ -49,22 +61,15 @@ def _escape(text: str) -> str:
 
 def _speech(speech: Speech) -> _Entry:
     message = speech.message
-    bars = [_Bar(message.role + " interrupted" * message.interrupted, speech.began, speech.ended)]
+    kind = message.role + " interrupted" * message.interrupted
+    bars = [_Bar(kind, speech.began, speech.ended)]
+    if played := speech.played:
+        bars = [_Bar("generated", speech.began, speech.ended), _Bar(kind, played.began, played.ended)]
+    elif message.unheard and not message.text:
+        bars = [_Bar("generated", speech.began, speech.ended)]
     if speech.sealed > speech.ended and message.role == "user":
         bars.append(_Bar("reserved", speech.ended, speech.sealed))
-    return _Entry(f"{message.text} {message.unheard}".strip() or "(no transcript)", bars)
-
-
-def _playback(call: Call) -> dict[str, list[_Entry]]:
-    entries = [
-        _Entry(
-            f"unheard: {each.message.unheard}" if each.message.unheard else "heard whole",
-            [_Bar("heard" + " cut" * bool(each.message.unheard), each.played.began, each.played.ended)],
-        )
-        for each in call.speech
-        if each.played and (each.message.text or each.message.unheard)
-    ]
-    return {"Playback": entries} if entries else {}
+    return _Entry(message.text or "(no transcript)" * (not message.unheard), bars, message.unheard)
 
 
 def _lanes(call: Call) -> dict[str, list[_Entry]]:
@@ -82,7 +87,6 @@ def _lanes(call: Call) -> dict[str, list[_Entry]]:
             for each in call.speech
             if each.message.role != "user" and (each.message.text or each.message.unheard)
         ],
-        **_playback(call),
         "Tools": [
             _Entry(f"{each.name}: {each.outcome}", [_Bar("tool", each.began, each.ended)])
             for each in call.tools
@@ -114,7 +118,9 @@ class _Scale:
         start, width = bar.began * self.per_unit - left, (bar.ended - bar.began) * self.per_unit
         title = _escape(f"{bar.label or _LEGEND[bar.kind]}: {self.time(bar.began)} to {self.time(bar.ended)}")
         style = f"left:{start:.0f}px;width:{max(width, 3):.0f}px"
-        return f'<i class="{bar.kind}" style="{style}" title="{title}">{_escape(bar.label)}</i>'
+        # Part of a label would mean nothing, and the table of notifications has every label whole.
+        label = bar.label if len(bar.label) * _PIXELS_A_CHARACTER <= width else ""
+        return f'<i class="{bar.kind}" style="{style}" title="{title}">{_escape(label)}</i>'
 
     def rows(self, entries: list[_Entry]) -> Iterator[str]:
         """Each entry takes the first row in which it touches no other."""
@@ -122,7 +128,7 @@ class _Scale:
         rows: list[list[str]] = []
         for entry in entries:
             left = min(bar.began for bar in entry.bars) * self.per_unit
-            caption = min(len(entry.caption) * _PIXELS_A_CHARACTER + 8, _LABEL_PIXELS)
+            caption = min(len(entry.caption + entry.unheard) * _PIXELS_A_CHARACTER + 8, _LABEL_PIXELS)
             width = max(max(bar.ended for bar in entry.bars) * self.per_unit - left, caption)
             row = next((index for index, end in enumerate(ends) if end <= left), len(ends))
             if row == len(ends):
@@ -131,16 +137,22 @@ class _Scale:
             ends[row] = left + width + 4
             bars, text = "".join(self._bar(bar, left) for bar in entry.bars), _escape(entry.caption)
             style = f"left:{left:.0f}px;width:{width:.0f}px"
-            bars += f'<p dir="auto" title="{text}">{text}</p>'
+            unheard = f" <del>{_escape(entry.unheard)}</del>" if entry.unheard else ""
+            bars += f'<p dir="auto" title="{text}">{text}{unheard}</p>'
             rows[row].append(f'<div class="entry" style="{style}">{bars}</div>')
         return (f'<div class="row">{"".join(row)}</div>' for row in rows or [[]])
 
 
-def _table(title: str, headings: Iterable[str], rows: list[list[str]]) -> str:
+def _cell(heading: str, text: str) -> str:
+    shown = f"<del>{_escape(text)}</del>" if heading == "Not heard" and text else _escape(text)
+    return f'<td class="prose">{shown}</td>' if heading in _PROSE else f"<td>{shown}</td>"
+
+
+def _table(title: str, headings: list[str], rows: list[list[str]]) -> str:
     if not rows:
         return ""
     head = "".join(f"<th>{heading}</th>" for heading in headings)
-    body = "".join("<tr>" + "".join(f"<td>{_escape(cell)}</td>" for cell in row) + "</tr>" for row in rows)
+    body = "".join(f"<tr>{''.join(map(_cell, headings, row))}</tr>" for row in rows)
     return f"<h2>{title}</h2><table><tr>{head}</tr>{body}</table>"
 
 
@@ -158,16 +170,16 @@ def page(call: Call) -> str:
     )
     legend = "".join(f'<span><i class="{kind}"></i>{meaning}</span>' for kind, meaning in _LEGEND.items())
     fates = [[scale.time(f.began), f.text, fate_of(f), waits_of(f)] for f in call.fates]
+    waited_for = {reason for f in call.fates for wait in f.waits for reason in wait.label.split(" + ")}
+    reasons = [[reason, meaning] for reason, meaning in _REASONS.items() if reason in waited_for]
     steps = [[scale.time(each.time), each.kind, each.text] for each in call.steps]
     said = [
         [
             scale.time(each.began),
-            each.message.role,
+            each.message.role + ", interrupted" * each.message.interrupted,
             latency_of(call, each.message),
             each.message.text,
-            f"unheard: {each.message.unheard}"
-            if each.message.unheard
-            else "interrupted" * each.message.interrupted,
+            each.message.unheard,
         ]
         for each in call.speech
         if each.message.text or each.message.unheard
@@ -196,8 +208,9 @@ def page(call: Call) -> str:
 </div>
 <p class="legend">{legend}</p>
 {_table("Notifications", ["At", "Text", "Fate", "Waits"], fates)}
-{_table("Steering", ["At", "What", ""], steps)}
+{_table("Reasons for waiting", ["Reason", "Meaning"], reasons)}
+{_table("Steering", ["At", "What", "Text"], steps)}
 {_table("Tool calls", ["At", "Tool", "Arguments", "Result"], tools)}
-{_table("Conversation", ["At", "Role", "Latency", "Text", ""], said)}
+{_table("Conversation", ["At", "Role", "Latency", "Text", "Not heard"], said)}
 </html>
 """

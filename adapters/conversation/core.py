@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from math import inf
 
-from .. import checks, limits
+from .. import checks, limits, providers
 from ..audio import DEFAULT_FORMAT, Encoding
 from ..audio import silence as silent_audio
 from ..errors import EventError, LimitError
@@ -228,15 +228,43 @@ class Core:
         with self.input("set_host"):
             self.router.has_host = True
 
+    def host_connected(
+        self, resumed: bool, asks: bool, background_tools: list[str], realtime_text: bool
+    ) -> None:
+        """The host has a new socket. The last two arguments add to the options of the same names."""
+        tools = checks.names("background_tools", background_tools)
+        with self.input(
+            "host_connected", resumed=resumed, asks=asks, background_tools=tools, realtime_text=realtime_text
+        ):
+            tools = tuple(dict.fromkeys(self.options.background_tools + tools))
+            self.options = self.context.options = replace(self.options, background_tools=tools)
+            if realtime_text and not self.options.realtime_text:
+                self._use_realtime_text()
+            if not self.session.is_in("closed"):
+                self.router.follow(hosts.host_connected, resumed, asks)
+
+    def _use_realtime_text(self) -> None:
+        options = replace(self.options, realtime_text=True)
+        self.provider = providers.suited_to(type(self.provider), options)()
+        self.options = self.context.options = options
+        self.context.traits = self.provider.traits
+        self.translator.provider = self.provider
+        self.translator.preface = self.router.briefing.take_as_text
+
+    def host_awaits(self, call_id: str) -> None:
+        checks.call_id("call_id", call_id)
+        with self.input("host_awaits", call_id=call_id):
+            self.router.follow(hosts.host_awaits, call_id)
+
+    def host_result(self, call_id: str, result: str, reply: bool) -> None:
+        checks.call_id("call_id", call_id)
+        checks.text("result", result)
+        with self.input("host_result", call_id=call_id, result=result, reply=reply):
+            self.router.follow(hosts.host_result, call_id, result, reply)
+
     def host_cut(self) -> None:
         with self.input("host_cut"):
             self.router.follow(hosts.host_cut)
-
-    def host_answered(self, call_id: str, result: str) -> None:
-        checks.call_id("call_id", call_id)
-        checks.text("result", result)
-        with self.input("host_answered", call_id=call_id, result=result):
-            self.router.follow(hosts.host_answered, call_id, result)
 
     def host_typed(self, text: str) -> None:
         checks.words("text", text)

@@ -98,16 +98,19 @@ class Handover:
         """For a new session that is given no history."""
         self._outbox.put_first(self._briefing.for_session(frozenset()))
 
-    def resume(self, *, closing: bool = True) -> None:
+    def resume(self, *, closing: bool = True, keeps_calls: bool = False) -> None:
         """Give a session what its handle lacks.
 
         A resumed session ignores its next input while it has a tool call open. So with `closing`, each call
-        that was made after the handle is first answered with an error.
+        that was made after the handle is first answered with an error. A host goes on running its open
+        calls, and answers them itself, so with `keeps_calls` those stay open.
         """
         known, outbox, answers = self._at_handle, self._outbox, list[Outgoing]()
         outbox.leave_socket()
         untold = {call.note for call in self._tools.answered if call.number > known.last_note}
         for call in self._tools.remembered():
+            if keeps_calls and call.call_id in self._tools.open:
+                continue
             if call.number > known.last_note:
                 outbox.withdraw(call)
                 call.fire(tool_call.RESTORED)

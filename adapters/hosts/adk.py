@@ -1,152 +1,126 @@
-"""Google ADK's `run_live`. It has no raw hook, so each agent is given a client that shows us its session."""
+"""Google ADK's `run_live`. ADK has no hook for raw events, so a model's `connect()` is wrapped in a block."""
 
-from collections.abc import AsyncIterator
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.adk.agents import LlmAgent
-from google.adk.models import Gemini
+from google.adk.models import BaseLlm, FallbackModel, Gemini, LLMRegistry
+from google.adk.models.gemini_llm_connection import GeminiLlmConnection
+from google.adk.models.llm_request import LlmRequest
 
-from .. import limits
-from ..aio.transports import GeminiSession
 from ..errors import ArgumentValueError
 from ..provider import Frame
-from ..text.json_text import as_text, cut_short
-from ..text.words import has_words
+from .adk_session import WatchedSession
 from .host import Host
 
-_CURRENT: ContextVar["AdkHost | None"] = ContextVar("turnkeeper host", default=None)
-"""Calls share their agents, so the block that `run_live` runs in says whose a session is."""
+
+class _Scope(NamedTuple):
+    host: "AdkHost"
+    opener: asyncio.Task[Any] | None = None
+    """The task that has the call's session open. The tasks that it starts run tools, and not the call."""
+
+
+# Calls share their agents, so the block that `run_live` runs in says which call a session belongs to.
+_SCOPE: ContextVar[_Scope | None] = ContextVar("turnkeeper host", default=None)
+
+_lock = threading.Lock()
+_blocks: Counter[type[BaseLlm]] = Counter()
+_originals: dict[type[BaseLlm], Callable[..., Any]] = {}
 
 
 class AdkHost(Host):
-    providers = ("gemini",)
-    session: "_Session | None" = None
+    provider = "gemini"
+    session: WatchedSession | None = None
 
     def __init__(self, host: Any) -> None:
         super().__init__(host)
-        if not _watch(getattr(host, "agent", host)):
+        kinds = {kind for model in _live_models(getattr(host, "agent", host)) for kind in _kinds(model)}
+        # A model that keeps the `connect` of `BaseLlm` cannot go live, so it is no part of a call.
+        kinds = {kind for kind in kinds if kind.connect is not BaseLlm.connect}
+        if others := sorted(kind.__name__ for kind in kinds if not issubclass(kind, Gemini)):
+            raise ArgumentValueError(f"beside follows only Gemini Live, and an agent uses {others[0]}")
+        if not kinds:
             raise ArgumentValueError("host has no agent whose live model is a Gemini")
+        self._kinds: set[Any] = {
+            next(each for each in kind.__mro__ if "connect" in vars(each)) for kind in kinds | {Gemini}
+        }
 
     def start(self) -> None:
-        self._outer = _CURRENT.get()
-        _CURRENT.set(self)
+        self._outer = _SCOPE.get()
+        _SCOPE.set(_Scope(self))
+        with _lock:
+            for kind in self._kinds:
+                _blocks[kind] += 1
+                if _blocks[kind] == 1:
+                    _originals[kind] = kind.connect
+                    kind.connect = _watching(kind.connect)
 
     def stop(self) -> None:
         self.session = None
-        _CURRENT.set(self._outer)
+        _SCOPE.set(self._outer)
+        with _lock:
+            for kind in self._kinds:
+                _blocks[kind] -= 1
+                if not _blocks[kind]:
+                    kind.connect = _originals.pop(kind)
 
     async def send_by_host(self, frame: Frame) -> None:
         if self.session is None:
             raise ConnectionError
-        await GeminiSession(self.session.real).send(frame)
+        await self.session.send_ours(frame)
 
 
-def _watch(agent: Any) -> int:
-    """Returns how many agents, from this one down, now have our client."""
-    count = sum(map(_watch, agent.sub_agents))
-    if not (isinstance(agent, LlmAgent) and isinstance(model := agent.canonical_live_model, Gemini)):
-        return count
-    client: object = model.client
-    if not isinstance(client, _Client):
-        settings = {name: getattr(model, name) for name in type(model).model_fields}
-        settings["client"] = _Client(model)
-        agent.model = type(model).model_construct(**settings)
-    return count + 1
+def _live_models(node: Any) -> Iterator[BaseLlm]:
+    """Yields the live model of each agent under this agent or `Workflow`."""
+    if isinstance(node, LlmAgent):
+        yield node.canonical_live_model
+    graph = getattr(node, "graph", None)
+    for child in graph.nodes if graph else getattr(node, "sub_agents", ()):
+        yield from _live_models(child)
 
 
-class _Client:
-    """The model's own client, but for `aio.live.connect`. Outside `beside` it changes nothing."""
+def _kinds(model: BaseLlm | str) -> list[type[BaseLlm]]:
+    if isinstance(model, FallbackModel):
+        return [kind for each in model.models for kind in _kinds(each)]
+    return [LLMRegistry.resolve(model) if isinstance(model, str) else type(model)]
 
-    def __init__(self, model: Gemini) -> None:
-        self._model = model
-        self.aio = _Path(
-            lambda: model.api_client.aio, live=_Path(lambda: model.api_client.aio.live, connect=self._connect)
-        )
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._model.api_client, name)
+def _host_of_this_task() -> AdkHost | None:
+    """Returns None for a session of some other call, such as one that a tool has placed."""
+    scope = _SCOPE.get()
+    if scope is None or not scope.host.link.is_in("reading"):
+        return None
+    if scope.opener is asyncio.current_task() or not (scope.opener or scope.host.session):
+        return scope.host
+    # The other call may reconnect while ours is between two sockets, so its task is marked for good.
+    _SCOPE.set(None)
+    return None
 
+
+def _watching(connect: Callable[..., Any]) -> Callable[..., Any]:
     @asynccontextmanager
-    async def _connect(self, **settings: Any) -> AsyncIterator[Any]:
-        async with self._model.api_client.aio.live.connect(**settings) as real:
-            if (host := _CURRENT.get()) is None or not host.link.is_in("reading"):
-                yield real
+    async def connect_and_watch(model: BaseLlm, llm_request: LlmRequest) -> AsyncIterator[Any]:
+        async with connect(model, llm_request) as connection:
+            host, outer = _host_of_this_task(), _SCOPE.get()
+            if host and not isinstance(connection, GeminiLlmConnection):
+                host.fail(f"beside cannot follow the connection that {type(model).__name__}.connect makes")
+                host = None
+            # ADK keeps the raw session under a private name. A subclass's `super().connect` has wrapped it.
+            if host is None or isinstance(connection._gemini_session, WatchedSession):
+                yield connection
                 return
-            resumption = settings["config"].session_resumption
-            session = _Session(host, real, resumed=bool(resumption and resumption.handle))
+            host.session = session = WatchedSession(host, connection._gemini_session, llm_request)
+            connection._gemini_session = session
+            _SCOPE.set(_Scope(host, asyncio.current_task()))
             try:
-                yield session
+                yield connection
             finally:
+                _SCOPE.set(outer)
                 session.leave()
 
-
-class _Path:
-    """An object of the real client, with some attributes replaced."""
-
-    def __init__(self, real: Any, **replaced: object) -> None:
-        self._real = real
-        vars(self).update(replaced)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._real(), name)
-
-
-class _Session:
-    def __init__(self, host: AdkHost, real: Any, *, resumed: bool) -> None:
-        self._host, self.real, self._resumed, self._has_begun = host, real, resumed, False
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.real, name)
-
-    def _is_current(self) -> bool:
-        return self._host.session is self
-
-    def _begin(self) -> None:
-        """By now ADK has given a new session its own history, which must come before any frame of ours."""
-        host = self._host
-        if not self._has_begun and host.link.is_in("reading"):
-            host.socket_gone()
-            self._has_begun, host.session = True, self
-            host.link.core.carry_on(resumed=True) if self._resumed else host.link.core.start_afresh()
-
-    def leave(self) -> None:
-        if self._is_current():
-            self._host.session = None
-            self._host.socket_gone()
-
-    async def receive(self) -> AsyncIterator[Any]:
-        self._begin()
-        async for message in self.real.receive():
-            if self._is_current():
-                self._host.link.take(message)
-            yield message
-
-    async def send_tool_response(self, *, function_responses: Any) -> None:
-        self._begin()
-        await self.real.send_tool_response(function_responses=function_responses)
-        for each in function_responses if self._is_current() else ():
-            result = as_text(each.model_dump(mode="json").get("response"))
-            self._host.link.core.host_answered(each.id or "", cut_short(result, limits.MESSAGE_CHARACTERS))
-
-    def _typed(self, text: str | None) -> None:
-        if text and has_words(text):  # ADK sends a full stop to draw a reply to its history
-            self._begin()
-            if self._is_current():
-                self._host.link.core.host_typed(text)
-
-    async def send_realtime_input(self, **given: Any) -> None:
-        self._typed(given.get("text"))
-        await self.real.send_realtime_input(**given)
-
-    async def send(self, *, input: Any, **rest: Any) -> None:
-        if getattr(input, "turn_complete", False):
-            self._typed(
-                " ".join(part.text or "" for turn in input.turns for part in turn.parts or ()).strip()
-            )
-        await self.real.send(input=input, **rest)
-
-    async def close(self) -> None:
-        self.leave()
-        await self.real.close()
+    return connect_and_watch

@@ -1,16 +1,17 @@
 """The OpenAI Agents SDK's `RealtimeSession`, through its model's listeners."""
 
 import asyncio
+import re
 from contextlib import suppress
 from typing import Any
 
 from agents.realtime import RealtimeModelSendRawMessage
 
-from ..errors import TurnkeeperError
-from ..machines.link import FAILURE
-from .host import Host, logger
+from ..providers.fields import within
+from .host import NO_XAI, Host
 
 _GREETED_WITHIN = 1  # seconds, for a session that has only just connected
+_NOT_FOUND = re.compile(r"Tool \S+ not found")
 _TOO_LATE = (
     "the audio's format is unknown, since beside() missed the start of the session: "
     "enter it before or straight after the session, or give the Conversation an audio_format"
@@ -18,7 +19,7 @@ _TOO_LATE = (
 
 
 class AgentsHost(Host):
-    providers = ("openai", "xai")
+    provider = "openai"
 
     def start(self) -> None:
         self._has_connected = False
@@ -26,9 +27,17 @@ class AgentsHost(Host):
             bool(self.link.core.options.audio_format) or not self.link.core.router.gives_audio
         )
         self._asking = asyncio.create_task(self._ask_if_connected(), name="turnkeeper host")
+        self._unplayed: dict[str, Any] | None = None
+        """An audio event that the SDK has received, and has yet to give its player."""
+        self._feedback: set[str] = set()
+        """The texts that the SDK sends as the user's when a guardrail trips."""
         self._connection.model.add_listener(self)
+        # Only the application may iterate over a session's events, so we see them by this private name.
+        self._put_event = self._connection._put_event
+        self._connection._put_event = self._on_session_event
 
     def stop(self) -> None:
+        del self._connection._put_event
         self._asking.cancel()
         self._connection.model.remove_listener(self)
 
@@ -43,24 +52,57 @@ class AgentsHost(Host):
         with suppress(Exception):  # it is not open, so its events are all still to come
             await self._send_raw({"type": "session.update", "session": {"type": "realtime"}})
 
+    async def _on_session_event(self, event: Any) -> Any:
+        if event.type == "tool_approval_required":
+            self.link.core.host_awaits(event.call_id)
+        elif event.type == "guardrail_tripped":
+            names = ", ".join(each.guardrail.get_name() for each in event.guardrail_results)
+            self._feedback.add(f"guardrail triggered: {names}")
+        return await self._put_event(event)
+
     async def on_event(self, event: Any) -> None:
         """The SDK awaits this on its receive loop."""
         if event.type == "raw_server_event" and isinstance(event.data, dict):
-            self._take(event.data)
+            self._on_server_event(event.data)
+        elif event.type == "audio" and self._unplayed:
+            played, self._unplayed = self._unplayed, None
+            self._take(played)
         elif event.type == "audio_interrupted":
             self.link.core.host_cut()
         elif event.type == "end_of_stream" or (event.type == "exception" and "closed" in str(event.context)):
             self.socket_gone()
 
-    def _take(self, event: dict[str, Any]) -> None:
-        kind, link = event.get("type"), self.link
+    def _on_server_event(self, event: dict[str, Any]) -> None:
+        # The SDK drops the audio of a reply that it has interrupted, and reports nothing.
+        if self._unplayed:
+            self._unplayed = None
+            self.link.core.host_cut()
+        kind = event.get("type")
         self._knows_format |= kind in ("session.created", "session.updated")
-        if not link.is_in("open"):
+        if not self.link.is_in("open"):
             return
-        if kind == "response.output_audio.delta" and not self._knows_format:
-            logger.error(_TOO_LATE)
-            link.fire(FAILURE, TurnkeeperError(_TOO_LATE))
-            return
+        if str(within(event, "session", "model")).startswith("grok"):
+            self.fail(NO_XAI)
+        elif kind != "response.output_audio.delta":
+            self._take(self._read_item(event) if isinstance(event.get("item"), dict) else event)
+        elif self._knows_format:
+            self._unplayed = event
+        else:
+            self.fail(_TOO_LATE)
+
+    def _read_item(self, event: dict[str, Any]) -> dict[str, Any]:
+        """Two items that the SDK writes need more than their event says. Returns the event to pass on."""
+        item = event["item"]
+        # The SDK answers a call of an unknown tool itself, and requests no reply to that.
+        if item.get("type") == "function_call_output" and _NOT_FOUND.fullmatch(str(item.get("output"))):
+            self.link.core.host_result(item["call_id"], item["output"], reply=False)
+        texts = {part.get("text") for part in item.get("content") or ()}
+        if item.get("role") == "user" and texts & self._feedback:
+            return event | {"item": item | {"role": "system"}}
+        return event
+
+    def _take(self, event: dict[str, Any]) -> None:
+        link = self.link
         with link.core.lock:
             if not self._has_connected:
                 self._has_connected = True

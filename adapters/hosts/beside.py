@@ -11,7 +11,7 @@ from ..aio.running import RunningCall
 from ..aio.sockets import OneSocket
 from ..conversation.conversation import NO_RECORDINGS, Conversation, Event, core_of
 from ..errors import ArgumentValueError, TurnkeeperError
-from .host import Host, logger
+from .host import NO_XAI, Host, logger
 
 OnEvent = Callable[[Event], object]
 
@@ -22,7 +22,7 @@ def _host_for(given: object) -> Host:
         from .agents import AgentsHost
 
         return AgentsHost(given)
-    if not classes.isdisjoint({"google.Runner", "google.BaseAgent"}):
+    if not classes.isdisjoint({"google.Runner", "google.BaseNode"}):
         from .adk import AdkHost
 
         return AdkHost(given)
@@ -46,8 +46,9 @@ def beside(conversation: Conversation, host: object, on_event: OnEvent | None = 
     if not (on_event is None or callable(on_event)):
         raise checks.wrong_type("on_event", "callable", on_event)
     core, found = core_of(conversation), _host_for(host)
-    if core.provider.name not in found.providers:
-        raise ArgumentValueError(f"this host needs Conversation({found.providers[0]!r})")
+    if core.provider.name != found.provider:
+        why = f": {NO_XAI}" if (core.provider.name, found.provider) == ("xai", "openai") else ""
+        raise ArgumentValueError(f"this host needs Conversation({found.provider!r}){why}")
     if core.options.playback is None:
         raise ArgumentValueError(
             "beside cannot take playback=None: a result would count as delivered unheard"

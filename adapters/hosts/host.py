@@ -7,15 +7,19 @@ from typing import ClassVar
 
 from ..aio.link import Link
 from ..aio.transports import Socket
+from ..errors import TurnkeeperError
+from ..machines.link import FAILURE
 from ..provider import Frame
 
 logger = logging.getLogger("turnkeeper")
+
+NO_XAI = "the Agents SDK cannot read xAI's response.done, and so sends no request after the first; use attach"
 
 
 class Host(Socket):
     """It gives the link each server event itself, so that we see one before the framework reacts to it."""
 
-    providers: ClassVar[tuple[str, ...]]
+    provider: ClassVar[str]
     link: Link
 
     def start(self) -> None:
@@ -38,6 +42,12 @@ class Host(Socket):
         except Exception as error:  # the framework will report its own socket's end, or reconnect
             logger.info("the host could not send a frame (%s)", type(error).__name__)
             self.socket_gone()
+
+    def fail(self, reason: str) -> None:
+        """The host cannot be followed. The host's call goes on, and leaving the block raises the reason."""
+        logger.error(reason)
+        if self.link.is_in("open"):
+            self.link.fire(FAILURE, TurnkeeperError(reason))
 
     def socket_gone(self) -> None:
         if self.link.is_online():

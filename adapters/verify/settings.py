@@ -49,7 +49,7 @@ class SettingsModel(ConversationModel):
         moves += ["play", "record"] * self.core.router.gives_audio * (not self.server_plays)
         moves += ["refuse"] * bool(self.request) + ["refuse_text"] * bool(self.text)
         if self.is_replying:
-            return moves + ["say", "audio", "end completed", "end cancelled"] * 3
+            return moves + ["host_runs_tools"] + ["say", "audio", "end completed", "end cancelled"] * 3
         return (
             moves
             + ["start", "start_and_finish", *["start named"] * bool(self.request and self.names_requests)] * 3
@@ -110,6 +110,16 @@ class SettingsModel(ConversationModel):
     def other_code_types(self) -> None:
         content = [{"type": "input_text", "text": f"other{self.new_number()}"}]
         self.feed(self.wire.adds({"type": "message", "role": "user", "content": content}))
+
+    def host_runs_tools(self) -> None:
+        """The reply calls two tools. A host has each approved, and answers it."""
+        calls = [f"call{self.new_number()}" for _ in range(2)]
+        for call in calls:
+            self.feed(self.wire.calls(call, "refund"))
+            self.core.host_awaits(call)
+        self.end("completed")
+        for call in calls:
+            self.core.host_result(call, "done", reply=True)
 
     def starts(self) -> None:
         self.is_speaking = True

@@ -14,7 +14,8 @@ from pathlib import Path
 import uvicorn
 import web_models
 from starlette.applications import Starlette
-from starlette.routing import Mount, WebSocketRoute
+from starlette.responses import JSONResponse
+from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocketDisconnect
 
@@ -42,10 +43,7 @@ def for_the_page(event):
         case turnkeeper.NotificationChanged(notification, state):
             return {"type": "timer", "state": state, "attempts": notification.attempts}
         case turnkeeper.ReplyFailed():
-            return {
-                "type": "problem",
-                "text": "The model gave no answer. Try again, or see the server's log.",
-            }
+            return {"type": "no_answer"}
     return None
 
 
@@ -53,13 +51,16 @@ class Call:
     """One browser's call. Nothing that goes wrong in it reaches another."""
 
     def __init__(self, socket, models):
-        self.socket, self.models = socket, models
+        self.socket, self.timer = socket, None
         self.conversation, self.attachment = models.new_call(**FOR_THE_PAGE)
 
     async def set_timer(self, seconds):
         work = asyncio.sleep(seconds, "Tell the caller that the time is up.")
-        self.attachment.run_in_background(work, name="The timer", key="timer", max_attempts=3)
+        self.timer = self.attachment.run_in_background(work, name="The timer", key="timer", max_attempts=3)
         await self.socket.send_json({"type": "timer", "state": "running", "seconds": seconds})
+
+    def is_latest_timers(self, notification):
+        return self.timer.done() and not self.timer.cancelled() and self.timer.result() is notification
 
     async def take(self, message):
         if (audio := message.get("bytes")) is not None:
@@ -72,6 +73,10 @@ class Call:
                 self.conversation.send_text(text)
             case {"type": "timer"}:
                 await self.set_timer(TIMER_SECONDS)
+            case {"type": "ping"}:
+                await self.socket.send_json({"type": "pong"})
+            case {"type": "hang_up"}:
+                self.conversation.close()
             case _:
                 raise ValueError("unknown message")
 
@@ -91,14 +96,14 @@ class Call:
                     await self.set_timer(seconds)
                 case turnkeeper.ToolCall(call_id):
                     self.conversation.answer_tool(call_id, "No such tool, or wrong arguments.")
-            if (message := for_the_page(event)) and not self.conversation.closed:
+                case turnkeeper.NotificationChanged(notification) if not self.is_latest_timers(notification):
+                    continue
+            if message := for_the_page(event):
                 await self.socket.send_json(message)
 
     async def run(self):
         async with self.attachment:
-            await self.socket.send_json(
-                {"type": "ready", "rate": self.models.rate, "models": self.models.name}
-            )
+            await self.socket.send_json({"type": "ready"})
             listening = asyncio.create_task(self.listen())
             try:
                 await self.show()
@@ -123,8 +128,11 @@ def new_app(models):
                 await socket.send_json({"type": "problem", "text": problem})
             await socket.close()
 
+    def settings(request):
+        return JSONResponse({name: getattr(models, name) for name in ("name", "rate", "voice_rate", "hint")})
+
     page = StaticFiles(directory=Path(__file__).with_name("web"), html=True)
-    return Starlette(routes=[WebSocketRoute("/call", call), Mount("/", page)])
+    return Starlette(routes=[WebSocketRoute("/call", call), Route("/settings", settings), Mount("/", page)])
 
 
 if __name__ == "__main__":

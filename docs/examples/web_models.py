@@ -20,13 +20,15 @@ class Models(NamedTuple):
     name: str
     rate: int  # of the microphone
     new_call: Callable
+    voice_rate: int = 24_000
+    hint: str = "Start, and ask something. Then break in, or just say “mm-hm”."
 
 
 def choose(scripted, model):
     if scripted:
         return scripted_models()
     if os.environ.get("OPENAI_API_KEY"):
-        return openai_models(model or "gpt-realtime")
+        return openai_models(model or "gpt-realtime-2.1")
     if os.environ.get("GEMINI_API_KEY"):
         return gemini_models(model or "gemini-2.5-flash-native-audio-latest")
     return local_models(model or "HuggingFaceTB/SmolLM2-135M-Instruct")
@@ -90,7 +92,7 @@ def local_models(model):
     print(f"  Language model: {model}; the default is 270 MB", flush=True)
     think = LocalChat(model)
     new_call = in_a_cascade(voice.rate, lambda: Pipeline(Silero(), transcribe, think, voice))
-    return Models("Local models", 16_000, new_call)
+    return Models("Local models", 16_000, new_call, voice.rate)
 
 
 # Stand-ins. They hear only how long you spoke, and hum a tone for each word.
@@ -152,4 +154,6 @@ def scripted_models():
 
         return Pipeline(Loudness(), transcribe, recite, hum)
 
-    return Models("Scripted models", 16_000, in_a_cascade(RATE, new_pipeline))
+    questions = " ".join(f"“{each}”" for each in SCRIPT)
+    hint = f"These stand-ins take whatever you say as the next of these, which you can also type: {questions}"
+    return Models("Scripted models", 16_000, in_a_cascade(RATE, new_pipeline), RATE, hint)

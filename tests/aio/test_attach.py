@@ -198,7 +198,7 @@ def test_threads_may_notify_while_events_stream_in(provider):
 @pytest.mark.parametrize("transcript", ["Bye", None])
 @pytest.mark.parametrize("leaving", ["break", "cancel"])
 def test_leaving_waits_a_bounded_time_for_open_slots_and_leaves_nothing_behind(leaving, transcript):
-    conversation, left, jobs = Conversation("openai"), asyncio.Event(), []
+    conversation, left, jobs = Conversation("openai", playback=None), asyncio.Event(), []
 
     async def script(peer):
         await peer.send(peer.wire.speech_starts() + peer.wire.speech_stops() + peer.wire.hears("By"))

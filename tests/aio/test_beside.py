@@ -8,9 +8,11 @@ from contextlib import aclosing, asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
+from rig import Rig
 
 from turnkeeper import Conversation, StopAudio, TurnkeeperError, beside
 from turnkeeper.cli.replay import replay
+from turnkeeper.conversation.conversation import core_of
 from turnkeeper.testing import FakeProvider
 
 pytest.importorskip("agents")
@@ -19,7 +21,10 @@ pytest.importorskip("google.adk")
 from agents import function_tool
 from agents.realtime import RealtimeAgent, RealtimeRunner
 from google.adk.agents import LiveRequestQueue, LlmAgent, RunConfig
+from google.adk.models import BaseLlm, FallbackModel, Gemini
 from google.adk.runners import InMemoryRunner
+from google.adk.tools import LongRunningFunctionTool
+from google.adk.workflow import Workflow
 from google.genai import types
 
 LONG = "We stock road bikes, gravel bikes, folding bikes and a few cargo bikes for families."
@@ -299,3 +304,113 @@ def test_what_a_host_cannot_do_is_refused_with_the_reason():
 def test_neither_framework_is_imported_until_it_is_used():
     code = "import sys; from turnkeeper import beside; print({'agents', 'google.adk'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def on_adk_with(agent, fake, script):
+    return run(fake, "gemini", script, app=SimpleNamespace(runner=InMemoryRunner(agent)))
+
+
+class OwnConnect(Gemini):
+    @asynccontextmanager
+    async def connect(self, llm_request):
+        async with super().connect(llm_request) as connection:
+            yield connection
+
+
+OLDER, NEWER = "gemini-2.5-flash-native-audio-latest", "gemini-3.8-live"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [lambda: OLDER, lambda: OwnConnect(model=NEWER), lambda: FallbackModel(models=[NEWER, OLDER])],
+    ids=["audio in mediaChunks", "subclass", "fallback"],
+)
+def test_adks_models_are_followed_and_left_as_they_were(model):
+    fake, agent = FakeProvider("gemini", strict=True), LlmAgent(name="shop", model=model())
+    before = agent.model, Gemini.connect, OwnConnect.connect
+    fake.model.replies("Until nine.", to="open")
+
+    async def script(app):
+        await fake.caller.says("Are you open?")
+        await fake.caller.hears("nine.")
+
+    assert on_adk_with(agent, fake, script).replies == ["Until nine."]
+    assert (agent.model, Gemini.connect, OwnConnect.connect) == before
+
+
+def test_a_live_model_that_is_no_gemini_is_refused_even_in_a_workflow():
+    class Other(BaseLlm):
+        async def generate_content_async(self, llm_request, stream=False):
+            yield
+
+        def connect(self, llm_request): ...
+
+    agent = LlmAgent(name="shop", model=FallbackModel(models=[NEWER, Other(model="other")]))
+    with pytest.raises(ValueError, match="only Gemini Live, and an agent uses Other"):
+        beside(Conversation("gemini"), Workflow(name="flow", edges=[("START", agent)]))
+
+
+@pytest.mark.parametrize(
+    ("model", "field"), [("gemini-3.1-flash-live-preview", "realtimeInput"), (NEWER, "clientContent")]
+)
+def test_the_models_name_says_how_text_is_sent(model, field):
+    fake = FakeProvider("gemini")
+    fake.model.replies("It has come.", to="parcel")
+
+    async def script(app):
+        app.conversation.notify("The parcel has come.")
+        await fake.caller.hears("come.")
+
+    on_adk_with(LlmAgent(name="shop", model=model), fake, script)
+    assert [list(each) for each in fake.model.frames if "parcel" in str(each)] == [[field]]
+
+
+def test_a_result_that_sets_off_a_transfer_uses_its_attempt():
+    fake = FakeProvider("gemini")
+    fake.model.calls("transfer_to_agent", {"agent_name": "billing"}, to="overdue")
+
+    async def script(app):
+        app.result = app.conversation.notify("The bill is overdue.", max_attempts=1)
+        await asyncio.sleep(60)
+
+    on_adk_with(LlmAgent(name="shop", model=NEWER, sub_agents=[LlmAgent(name="billing")]), fake, script)
+    assert sum("overdue" in str(each) for each in fake.model.frames) == 1
+
+
+def test_a_long_running_tool_keeps_no_result_back():
+    async def approve() -> None:
+        """Asks a person."""
+
+    fake = FakeProvider("gemini")
+    fake.model.calls("approve", to="Refund")
+
+    async def script(app):
+        await fake.caller.says("Refund me.")
+        await asyncio.sleep(3)
+        app.waits = app.conversation.notify("A manager is checking.").waiting_for
+
+    app = on_adk_with(
+        LlmAgent(name="shop", model=NEWER, tools=[LongRunningFunctionTool(approve)]), fake, script
+    )
+    assert "tool call" not in app.waits
+
+
+def test_a_silent_result_is_kept_and_owed_no_reply():
+    call = Rig("gemini", background_tools=["log"])
+    call.asks("Note it.")
+    call.calls("c1", "log")
+    call.replies("Noted.")
+    core_of(call.conversation).host_result("c1", "logged", reply=False)
+    assert (call.notify("News.").state, "logged" in str(call.chat_messages())) == ("sent", True)
+
+
+def test_an_unknown_tool_keeps_no_result_back_in_the_agents_sdk():
+    fake = FakeProvider("openai")
+    fake.model.calls("no_such_tool", to="Refund")
+
+    async def script(app):
+        await fake.caller.says("Refund me.")
+        await asyncio.sleep(3)
+        app.state = app.conversation.notify("A manager is checking.").state
+
+    assert run(fake, "openai", script).state == "sent"

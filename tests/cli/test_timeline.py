@@ -29,8 +29,15 @@ PROBE = """<iframe src="call.html" width="1400" onload="
     [...lane.querySelectorAll('.entry')].sort((a, b) => box(a).left - box(b).left)
       .map(e => [e.lastChild.textContent, bars(e)])]);
   const tags = [...new Set([...page.querySelectorAll('*')].map(e => e.localName))];
+  const crossed = [...page.querySelectorAll('del')].map(e => e.textContent);
+  this.width = 390;
+  const broken = [...page.querySelectorAll('td:not(.prose)')].filter(e => {
+    const range = page.createRange();
+    range.selectNodeContents(e);
+    return range.getClientRects().length > 1;
+  }).map(e => e.textContent).concat(page.documentElement.scrollWidth > 390 ? ['the page'] : []);
   document.body.textContent = JSON.stringify(
-    {lanes: Object.fromEntries(lanes), tags, text: page.body.innerText});
+    {lanes: Object.fromEntries(lanes), tags, crossed, broken, text: page.body.innerText});
 "></iframe>"""
 
 
@@ -56,17 +63,26 @@ def show(tmp_path):
 
 def test_lanes_show_the_reserved_slot_the_interruption_and_each_wait(show):
     page = show(recorded("openai"))
-    user, assistant, playback, tools, notifications = page["lanes"].values()
-    assert list(page["lanes"]) == ["User", "Assistant", "Playback", "Tools", "Notifications"]
-    (_, (_, reserved)), (_, (answer,)) = user[0], assistant[0]
+    user, assistant, tools, notifications = page["lanes"].values()
+    assert list(page["lanes"]) == ["User", "Assistant", "Tools", "Notifications"]
+    (_, (_, reserved)), (_, (answer, _)) = user[0], assistant[0]
     assert reserved[0] == "reserved"
     assert reserved[2] < answer[2] < answer[3] < reserved[3], "the slot stays reserved all through its answer"
-    ((caption, (cut,)),), barge_in = [each for each in playback if each[0] != "heard whole"], user[2][1][0]
-    assert caption == "unheard: and the confirmation code is X42."
-    assert (cut[0], cut[3]) == ("heard cut", pytest.approx(barge_in[2], abs=2))
+    (cut,) = [bar for _, bars in assistant for bar in bars if "interrupted" in bar[0]]
+    assert cut[3] == pytest.approx(user[2][1][0][2], abs=2), "the cut is drawn where the caller began"
+    assert page["crossed"] == ["and the confirmation code is X42."] * 2
+    assert "The caller was speaking." in page["text"]
     assert tools[0][0] == "find_table: answered"
     assert [bar[1] for bar in notifications[0][1]].count("sent") == 2
     assert all(each in page["text"] for each in ("waited 5.6 s", '"guests": 4', "Searching. The result"))
+
+
+def test_at_a_phones_width_no_number_or_name_is_broken_and_no_label_is_cut(show):
+    page = show(recorded("openai"))
+    labels = [bar for _, bars in page["lanes"]["Notifications"] for bar in bars if bar[1]]
+    assert page["broken"] == []
+    assert labels
+    assert all(right - left >= 6 * len(label) for _, label, left, right in labels)
 
 
 def test_a_log_without_times_is_laid_out_by_event_order(show):

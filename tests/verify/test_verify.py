@@ -159,7 +159,7 @@ PLANTED = {
 def test_a_walk_catches_a_planted_bug(name, monkeypatch):
     owner, method, planted = PLANTED[name]
     real = getattr(owner, method)
-    monkeypatch.setattr(owner, method, lambda *arguments: planted(real, *arguments))
+    monkeypatch.setattr(owner, method, lambda *arguments, **named: planted(real, *arguments, **named))
     assert verdict(scope("whole call, openai")) == name
 
 

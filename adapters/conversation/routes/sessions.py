@@ -168,11 +168,11 @@ def want_reply_to_unsent_text(r: Router) -> None:
             close_question(r, answer.INTERRUPTED if r.traits.requests else answer.INTERRUPTED_EARLY)
 
 
-def carry_on(r: Router, resumed: bool) -> None:
+def carry_on(r: Router, resumed: bool, keeps_calls: bool = False) -> None:
     """`stay_attached` has a new socket. Its session is given what it lacks of the call."""
     if resumed:
         between_sockets(r)
-        r.handover.resume()
+        r.handover.resume(keeps_calls=keeps_calls)
         r.drain()
     else:
         restore(r)

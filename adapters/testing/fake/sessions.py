@@ -28,7 +28,7 @@ from .voice import Utterance, Voice
 
 # The SDK writes some of these in snake_case.
 _GEMINI_SETUP: Wire = {"sessionResumption": {}, "realtimeInputConfig": {}, "tools": [{}]}
-_GEMINI_FRAMES: Wire = {"setup": _GEMINI_SETUP, "clientContent": {}, "toolResponse": {}}
+_GEMINI_FRAMES: Wire = {"setup": _GEMINI_SETUP, "clientContent": {}, "toolResponse": {}, "realtimeInput": {}}
 _INVALID, _POLICY_VIOLATION = 1007, 1008
 _TOKENS_A_SECOND = 20
 
@@ -145,6 +145,12 @@ class Sessions:
         live = frame.get("realtimeInput", {})
         if audio := frame.get("audio") or live.get("audio", {}).get("data"):
             self._listen(base64.urlsafe_b64decode(audio))
+            return None
+        # ADK sends a Gemini 2.5 model its audio, and its pictures, in this older field.
+        if chunks := live.get("mediaChunks"):
+            for chunk in chunks:
+                if (chunk.get("mimeType") or chunk.get("mime_type", "")).startswith("audio/"):
+                    self._listen(base64.urlsafe_b64decode(chunk["data"]))
             return None
         self._model.frames.append(frame)
         if self.strict and self._provider == "gemini":

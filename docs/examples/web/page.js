@@ -8,7 +8,14 @@ const MICROPHONE_PROBLEMS = {
   NotAllowedError: "The microphone was refused. Allow it in the address bar and start again, or type.",
   NotFoundError: "No microphone was found. You can still type.",
 };
+const NO_ANSWER = "The model gave no answer. Try again, or see the server's log.";
+const NOT_RESPONDING = "The server is not responding. Wait, or hang up.";
+const UNREACHABLE = "The server cannot be reached. Check that it is running, then start again.";
+const PING_EVERY = 1000; // milliseconds
+const FROZEN_AFTER = 3; // pings
+const settings = await (await fetch("settings")).json();
 let call = null;
+let followedTo = 0; // Once the reader scrolls above this, the captions stay where they are.
 
 function showStatus(text, state) {
   $("status").textContent = text;
@@ -20,14 +27,22 @@ function showProblem(text) {
   $("problem").hidden = !text;
 }
 
+function clearProblem(text) {
+  if ($("problem").textContent === text) showProblem("");
+}
+
 function setCalling(isCalling) {
   $("start").hidden = isCalling;
   $("hang-up").hidden = !isCalling;
+  $(isCalling ? "hang-up" : "start").focus();
+  $("text").value = "";
   for (const id of ["text", "send", "set-timer"]) $(id).disabled = true;
 }
 
 // A line stands after the message that its frame names, so a late transcript still comes before its answer.
-function showLine({ id, role, text, after, unheard = "" }) {
+function showLine({ type, id, role, text, after, unheard = "" }) {
+  const lines = $("lines");
+  const isFollowing = lines.scrollTop >= Math.min(followedTo, lines.scrollHeight - lines.clientHeight) - 8;
   const line = $(`line-${id}`) ?? Object.assign(document.createElement("li"), { id: `line-${id}`, className: role });
   const earlier = after && $(`line-${after}`);
   if (earlier) earlier.after(line);
@@ -36,7 +51,10 @@ function showLine({ id, role, text, after, unheard = "" }) {
   line.replaceChildren(text);
   if (unheard) line.append(" ", Object.assign(document.createElement("del"), { textContent: unheard, title: "Not heard" }));
   line.hidden = !text;
-  $("lines").scrollTop = $("lines").scrollHeight;
+  // A screen reader reads the line once it is whole, and not again for each word.
+  line.ariaBusy = type !== "committed";
+  if (isFollowing) lines.scrollTop = lines.scrollHeight;
+  followedTo = isFollowing ? lines.scrollTop : Infinity;
 }
 
 function showTimer({ state, attempts, seconds }) {
@@ -46,6 +64,7 @@ function showTimer({ state, attempts, seconds }) {
     sent: attempts > 1 ? "Being told again" : "Being told",
     delivered: "Heard to the end",
     failed: "Given up",
+    ended: "Stopped, since the call ended",
   };
   if (state === "running") $("timer").replaceChildren();
   if (!steps[state]) return;
@@ -55,14 +74,25 @@ function showTimer({ state, attempts, seconds }) {
 }
 
 class Call {
+  isOver = false;
+  unanswered = 0; // pings
+
+  // A browser lets an AudioContext start only if a click made it, so both are made here.
   constructor() {
-    this.player = new Player((mark) => this.send({ type: "played", mark }));
+    this.player = new Player((mark) => this.send({ type: "played", mark }), settings.voice_rate);
+    this.context = new AudioContext();
+    this.pinging = setInterval(() => this.ping(), PING_EVERY);
     this.socket = new WebSocket(`ws://${location.host}/call`);
     this.socket.onmessage = ({ data }) => this.take(JSON.parse(data));
     this.socket.onclose = ({ code }) => {
-      if (code !== 1000) showProblem("The server cannot be reached. Check that it is running, then start again.");
+      if (code !== 1000 && !this.isOver) showProblem(UNREACHABLE);
       this.end();
     };
+  }
+
+  ping() {
+    if (++this.unanswered > FROZEN_AFTER) showProblem(NOT_RESPONDING);
+    this.send({ type: "ping" });
   }
 
   send(message) {
@@ -71,6 +101,10 @@ class Call {
   }
 
   take(message) {
+    // After a hang-up the server still says what was heard of the last answer.
+    if (this.isOver && message.type !== "committed") return;
+    this.unanswered = 0;
+    clearProblem(NOT_RESPONDING);
     switch (message.type) {
       case "audio":
         return this.player.play(Uint8Array.from(atob(message.data), (each) => each.charCodeAt(0)), message.mark, message.rate);
@@ -78,6 +112,7 @@ class Call {
         return this.player.stop();
       case "transcript":
       case "committed":
+        if (message.role === "assistant") clearProblem(NO_ANSWER);
         return showLine(message);
       case "status":
         if (!message.connected) return showStatus("Reconnecting", "off");
@@ -86,54 +121,68 @@ class Call {
         return showTimer(message);
       case "problem":
         return showProblem(message.text);
+      case "no_answer":
+        return showProblem(NO_ANSWER);
       case "ready":
-        $("models").textContent = message.models;
         for (const id of ["text", "send", "set-timer"]) $(id).disabled = false;
         showStatus(STATUS.listening, "listening");
-        return this.listen(message.rate).catch((error) => {
-          if (call === this) showProblem(MICROPHONE_PROBLEMS[error.name] ?? "The microphone did not start. You can still type.");
+        return this.listen().catch((error) => {
+          if (!this.isOver) showProblem(MICROPHONE_PROBLEMS[error.name] ?? "The microphone did not start. You can still type.");
         });
     }
   }
 
-  async listen(sampleRate) {
+  async listen() {
     this.stream = await navigator.mediaDevices.getUserMedia({ audio: { echoCancellation: true, noiseSuppression: false } });
-    if (call !== this) return this.closeMicrophone(); // the user hung up while the browser was asking
-    this.context = new AudioContext({ sampleRate });
+    // The user may have hung up while the browser was asking.
+    if (this.isOver) return this.closeMicrophone();
     await this.context.audioWorklet.addModule("microphone.js");
-    const worklet = new AudioWorkletNode(this.context, "microphone", { numberOfOutputs: 0 });
+    const worklet = new AudioWorkletNode(this.context, "microphone", { numberOfOutputs: 0, processorOptions: { rate: settings.rate } });
     worklet.port.onmessage = ({ data }) => this.send(data);
     this.context.createMediaStreamSource(this.stream).connect(worklet);
   }
 
   closeMicrophone() {
     this.stream?.getTracks().forEach((track) => track.stop());
-    this.context?.close();
   }
 
   end() {
-    this.socket.onclose = this.socket.onmessage = null;
-    this.socket.close();
+    if (this.isOver) return;
+    this.isOver = true;
+    clearInterval(this.pinging);
     this.player.close();
     this.closeMicrophone();
-    call = null;
+    this.context.close();
+    if (this.socket.readyState === WebSocket.OPEN) this.send({ type: "hang_up" });
+    else this.socket.close();
+    if (["running", "queued", "sent"].includes($("timer").lastChild?.dataset.state)) showTimer({ state: "ended" });
+    clearProblem(NOT_RESPONDING);
     setCalling(false);
     showStatus("Call ended", "off");
   }
 }
 
-$("start").onclick = () => {
+// Each button takes the other's place, so the second half of a double click would undo the first.
+function onSingleClick(id, action) {
+  $(id).onclick = (event) => event.detail < 2 && action();
+}
+
+onSingleClick("start", () => {
+  call?.socket.close();
   showProblem("");
   $("lines").replaceChildren();
   $("timer").replaceChildren();
   setCalling(true);
   showStatus("Connecting", "off");
   call = new Call();
-};
-$("hang-up").onclick = () => call.end();
+});
+onSingleClick("hang-up", () => call.end());
 $("set-timer").onclick = () => call.send({ type: "timer" });
 $("typing").onsubmit = (event) => {
   event.preventDefault();
   if ($("text").value.trim()) call.send({ type: "text", text: $("text").value });
   $("text").value = "";
 };
+$("models").textContent = settings.name;
+$("hint").textContent = settings.hint;
+$("start").disabled = false;

@@ -4,25 +4,26 @@
 //   player.play(bytes, mark, sampleRate);                      // for each Audio of PCM16
 //   player.stop();                                             // for StopAudio
 //
-// A browser keeps it silent until the user has clicked on the page.
+// Make the player in a click's handler, or a browser may keep it silent. If the voice is not 24 kHz, give its
+// rate as the second argument: a browser resamples each chunk by itself, which clicks at every join.
 
 const LEAD = 0.05; // seconds before a first chunk starts, so that the next is in time
 const REPORT_EVERY = 40; // milliseconds
 
 export class Player {
   #chunks = []; // those not yet heard to their end, in order
-  #context = null;
+  #context;
   #freeAt = 0;
   #reported = 0;
 
-  constructor(onPlayed) {
+  constructor(onPlayed, sampleRate = 24000) {
+    this.#context = new AudioContext({ sampleRate });
     this.onPlayed = onPlayed;
     this.timer = setInterval(() => this.#report(), REPORT_EVERY);
   }
 
   play(bytes, mark, sampleRate) {
-    // At the audio's own rate, since resampling each chunk by itself would click at every join.
-    const context = (this.#context ??= new AudioContext({ sampleRate }));
+    const context = this.#context;
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
     const samples = Float32Array.from({ length: bytes.length >> 1 }, (_, at) => view.getInt16(2 * at, true) / 32768);
     const start = this.#freeAt > context.currentTime ? this.#freeAt : this.#soon(context);
@@ -41,9 +42,10 @@ export class Player {
   }
 
   close() {
+    this.#report();
     this.stop();
     clearInterval(this.timer);
-    this.#context?.close();
+    this.#context.close();
   }
 
   // On a whole sample, so that every later chunk starts on one too.
