@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --config-settings editable_mode=
 BASE := $(VENV)/.base-$(FILES)
 DEV := $(VENV)/.dev
 
-.PHONY: demo web phone coverage test test-lowest lint setup verify diagrams fuzz mutate listen prompts bench load clean
+.PHONY: demo web phone coverage test test-lowest lint setup verify diagrams fuzz compare mutate listen prompts bench load clean
 
 demo: $(BASE)
 	@$(BIN)/turnkeeper demo
@@ -58,6 +58,10 @@ CALLS ?= 100000
 SEED ?= 0
 fuzz: setup
 	$(BIN)/python tests/campaigns/fuzz.py --calls $(CALLS) --seed $(SEED)
+
+COMMIT ?= HEAD
+compare: setup
+	$(BIN)/python tests/campaigns/compare.py $(COMMIT) $(FLAGS)
 
 SAMPLE ?= 100
 mutate: setup
