@@ -1,8 +1,11 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay, tell
+from . import facts
+from .runtime.declaring import Chart, Event, never, stay, tell, when
 
 FLOOR_FREE = Event("floor_free")
+WAY_CLEARED = Event("way_cleared")
+FLIGHT_TIMEOUT = Event("flight_timeout")
 DISPATCH = Event("dispatch")
 PLAY = Event("play")  # the application's own recording
 TEXT_LEFT = Event("text_left")
@@ -50,6 +53,7 @@ class AnnouncerChart(Chart):
     speech may not have deserved uses an attempt only once that speech is seen to have words. A reply
     that is only presumed to be ours is `confirming` once heard, until our request can no longer be refused.
     If a presumed reply says nothing, ours may still be on its way, so the attempt goes on waiting.
+    The wait for the reply starts again at `way_cleared`, when something that kept the reply back is over.
     """
 
     class announcer(State.Parallel):
@@ -74,22 +78,22 @@ class AnnouncerChart(Chart):
                 asked, awaiting_tool, telling, playing, confirming, unrequested
             )
             user_spoke = (
-                asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
-                | asked.to(unrequested, cond=all_of("request_unsent"), on=["withdraw", "yield_floor"])
+                asked.to(none, cond=when("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
+                | asked.to(unrequested, cond=when("request_unsent"), on=["withdraw", "yield_floor"])
                 | stay(none, asked, awaiting_tool, telling, playing, confirming, unrequested)
             )
             late_answer = (
-                asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
+                asked.to(none, cond=when("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
                 | asked.to(none, on=["miss", "yield_floor"])
                 | stay(none, awaiting_tool, telling, playing, confirming, unrequested)
             )
             one_cancelled = (
-                asked.to(none, cond=all_of("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
+                asked.to(none, cond=when("all_unsent"), on=["withdraw", "take_back", "yield_floor"])
                 | stay(asked, awaiting_tool, telling, playing, confirming, unrequested)
                 | never(none)
             )
             all_cancelled = (
-                asked.to(none, cond=all_of("request_unsent"), on=["withdraw", "miss", "yield_floor"])
+                asked.to(none, cond=when("request_unsent"), on=["withdraw", "miss", "yield_floor"])
                 | unrequested.to(none, on=["miss", "yield_floor"])
                 | stay(asked, awaiting_tool, telling, playing, confirming)
                 | never(none)
@@ -110,11 +114,11 @@ class AnnouncerChart(Chart):
             )
             reply_began = (
                 telling.from_(asked, awaiting_tool, on="forget_request")
-                | telling.from_(playing, confirming, cond=all_of("refusable"))
+                | telling.from_(playing, confirming, cond=when("refusable"))
                 | stay(none, telling, playing, confirming, unrequested)
             )
             finished = (
-                telling.to(confirming, cond=all_of("presumed"), on="yield_floor")
+                telling.to(confirming, cond=when("presumed"), on="yield_floor")
                 | telling.to(none, on=["deliver", "yield_floor"])
                 | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
@@ -122,15 +126,28 @@ class AnnouncerChart(Chart):
                 none, asked, awaiting_tool, playing, confirming, unrequested
             )
             heard = (
-                playing.to(confirming, cond=all_of("refusable"))
+                playing.to(confirming, cond=when("refusable"))
                 | playing.to(none, on="deliver")
                 | stay(none, asked, awaiting_tool, telling, confirming, unrequested)
+            )
+            way_cleared = stay(asked, awaiting_tool, telling, on="await_flight") | stay(
+                none, playing, confirming, unrequested
+            )
+            flight_timeout = (
+                none.from_(
+                    asked,
+                    awaiting_tool,
+                    cond=when(~facts.AGENT_BUSY, ~facts.TOOL_BLOCKING, ~facts.SENDING),
+                    on=["miss", "yield_floor"],
+                )
+                | stay(asked, awaiting_tool, telling)
+                | never(none, playing, confirming, unrequested)
             )
             refusal_timeout = confirming.to(none, on="deliver") | stay(
                 none, asked, awaiting_tool, telling, playing, unrequested
             )
             unheard = (
-                playing.to(none, cond=all_of("in_doubt"), on=["doubt", "take_back"])
+                playing.to(none, cond=when("in_doubt"), on=["doubt", "take_back"])
                 | playing.to(none, on="miss")
                 | stay(none, asked, awaiting_tool, telling, confirming, unrequested)
             )
@@ -138,12 +155,12 @@ class AnnouncerChart(Chart):
                 none, asked, awaiting_tool, telling, confirming, unrequested
             )
             cut = (
-                telling.to(none, cond=all_of("in_doubt"), on=["doubt", "take_back", "yield_floor"])
+                telling.to(none, cond=when("in_doubt"), on=["doubt", "take_back", "yield_floor"])
                 | telling.to(none, on=["miss", "yield_floor"])
                 | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
             said_nothing = (
-                telling.to(asked, cond=all_of("presumed"), on="await_reply")
+                telling.to(asked, cond=when("presumed"), on="await_reply")
                 | telling.to(none, on=["miss", "yield_floor", tell("BackOff")])
                 | stay(none, asked, awaiting_tool, playing, confirming, unrequested)
             )
@@ -154,7 +171,7 @@ class AnnouncerChart(Chart):
                 none, asked, telling, playing, confirming, unrequested
             )
             rejected = (
-                stay(asked, cond=all_of("all_unsent"))
+                stay(asked, cond=when("all_unsent"))
                 | none.from_(asked, awaiting_tool, telling, on=["miss", "yield_floor"])
                 | stay(none, playing, confirming, unrequested)
             )
@@ -177,10 +194,10 @@ class AnnouncerChart(Chart):
             refused = named.from_(presumed, refusable, on="stop_timer") | stay(named)
             said_nothing = presumed.to(named) | stay(named, refusable)
             batch_over = named.from_(presumed, refusable, on="stop_timer") | stay(named)
-            finished = presumed.to(refusable, cond=all_of("telling"), on="start_timer") | stay(
+            finished = presumed.to(refusable, cond=when("telling"), on="start_timer") | stay(
                 named, presumed, refusable
             )
-            still_playing = presumed.to(refusable, cond=all_of("telling"), on="start_timer") | stay(
+            still_playing = presumed.to(refusable, cond=when("telling"), on="start_timer") | stay(
                 named, presumed, refusable
             )
             refusal_timeout = refusable.to(named) | never(named, presumed)
@@ -191,7 +208,7 @@ class AnnouncerChart(Chart):
             request_unsent = State()
 
             dispatch = all_unsent.from_(none_unsent, all_unsent, request_unsent)
-            floor_free = none_unsent.to(request_unsent, cond=all_of("unrequested")) | stay(
+            floor_free = none_unsent.to(request_unsent, cond=when("unrequested")) | stay(
                 none_unsent, all_unsent, request_unsent
             )
             text_left = all_unsent.to(request_unsent) | stay(none_unsent, request_unsent)
@@ -201,7 +218,7 @@ class AnnouncerChart(Chart):
             uncrossed = State(initial=True)
             crossed = State()
 
-            user_spoke = uncrossed.to(crossed, cond=all_of("asked", "none_unsent")) | stay(uncrossed, crossed)
+            user_spoke = uncrossed.to(crossed, cond=when("asked", "none_unsent")) | stay(uncrossed, crossed)
             reply_over_user = crossed.to(uncrossed, on=tell("CrossedSpeech")) | stay(uncrossed)
             reply_in_turn = crossed.to(uncrossed) | stay(uncrossed)
             dispatch = crossed.to(uncrossed) | stay(uncrossed)

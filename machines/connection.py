@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, never, stay, when
 
 OPENED = Event("opened")
 WORKS = Event("works")  # a reply has ended whole on it, or it has lasted a while
@@ -120,7 +120,7 @@ class ConnectionChart(Chart):
             last_chance = State()
 
             handle = (
-                no_handle.to(has_handle, cond=all_of("not renewing"), on="keep_handle")
+                no_handle.to(has_handle, cond=when("not renewing"), on="keep_handle")
                 | stay(has_handle, on_trial, last_chance, on="keep_handle")
                 | stay(no_handle)
             )
@@ -128,26 +128,26 @@ class ConnectionChart(Chart):
             renew = no_handle.from_(has_handle, on_trial, last_chance, on="forget_handle") | stay(no_handle)
             retry = has_handle.to(on_trial) | stay(no_handle, on_trial, last_chance)
             opened = (
-                stay(no_handle, cond=all_of("distrusted"), on="start_afresh")
+                stay(no_handle, cond=when("distrusted"), on="start_afresh")
                 | stay(no_handle, on="restore")
                 | stay(on_trial, last_chance, on="resume")
                 | never(has_handle)
             )
             works = has_handle.from_(on_trial, last_chance) | stay(no_handle, has_handle)
             dropped = (
-                on_trial.to(last_chance, cond=all_of(*_UNWARNED))
-                | last_chance.to(no_handle, cond=all_of(*_UNWARNED), on="forget_handle")
+                on_trial.to(last_chance, cond=when(*_UNWARNED))
+                | last_chance.to(no_handle, cond=when(*_UNWARNED), on="forget_handle")
                 | stay(no_handle, has_handle, on_trial, last_chance)
             )
             refused = no_handle.from_(
-                on_trial, last_chance, cond=all_of(*_UNWARNED), on="forget_handle"
+                on_trial, last_chance, cond=when(*_UNWARNED), on="forget_handle"
             ) | stay(no_handle, has_handle, on_trial, last_chance)
 
         class start(State.Compound):
             unrefused = State(initial=True)
             turned_away = State()
 
-            frame_refused = unrefused.to(turned_away, cond=all_of("connecting"), on="keep_cause") | stay(
+            frame_refused = unrefused.to(turned_away, cond=when("connecting"), on="keep_cause") | stay(
                 unrefused, turned_away
             )
             retry = turned_away.to(unrefused) | stay(unrefused)
@@ -158,8 +158,8 @@ class ConnectionChart(Chart):
             distrusted = State()
 
             restore_rejected = (
-                trusted.to(rejected_once, cond=all_of("no_handle"))
-                | rejected_once.to(distrusted, cond=all_of("no_handle"))
+                trusted.to(rejected_once, cond=when("no_handle"))
+                | rejected_once.to(distrusted, cond=when("no_handle"))
                 | stay(trusted, rejected_once, distrusted)
             )
             works = trusted.from_(rejected_once, distrusted) | stay(trusted)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import ALLOW, Chart, Event, all_of, never, stay
+from .runtime.declaring import ALLOW, Chart, Event, never, stay, when
 
 SPEECH_STARTED = Event("speech_started")
 SPEECH_SUSPECTED = Event("speech_suspected")
@@ -49,22 +49,22 @@ class ExchangeChart(Chart):
                 | stay(speaking, current, next)
             )
             speech_confirmed = speaking.from_(
-                current, next, late, cond=all_of("no_text"), on="resume_speech"
+                current, next, late, cond=when("no_text"), on="resume_speech"
             ) | stay(none, speaking, current, next, late)
             speech_stopped = (
-                speaking.to(current, cond=all_of("no_answer"), on="end_speech")
+                speaking.to(current, cond=when("no_answer"), on="end_speech")
                 | speaking.to(next, on="end_speech")
                 | stay(none, current, next, late)
             )
             unsignalled_speech = (
-                none.to(current, cond=all_of("no_answer"), on="open_finished_question")
-                | none.to(current, cond=all_of("answering"), on="open_before_answer")
+                none.to(current, cond=when("no_answer"), on="open_finished_question")
+                | none.to(current, cond=when("answering"), on="open_before_answer")
                 | none.to(next, on="open_finished_question")
                 | never(speaking, current, next, late)
             )
             user_text = (
-                current.to(speaking, cond=all_of("barging_in"), on=[*_NEW_QUESTION, "add_text"])
-                | current.to(next, cond=all_of("barged_in"), on=[*_NEW_QUESTION, "end_speech", "add_text"])
+                current.to(speaking, cond=when("barging_in"), on=[*_NEW_QUESTION, "add_text"])
+                | current.to(next, cond=when("barged_in"), on=[*_NEW_QUESTION, "end_speech", "add_text"])
                 | stay(current, next, on="prolong_question")
                 | stay(speaking, late, on="add_text")
                 | never(none)
@@ -72,12 +72,12 @@ class ExchangeChart(Chart):
             first_output = next.to(current) | stay(none, speaking, current, late)
             question_over = none.from_(current, late, on="finish_question") | stay(none, speaking, next)
             interrupted = (
-                none.from_(current, late, cond=all_of("has_text"), on="finish_question")
+                none.from_(current, late, cond=when("has_text"), on="finish_question")
                 | next.from_(current, late)
                 | stay(none, speaking, next)
             )
             turn_complete = (
-                none.from_(current, late, cond=all_of("has_text"), on="finish_question")
+                none.from_(current, late, cond=when("has_text"), on="finish_question")
                 | current.to(late)
                 | next.to(current)
                 | stay(none, speaking, late)
@@ -93,9 +93,9 @@ class ExchangeChart(Chart):
             has_text = State()
 
             user_text = no_text.to(has_text) | stay(has_text)
-            speech_started = has_text.to(no_text, cond=all_of("not speaking")) | stay(no_text, has_text)
+            speech_started = has_text.to(no_text, cond=when("not speaking")) | stay(no_text, has_text)
             speech_suspected = has_text.to(
-                no_text, cond=all_of("not speaking", "not current", "not next")
+                no_text, cond=when("not speaking", "not current", "not next")
             ) | stay(no_text, has_text)
 
         class answer(State.Compound):
@@ -124,7 +124,7 @@ class ExchangeChart(Chart):
             barged_in = State()
 
             speech_suspected = (
-                no_barge_in.to(barging_in, cond=all_of("current", "has_text", "answering"))
+                no_barge_in.to(barging_in, cond=when("current", "has_text", "answering"))
                 | barged_in.to(barging_in)
                 | stay(no_barge_in, barging_in)
             )

@@ -1,38 +1,48 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay, tell
+from . import facts
+from .runtime.declaring import Chart, Event, never, stay, tell, when
 
-REPLIES_OVER = Event("replies_over")  # none is due or under way, and no blocking call is open
-NOBODY_DUE = Event("nobody_due")  # and the user is quiet, and we are connected
-LINE_FREE = Event("line_free")  # and no frame is on its way
+OFFER = Event("offer")
+MAY_REQUEST = Event("may_request")
+MAY_CLOSE = Event("may_close")
 CONNECT = Event("connect")
 HOLD = Event("hold")
 RELEASE = Event("release")
-URGENT = Event("urgent")
-PLAYBACK_STARTED = Event("playback_started")
-PLAYBACK_STOPPED = Event("playback_stopped")
-ANNOUNCED = Event("announced")
-ANNOUNCEMENT_OVER = Event("announcement_over")
-WAY_CLEARED = Event("way_cleared")  # something that kept the announcement's reply back is over
-FLIGHT_TIMEOUT = Event("flight_timeout")
 WANT_REPLY = Event("want_reply")
 UNWANT_REPLY = Event("unwant_reply")
 HANG_UP = Event("hang_up")
 STAY_ON = Event("stay_on")
-MOVED_HANGING_UP = Event("moved_hanging_up")  # through a snapshot
-GOODBYE_PUT_OFF = Event("goodbye_put_off")  # a notification must wait for the next session
+MOVED_HANGING_UP = Event("moved_hanging_up")
+GOODBYE_PUT_OFF = Event("goodbye_put_off")
+
+_ALL_HEARD = (~facts.AUDIO_PLAYING, ~facts.ANNOUNCING, ~facts.REPLY_WANTED)
+_NO_REPLY = (~facts.TURN_OPEN, ~facts.AGENT_BUSY, ~facts.TOOL_BLOCKING)
 
 GUARDS = {
-    "the floor is free": all_of("released", "silent", "clear", "unwanted", "not hanging_up"),
-    "all has been heard": all_of("silent", "clear", "unwanted"),
+    "the floor is free": when(
+        *facts.NOBODY_IS_DUE,
+        ~facts.USER_MAY_GO_ON,
+        ~facts.SENDING,
+        ~facts.RENEWING,
+        *_ALL_HEARD,
+        ~facts.NOTIFICATIONS_HELD,
+        "not hanging_up",
+    ),
+    "nobody is due": when(*facts.NOBODY_IS_DUE, ~facts.ANNOUNCING),
+    "we may think ahead": when(facts.THINKING_AHEAD, *_NO_REPLY, facts.CONNECTED, ~facts.ANNOUNCING),
+    "an answer is still to come": when(facts.ANSWER_POSTPONED, facts.UNANSWERED),
+    "all has been heard": when(*_NO_REPLY, ~facts.REPLY_DUE, *_ALL_HEARD, ~facts.TEXT_PARKED),
 }
 
 
 class FloorChart(Chart):
     """What we do when nobody else is speaking or expected to.
 
-    Each region is one reason to keep a notification back, and when none is left the floor is offered.
-    A reply to a tool result or typed text is requested first, and waits for neither playback nor a hold.
+    After each input the chart is asked whether the call may close, whether the first notification may be
+    sent (`offer`), and whether a wanted reply may be requested. That reply waits for neither playback nor
+    `set_held`. A call that is hanging up is `moved` after a snapshot, and `retelling` if a notification must
+    wait for its next session.
     """
 
     named_guards = GUARDS
@@ -44,26 +54,9 @@ class FloorChart(Chart):
 
             hold = released.to(held) | stay(held)
             release = held.to(released) | stay(released)
-            urgent = stay(released, cond=all_of("staying"), on=tell("Pressed")) | stay(released, held)
-
-        class playback(State.Compound):
-            silent = State(initial=True)
-            playing = State()
-
-            playback_started = silent.to(playing) | stay(playing)
-            playback_stopped = playing.to(silent) | stay(silent)
-
-        class flight(State.Compound):
-            clear = State(initial=True)
-            in_flight = State()
-
-            line_free = stay(clear, cond=GUARDS["the floor is free"], on=tell("FloorFree")) | stay(
-                clear, in_flight
+            offer = stay(released, cond=GUARDS["the floor is free"], on=tell("FloorFree")) | stay(
+                released, held
             )
-            announced = clear.to(in_flight, on="start_timer") | never(in_flight)
-            announcement_over = in_flight.to(clear, on="stop_timer") | stay(clear)
-            way_cleared = stay(in_flight, on="start_timer") | stay(clear)
-            flight_timeout = stay(in_flight, on=tell("FlightTimedOut")) | never(clear)
 
         class request(State.Compound):
             unwanted = State(initial=True)
@@ -71,8 +64,10 @@ class FloorChart(Chart):
 
             want_reply = unwanted.to(wanted) | stay(wanted)
             unwant_reply = wanted.to(unwanted) | stay(unwanted)
-            nobody_due = wanted.to(unwanted, cond=all_of("clear"), on=tell("RequestDue")) | stay(
-                unwanted, wanted
+            may_request = (
+                wanted.to(unwanted, cond=GUARDS["nobody is due"], on=tell("RequestDue"))
+                | wanted.to(unwanted, cond=GUARDS["we may think ahead"], on=tell("RequestDue"))
+                | stay(unwanted, wanted)
             )
 
         class goodbye(State.Compound):
@@ -86,9 +81,11 @@ class FloorChart(Chart):
             goodbye_put_off = retelling.from_(hanging_up, moved) | stay(staying, retelling)
             connect = moved.to(hanging_up) | stay(staying, hanging_up, retelling)
             stay_on = staying.from_(hanging_up, moved, retelling) | stay(staying)
-            replies_over = hanging_up.to(staying, cond=GUARDS["all has been heard"], on=tell("Close")) | stay(
-                staying, hanging_up, moved, retelling
+            may_close = (
+                stay(hanging_up, cond=GUARDS["an answer is still to come"])
+                | hanging_up.to(staying, cond=GUARDS["all has been heard"], on=tell("Close"))
+                | stay(staying, hanging_up, moved, retelling)
             )
-            line_free = retelling.to(hanging_up, cond=GUARDS["the floor is free"], on=tell("Poll")) | stay(
+            offer = retelling.to(hanging_up, cond=GUARDS["the floor is free"], on=tell("Poll")) | stay(
                 staying, hanging_up, moved, retelling
             )

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay, then
+from .runtime.declaring import Chart, Event, never, stay, then, when
 
 REPLY_BEGAN = Event("reply_began")
 GENERATION_OVER = Event("generation_over")
@@ -21,7 +21,7 @@ ALLOW_BARGE_IN = Event("allow_barge_in")
 FORBID_BARGE_IN = Event("forbid_barge_in")
 INTERRUPTION = Event("interruption")
 
-GUARDS = {"wanted": all_of("not cut", "not stopped")}
+GUARDS = {"wanted": when("not cut", "not stopped")}
 
 
 class HearingChart(Chart):
@@ -56,7 +56,7 @@ class HearingChart(Chart):
                 no_reply, generated, stopped, cut
             )
             message_ended = (
-                stay(generating, generated, cond=all_of("text_only"), on="count_as_heard")
+                stay(generating, generated, cond=when("text_only"), on="count_as_heard")
                 | stay(generating, generated, on="end_clip")
                 | stay(stopped, on="count_as_heard")
                 | stay(cut, on="cut_clip")
@@ -65,10 +65,10 @@ class HearingChart(Chart):
             next_message = generating.from_(generated, stopped, cut) | stay(no_reply, generating)
             reply_over = no_reply.from_(generating, generated, stopped, cut) | stay(no_reply)
             interruption = (
-                stopped.from_(generating, generated, cond=all_of("text_only"))
+                stopped.from_(generating, generated, cond=when("text_only"))
                 | generating.to(cut, on="cut_all")
                 | generated.to(cut, on="cut_generated")
-                | stay(no_reply, cond=all_of("unheard"), on="cut_all")
+                | stay(no_reply, cond=when("unheard"), on="cut_all")
                 | stay(no_reply, stopped, cut)
             )
 
@@ -88,7 +88,7 @@ class HearingChart(Chart):
             )
             drained = unheard.to(all_heard, on="report") | stay(all_heard)
             player_timeout = (
-                stay(unheard, cond=all_of("by_marks"), on="give_up_on_marks")
+                stay(unheard, cond=when("by_marks"), on="give_up_on_marks")
                 | stay(unheard, on="catch_up")
                 | never(all_heard)
             )
@@ -109,7 +109,7 @@ class HearingChart(Chart):
             allow_barge_in = forbidden.to(allowed) | stay(allowed)
             forbid_barge_in = allowed.to(forbidden) | stay(forbidden)
             speech = stay(allowed, on=then(INTERRUPTION)) | stay(forbidden)
-            speech_suspected = stay(allowed, cond=all_of("not generating"), on=then(INTERRUPTION)) | stay(
+            speech_suspected = stay(allowed, cond=when("not generating"), on=then(INTERRUPTION)) | stay(
                 allowed, forbidden
             )
 

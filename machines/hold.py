@@ -1,16 +1,14 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, never, stay, tell
+from . import facts
+from .runtime.declaring import Chart, Event, never, stay, tell, when
 
 PAUSE_DUE = Event("pause_due")  # speech would have cut the audio
-PAUSE = Event("pause")  # the whole input is in, and the speech is still undecided
-NO_PAUSE = Event("no_pause")
-HOLD = Event("hold")  # a reply that has given no audio has a reason to wait
+INPUT_OVER = Event("input_over")
+REVIEW = Event("review")
 RELEASE = Event("release")
 OUTPUT = Event("output")
-SPEECH_OVER_REPLY = Event("speech_over_reply")
-SPEECH_BEFORE_AUDIO = Event("speech_before_audio")
-SPEECH_AT_END = Event("speech_at_end")
+SPEECH = Event("speech")
 DECIDED = Event("decided")
 SOUND = Event("sound")
 QUIET = Event("quiet")
@@ -21,6 +19,9 @@ WORDS_CHANGED = Event("words_changed")
 WEIGHED = Event("weighed")  # all of the turn's text is final, so its wait is known
 WAIT_SET = Event("wait_set")
 WAIT_OVER = Event("wait_over")
+
+
+GUARDS = {"it must not begin yet": when(facts.REPLY_UNVOICED, ~facts.PROTECTED, facts.REASON_TO_HOLD)}
 
 
 class HoldChart(Chart):
@@ -34,6 +35,8 @@ class HoldChart(Chart):
     speech has stopped. After three sounds that came to nothing, only words hold the same reply.
     """
 
+    named_guards = GUARDS
+
     class holding(State.Parallel):
         class reply(State.Compound):
             free = State(initial=True)
@@ -42,21 +45,35 @@ class HoldChart(Chart):
             paused = State()
 
             pause_due = pausing.from_(free, kept_back) | stay(pausing, paused)
-            pause = pausing.to(paused, on=tell("PauseDue")) | never(free, kept_back, paused)
-            no_pause = pausing.to(kept_back) | never(free, kept_back, paused)
-            hold = free.to(kept_back) | stay(kept_back, paused) | never(pausing)
+            input_over = (
+                pausing.to(
+                    paused, cond=when(facts.SPEECH_UNDECIDED, facts.REPLY_TO_STOP), on=tell("PauseDue")
+                )
+                | pausing.to(kept_back)
+                | stay(free, kept_back, paused)
+            )
+            review = (
+                kept_back.from_(free, kept_back, cond=GUARDS["it must not begin yet"])
+                | stay(paused, cond=when(facts.REPLY_TO_STOP, facts.REASON_TO_HOLD))
+                | free.from_(kept_back, paused, on=tell("Released"))
+                | stay(free)
+                | never(pausing)
+            )
             output = stay(kept_back, paused, on="keep") | never(free, pausing)
             release = free.from_(kept_back, paused, on=tell("Released")) | stay(free) | never(pausing)
 
-        class speech(State.Compound):
+        class place(State.Compound):
             nothing_to_decide = State(initial=True)
             over_reply = State()  # it takes `barge_in_words`
             before_audio = State()  # one word is more of the question
             at_end = State()  # even a backchannel is an answer
 
-            speech_over_reply = nothing_to_decide.to(over_reply) | stay(over_reply, before_audio, at_end)
-            speech_before_audio = nothing_to_decide.to(before_audio) | stay(over_reply, before_audio, at_end)
-            speech_at_end = nothing_to_decide.to(at_end) | stay(over_reply, before_audio, at_end)
+            speech = (
+                nothing_to_decide.to(before_audio, cond=when(facts.REPLY_UNVOICED, ~facts.AUDIO_UNHEARD))
+                | nothing_to_decide.to(at_end, cond=when(facts.IN_LAST_SECOND))
+                | nothing_to_decide.to(over_reply)
+                | stay(over_reply, before_audio, at_end)
+            )
             decided = nothing_to_decide.from_(over_reply, before_audio, at_end) | stay(nothing_to_decide)
 
         class voice(State.Compound):

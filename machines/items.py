@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, never, stay, when
 
 SPEECH_MARKED = Event("speech_marked")  # without an id
 SPEECH_SUSPECTED = Event("speech_suspected")
@@ -96,9 +96,9 @@ class ItemsChart(Chart):
 
             reply_began = idle.to(replying) | stay(replying, spoken_over)
             speech_marked = replying.to(
-                spoken_over, cond=all_of("not speaking_unnamed", "not speaking")
+                spoken_over, cond=when("not speaking_unnamed", "not speaking")
             ) | stay(idle, replying, spoken_over)
-            speech_started = replying.to(spoken_over, cond=all_of("not speaking_unnamed")) | stay(
+            speech_started = replying.to(spoken_over, cond=when("not speaking_unnamed")) | stay(
                 idle, replying, spoken_over
             )
             committed = spoken_over.to(replying) | stay(idle, replying)

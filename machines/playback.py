@@ -8,14 +8,12 @@ SERVER_STARTED = Event("server_started")
 SERVER_STOPPED = Event("server_stopped")
 SERVER_CLEARED = Event("server_cleared")
 SOCKET_GONE = Event("socket_gone")
-PLAYER_STARTED = Event("player_started")
-PLAYER_STOPPED = Event("player_stopped")
 CUT = Event("cut")
 SERVER_TIMEOUT = Event("server_timeout")
 
 
 class PlaybackChart(Chart):
-    """Whether the caller is still hearing audio. The application, the server and our own count may say so."""
+    """Whether the application, or the server, says that the caller is still hearing audio."""
 
     class playback(State.Parallel):
         class application(State.Compound):
@@ -57,15 +55,4 @@ class PlaybackChart(Chart):
             ) | never(server_silent)
             cut = server_playing.to(clearing, on=[tell("ClearDue"), tell("ServerCleared")]) | stay(
                 server_silent, clearing
-            )
-
-        class player(State.Compound):
-            player_silent = State(initial=True)
-            player_playing = State()
-
-            player_started = player_silent.to(player_playing, on=tell("PlaybackChanged")) | never(
-                player_playing
-            )
-            player_stopped = player_playing.to(player_silent, on=tell("PlaybackChanged")) | never(
-                player_silent
             )

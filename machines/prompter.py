@@ -1,6 +1,7 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay, tell
+from . import facts
+from .runtime.declaring import Chart, Event, never, stay, tell, then, when
 
 SPEECH = Event("speech")
 WORDS = Event("words")  # an utterance has its final text, and that is not blank
@@ -11,6 +12,15 @@ MOVED_ON = Event("moved_on")
 CALLED_OFF = Event("called_off")  # the application has interrupted
 
 
+POLL = Event("poll")
+
+_ALL_IN = (~facts.AGENT_BUSY, ~facts.AUDIO_UNHEARD, facts.WORDS_ARE_IN)
+GUARDS = {
+    "the user has finished": when(~facts.USER_SPEAKING, *_ALL_IN),
+    "the user may have finished": when(facts.THINKING_AHEAD, *_ALL_IN),
+}
+
+
 class PrompterChart(Chart):
     """When to ask for the reply to speech, where the provider does not answer it by itself.
 
@@ -18,15 +28,17 @@ class PrompterChart(Chart):
     cut a reply, the model is asked again, so that a cough leaves no silence.
     """
 
+    named_guards = GUARDS
+
     class prompter(State.Parallel):
         class reply(State.Compound):
             uncut = State(initial=True)
             was_cut = State()
             going_on = State()
 
-            cut = uncut.to(was_cut, cond=all_of("not no_turn")) | going_on.to(was_cut) | stay(uncut, was_cut)
+            cut = uncut.to(was_cut, cond=when("not no_turn")) | going_on.to(was_cut) | stay(uncut, was_cut)
             all_in = (
-                uncut.from_(was_cut, going_on, cond=all_of("worded"))
+                uncut.from_(was_cut, going_on, cond=when("worded"))
                 | was_cut.to(going_on, on=tell("GoOn"))
                 | stay(uncut, going_on)
             )
@@ -38,6 +50,11 @@ class PrompterChart(Chart):
             blank = State()
             worded = State()
 
+            poll = (
+                stay(blank, worded, cond=GUARDS["the user has finished"], on=then(ALL_IN))
+                | stay(worded, cond=GUARDS["the user may have finished"], on=then(ALL_IN))
+                | stay(no_turn, blank, worded)
+            )
             speech = no_turn.to(blank) | stay(blank, worded)
             words = blank.to(worded) | stay(worded) | never(no_turn)
             words_erased = worded.to(blank) | stay(blank) | never(no_turn)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, stay
+from .runtime.declaring import Chart, Event, stay, when
 
 HOLD = Event("hold")
 RELEASE = Event("release")
@@ -29,8 +29,8 @@ class QueueChart(Chart):
 
             hold = released.to(held) | stay(held)
             release = held.to(released) | stay(released)
-            offer = stay(released, cond=all_of("quiet"), on="send_now") | stay(released, held, on="push_back")
-            offer_high = stay(released, cond=all_of("quiet"), on="send_now") | stay(
+            offer = stay(released, cond=when("quiet"), on="send_now") | stay(released, held, on="push_back")
+            offer_high = stay(released, cond=when("quiet"), on="send_now") | stay(
                 released, held, on="push_front"
             )
             offer_cutting_in = stay(released, on="send_now") | stay(held, on="push_front")
@@ -50,7 +50,5 @@ class QueueChart(Chart):
 
             interrupt = intact.to(interrupted) | stay(interrupted)
             turn_complete = (
-                stay(intact, cond=all_of("released"), on="make_one_due")
-                | stay(intact)
-                | interrupted.to(intact)
+                stay(intact, cond=when("released"), on="make_one_due") | stay(intact) | interrupted.to(intact)
             )

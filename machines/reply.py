@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import ALLOW, Chart, Event, all_of, never, stay
+from .runtime.declaring import ALLOW, Chart, Event, never, stay, when
 
 DELTA = Event("delta")
 SPACE = Event("space")
@@ -64,7 +64,7 @@ class ReplyChart(Chart):
                 | never(restated, playing)
             )
             end = (
-                playing.from_(silent, speaking, awaiting_tool, resumed, restated, cond=all_of("followed"))
+                playing.from_(silent, speaking, awaiting_tool, resumed, restated, cond=when("followed"))
                 | sealed.from_(silent, speaking, awaiting_tool, resumed, restated, on="seal")
                 | stay(sealed)
                 | never(playing)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import ALLOW, Chart, Event, all_of, stay, tell
+from .runtime.declaring import ALLOW, Chart, Event, stay, tell, when
 
 PROMPT = Event("prompt")
 ECHOED = Event("echoed")  # the last of them
@@ -46,7 +46,7 @@ class RequesterChart(Chart):
             other_reply = seen.to(answering) | stay(none, unechoed, answering)
             refused = (
                 stay(unechoed, seen, answering, on=_WANT)
-                | none.to(seen, cond=all_of("presumed"), on=_WANT)
+                | none.to(seen, cond=when("presumed"), on=_WANT)
                 | stay(none)
             )
             finished = answering.to(none, on=_UNWANT) | stay(none, unechoed, seen)

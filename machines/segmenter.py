@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay, tell
+from .runtime.declaring import Chart, Event, never, stay, tell, when
 
 USER_WORD = Event("user_word")
 USER_OVER = Event("user_over")  # by the words' own times: they paused, or the model has taken over
@@ -38,17 +38,17 @@ class SegmenterChart(Chart):
             speaking = State()
 
             reply_word = no_reply.to(speaking, on=["open_reply", *_SAID]) | stay(speaking, on=_SAID)
-            reply_paused = speaking.to(no_reply, cond=all_of("no_tool"), on="end_reply") | stay(
+            reply_paused = speaking.to(no_reply, cond=when("no_tool"), on="end_reply") | stay(
                 no_reply, speaking
             )
             reply_over = speaking.to(no_reply, on="end_reply") | stay(no_reply)
             reply_timeout = (
-                speaking.to(no_reply, cond=all_of("not held"), on="end_reply")
+                speaking.to(no_reply, cond=when("not held"), on="end_reply")
                 | stay(speaking)
                 | never(no_reply)
             )
             reply_lost = speaking.to(no_reply, on="stop_timer") | stay(no_reply)
-            tools_done = stay(speaking, cond=all_of("held"), on="start_timer") | stay(no_reply, speaking)
+            tools_done = stay(speaking, cond=when("held"), on="start_timer") | stay(no_reply, speaking)
 
         class tools(State.Compound):
             no_tool = State(initial=True)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, stay, tell
+from .runtime.declaring import Chart, Event, stay, tell, when
 
 CONNECT = Event("connect")
 DISCONNECT = Event("disconnect")
@@ -49,8 +49,8 @@ class SessionChart(Chart):
             heard_from = State()
 
             server_event = silent.to(heard_from) | stay(heard_from)
-            connect = heard_from.to(silent, cond=all_of("disconnected")) | stay(silent, heard_from)
-            session_started = stay(heard_from, cond=all_of("connected"), on=tell("SessionReplaced")) | stay(
+            connect = heard_from.to(silent, cond=when("disconnected")) | stay(silent, heard_from)
+            session_started = stay(heard_from, cond=when("connected"), on=tell("SessionReplaced")) | stay(
                 silent, heard_from
             )
 

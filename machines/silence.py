@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, never, stay, when
 
 NOTHING_OPEN = Event("nothing_open")  # the floor is free, with no notification or tool call open
 ONLY_SOUND = Event("only_sound")  # nothing is open but speech, which may turn out to have no words
@@ -27,7 +27,7 @@ class SilenceChart(Chart):
             overdue = State()
 
             nothing_open = (
-                active.to(quiet, cond=all_of("no_job"), on="start_timer")
+                active.to(quiet, cond=when("no_job"), on="start_timer")
                 | listening.to(quiet)
                 | overdue.to(quiet, on=_IDLE)
                 | stay(active, quiet)

@@ -1,8 +1,8 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay, tell, then
+from . import facts
+from .runtime.declaring import Chart, Event, never, stay, tell, then, when
 
-POLL = Event("poll")
 SOCKET_GONE = Event("socket_gone")
 PROVIDER_SPEECH = Event("provider_speech")
 PROVIDER_QUIET = Event("provider_quiet")
@@ -32,9 +32,6 @@ EXCUSED = Event("excused")  # no reply will come unless we ask for one
 PROLONG = Event("prolong")
 DUE_TIMEOUT = Event("due_timeout")
 CHECK_OVERDUE = Event("check_overdue")
-TOOLS_BLOCK = Event("tools_block")
-TOOLS_DONE = Event("tools_done")
-URGENT = Event("urgent")
 STOP = Event("stop")  # by the application, something urgent, or speech that the provider leaves to us
 
 _BEGIN = ["watch_reply", tell("ReplyBegan")]
@@ -45,9 +42,8 @@ _LOSE_REPLY = [tell("ReplyLost"), *_END]
 class SpeakersChart(Chart):
     """Who is speaking, and who is expected to.
 
-    It is polled after every input, and says when nobody is. A reply that is due is settled only by one
-    that began, or resumed, after that and said something. Every wait on the provider has a timer.
-    Something urgent stops a reply, but never while the user speaks or a blocking call is open.
+    A reply that is due is settled only by a reply that began, or resumed, after that and said something.
+    Every wait on the provider has a timer.
     """
 
     class speakers(State.Parallel):
@@ -130,9 +126,6 @@ class SpeakersChart(Chart):
             reply_ended = idle.from_(speaking, thinking, awaiting_tool, on=_END) | stay(idle)
             reply_lost = awaiting_tool.to(idle, on=_LOSE_REPLY) | never(idle, speaking, thinking)
             socket_gone = idle.from_(speaking, thinking, awaiting_tool, on=_LOSE_REPLY) | stay(idle)
-            poll = stay(idle, cond=all_of("settled", "no_tool"), on=tell("RepliesOver")) | stay(
-                idle, speaking, thinking, awaiting_tool
-            )
 
         class reply_due(State.Compound):
             settled = State(initial=True)
@@ -146,52 +139,39 @@ class SpeakersChart(Chart):
             excused = settled.from_(due, overdue, on="stop_due_timer") | stay(settled, answering)
             prolong = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
             more_question = due.from_(due, overdue, on="start_due_timer") | stay(settled, answering)
-            output = answering.from_(due, overdue, cond=all_of("not speaking"), on="stop_due_timer") | stay(
+            output = answering.from_(due, overdue, cond=when("not speaking"), on="stop_due_timer") | stay(
                 settled, due, overdue, answering
             )
-            tool_call = answering.from_(
-                due, overdue, cond=all_of("not speaking"), on="stop_due_timer"
-            ) | stay(settled, due, overdue, answering)
-            reply_empty = answering.to(due, cond=all_of("uncancelled")) | stay(
+            tool_call = answering.from_(due, overdue, cond=when("not speaking"), on="stop_due_timer") | stay(
                 settled, due, overdue, answering
             )
+            reply_empty = answering.to(due, cond=when("uncancelled")) | stay(settled, due, overdue, answering)
             reply_ended = (
                 answering.to(settled)
-                | due.from_(due, overdue, cond=all_of("not idle"), on="start_due_timer")
+                | due.from_(due, overdue, cond=when("not idle"), on="start_due_timer")
                 | stay(settled, due, overdue)
             )
             stall_timeout = answering.to(settled) | stay(settled, due, overdue)
             due_timeout = due.to(overdue, on=then(CHECK_OVERDUE)) | never(settled, overdue, answering)
             check_overdue = (
-                overdue.to(settled, cond=all_of("quiet", "idle"), on=tell("TurnDropped"))
+                overdue.to(settled, cond=when("quiet", "idle"), on=tell("TurnDropped"))
                 | overdue.to(
                     settled,
-                    cond=all_of("quiet", "awaiting_tool", "no_tool"),
+                    cond=when("quiet", "awaiting_tool", ~facts.TOOL_BLOCKING),
                     on=[tell("TurnDropped"), then(REPLY_LOST)],
                 )
                 | stay(settled, due, overdue, answering)
             )
             stop = answering.from_(
-                due, overdue, cond=all_of("thinking", "uncancelled"), on="stop_due_timer"
+                due, overdue, cond=when("thinking", "uncancelled"), on="stop_due_timer"
             ) | stay(settled, due, overdue, answering)
             socket_gone = settled.from_(due, overdue, answering, on="stop_due_timer") | stay(settled)
-
-        class tools(State.Compound):
-            no_tool = State(initial=True)
-            tool_open = State()
-
-            tools_block = no_tool.to(tool_open) | stay(tool_open)
-            tools_done = tool_open.to(no_tool) | stay(no_tool)
-            poll = stay(no_tool, cond=all_of("quiet", "idle", "settled"), on=tell("NobodyIsDue")) | stay(
-                no_tool, tool_open
-            )
-            urgent = stay(no_tool, cond=all_of("quiet"), on=tell("Overruled")) | stay(no_tool, tool_open)
 
         class cancellation(State.Compound):
             uncancelled = State(initial=True)
             cancelling = State()
 
-            stop = uncancelled.to(cancelling, cond=all_of("not idle"), on=tell("CancelDue")) | stay(
+            stop = uncancelled.to(cancelling, cond=when("not idle"), on=tell("CancelDue")) | stay(
                 uncancelled, cancelling
             )
             reply_over = cancelling.to(uncancelled) | stay(uncancelled)

@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, never, stay, when
 
 BLOCK = Event("block")
 STALL_TIMEOUT = Event("stall_timeout")
@@ -67,10 +67,10 @@ class ToolCallChart(Chart):
                 | never(answered, spoken_over, replying, finished)
             )
             answer = (
-                open.to(finished, cond=all_of("new_session"), on=["keep_result", "finish", *_INSTEAD])
+                open.to(finished, cond=when("new_session"), on=["keep_result", "finish", *_INSTEAD])
                 | open.to(
                     answered,
-                    cond=all_of("new_socket"),
+                    cond=when("new_socket"),
                     on=["keep_result", "send_answer", "finish", "start_timer"],
                 )
                 | answered.from_(open, blocking, on=["keep_result", "send_answer", *_ANSWERED])
@@ -91,12 +91,12 @@ class ToolCallChart(Chart):
                 open, blocking, finished
             )
             user_spoke = (
-                answered.to(spoken_over, cond=all_of("new_socket"))
+                answered.to(spoken_over, cond=when("new_socket"))
                 | stay(answered, spoken_over, replying)
                 | never(open, blocking, finished)
             )
             reply_began = (
-                answered.to(replying, cond=all_of("not offline"), on="stop_timer")
+                answered.to(replying, cond=when("not offline"), on="stop_timer")
                 | stay(answered, spoken_over, replying)
                 | never(open, blocking, finished)
             )
@@ -128,7 +128,7 @@ class ToolCallChart(Chart):
                 | never(blocking, spoken_over, replying)
             )
             closed = (
-                answered.to(finished, cond=all_of("not same_socket"), on=_INSTEAD)
+                answered.to(finished, cond=when("not same_socket"), on=_INSTEAD)
                 | spoken_over.to(finished, on=_INSTEAD)
                 | stay(answered, replying)
                 | never(open, blocking, finished)

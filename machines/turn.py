@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import Chart, Event, all_of, never, stay
+from .runtime.declaring import Chart, Event, never, stay, when
 
 PROVIDER_TEXT = Event("provider_text")
 PROVIDER_SPACE = Event("provider_space")
@@ -58,7 +58,7 @@ class TurnChart(Chart):
                 | stay(empty, locked)
             )
             recover = (
-                empty.to(locked, cond=all_of("shown"), on="finalize_display")
+                empty.to(locked, cond=when("shown"), on="finalize_display")
                 | provisional.to(locked, on="finalize_provisional")
                 | authoritative.to(locked, on=["lock_id", "finalize"])
                 | stay(empty, locked)
@@ -93,7 +93,7 @@ class TurnChart(Chart):
             shown = State()
 
             display_text = (
-                blank.to(shown, cond=all_of("not locked"), on="start_display")
+                blank.to(shown, cond=when("not locked"), on="start_display")
                 | stay(blank)
                 | stay(shown, on="add_display")
             )

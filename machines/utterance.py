@@ -1,6 +1,6 @@
 from statemachine import State
 
-from .runtime.declaring import ALLOW, Chart, Event, all_of, never, stay, then
+from .runtime.declaring import ALLOW, Chart, Event, never, stay, then, when
 
 EXPECT_EXTERNAL = Event("expect_external")
 DELTA = Event("delta")
@@ -25,8 +25,8 @@ PLACED = Event("placed")
 
 
 GUARDS = {
-    "awaited": all_of("not sealed", "not late"),
-    "may be late": all_of("lenient", "awaiting_provider"),
+    "awaited": when("not sealed", "not late"),
+    "may be late": when("lenient", "awaiting_provider"),
 }
 
 
@@ -112,7 +112,7 @@ class UtteranceChart(Chart):
             being_answered = State()
             turn_over = State()
 
-            speech_ended = speaking.to(awaiting_reply, cond=all_of("not sealed"), on="start_timer") | stay(
+            speech_ended = speaking.to(awaiting_reply, cond=when("not sealed"), on="start_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
             speech_resumed = (
@@ -126,17 +126,15 @@ class UtteranceChart(Chart):
             draft = stay(awaiting_reply, turn_over, cond=GUARDS["awaited"], on="start_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
-            reply_began = awaiting_reply.to(being_answered, cond=all_of("not late"), on="stop_timer") | stay(
+            reply_began = awaiting_reply.to(being_answered, cond=when("not late"), on="stop_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
-            reply_over = being_answered.to(turn_over, cond=all_of("not sealed"), on="start_timer") | stay(
+            reply_over = being_answered.to(turn_over, cond=when("not sealed"), on="start_timer") | stay(
                 speaking, awaiting_reply, being_answered, turn_over
             )
             seal_timeout = (
                 stay(awaiting_reply, turn_over, cond=GUARDS["may be late"], on=["time_out", then(OVERDUE)])
-                | stay(
-                    awaiting_reply, turn_over, cond=all_of("not revisable"), on=["time_out", then(GIVE_UP)]
-                )
+                | stay(awaiting_reply, turn_over, cond=when("not revisable"), on=["time_out", then(GIVE_UP)])
                 | stay(speaking, awaiting_reply, being_answered, turn_over)
             )
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from statemachine.orderedset import OrderedSet
 
-from turnkeeper.machines.runtime.declaring import actions_of, regions, rule_of
+from turnkeeper.machines.runtime.declaring import actions_of, facts_of, regions, rule_of
 from turnkeeper.machines.runtime.table import Step
 
 
@@ -18,7 +18,8 @@ class Interpreter:
         listener = SimpleNamespace(
             before_transition=lambda transition: self._taken.append(transition), **noters
         )
-        self.machine = chart(listeners=[listener])
+        self.facts = SimpleNamespace(**dict.fromkeys(facts_of(chart), False))
+        self.machine = chart(listeners=[listener, self.facts])
         self._containers = [value for value in self.machine.configuration_values if value not in self._states]
 
     def _noter(self, action):

@@ -40,6 +40,12 @@ def all_mutants():
                     yield from (Mutant(name, str(rule), unguarded=each) for each in conditions)
 
 
+def dropped_facts():
+    for name, chart in BY_NAME.items():
+        for rule in rules(chart):
+            yield from (Mutant(name, str(rule), unguarded=str(fact)) for fact in rule.facts)
+
+
 def _declared_again(original):
     return runpy.run_path(inspect.getfile(original), run_name=f"{original.__module__}_copy")[
         original.__name__
@@ -62,9 +68,9 @@ def running(mutant):
     elif mutant.dropped:
         transition._specs.items = [spec for spec in transition._specs if spec.func != mutant.dropped]
     else:
-        kept = [each for each in rule_of(transition).condition.split(" and ") if each != mutant.unguarded]
+        kept = [each for each in rule_of(transition).conditions if str(each) != mutant.unguarded]
         transition._specs.items = [spec for spec in transition._specs if spec not in list(transition.cond)]
-        transition.cond.add(declaring.all_of(*kept) or None, expected_value=True)
+        transition.cond.add(declaring.when(*kept) or None, expected_value=True)
     table_of(original).load(chart)
     try:
         yield

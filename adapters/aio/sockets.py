@@ -196,11 +196,11 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
 
     def _after_input(self, link: Link) -> None:
         if self.is_in("ending") or self.is_in("leaving"):
-            delivery = link.core.delivery
+            call = link.core.router
             # Unlike a renewal, this move can wait for a tool, whose result only this session can take.
-            quiet = delivery.is_at_rest() and {"idle", "no_tool"}.issubset(delivery.states)
+            quiet = call.at_rest and not (call.agent_busy or call.tool_blocking)
             self.fire(connection.QUIET if quiet else connection.BUSY)
-        elif self.is_in("renewing") and "moving" in link.core.delivery.states:
+        elif self.is_in("renewing") and link.core.router.ready_to_move:
             self.fire(connection.QUIET)
 
     # Actions.

@@ -6,8 +6,8 @@ keeps a later rule from acting on such remains, and so from shifting the ids tha
 
 from typing import Any
 
-from ..conversation.absent import NoBargeIn
 from ..conversation.core import Core
+from ..conversation.delivery.interruption import Interruption
 from ..conversation.delivery.tools import ToolCalls
 from ..machines import announcer
 from ..machines.runtime.declaring import Event
@@ -32,7 +32,7 @@ class _CallsThatOutliveSockets(ToolCalls):
     def tell_all(self, event: Event) -> None: ...
 
 
-class _SpeechThatCutsNothing(NoBargeIn):
+class _SpeechThatCutsNothing(Interruption):
     """Then, an announcement that began over the user was left to finish."""
 
     def has_lasted(self) -> bool:
@@ -40,7 +40,7 @@ class _SpeechThatCutsNothing(NoBargeIn):
 
 
 def prepare(core: Core) -> None:
-    core.router.barge_in = _SpeechThatCutsNothing()
+    core.router.interruption = _SpeechThatCutsNothing(core.context)
     core.context.id_prefix = ID_PREFIX
     core.router.tools = core.delivery.tools = _CallsThatOutliveSockets(core.context)
 

@@ -10,7 +10,7 @@ from ..conversation import absent
 from ..conversation.core import Core
 from ..conversation.delivery.requester import Requester
 from ..conversation.router import Router
-from ..conversation.routes import replies, sessions
+from ..conversation.routes import sessions, stopping
 from ..machines import floor
 
 
@@ -61,7 +61,7 @@ class OldRules:
             self._note_cut_off(self._core.router)
         if name == "interrupt":  # it stopped only a reply that had begun
             with self._core.input(name):
-                self._core.router.follow(replies.interrupt)
+                self._core.router.follow(stopping.interrupt)
         return name == "interrupt"
 
     def _go_on(self, r: Router) -> None:

@@ -120,16 +120,6 @@ class NoRenewal(Absent):
     def connected(self) -> None: ...
 
 
-class NoBargeIn(Absent):
-    """Without `barge_in_after`, any speech has lasted long enough to cut."""
-
-    def speech(self) -> None: ...
-    def speech_ended(self) -> None: ...
-
-    def has_lasted(self) -> bool:
-        return True
-
-
 class NoCaptions(Absent):
     def follow(self, all_heard: bool) -> None: ...
     def update(self, replies: Iterable[Any]) -> None: ...
@@ -155,5 +145,4 @@ FILLERS = NoFillers()
 SILENCE = NoSilence()
 PROTECTION = NoProtection()
 RENEWAL = NoRenewal()
-BARGE_IN = NoBargeIn()
 CAPTIONS = NoCaptions()

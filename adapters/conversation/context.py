@@ -31,7 +31,15 @@ next_number = count().__next__
 """Says which of two notes, calls or handles came first."""
 
 
+class CallFacts(Protocol):
+    """What a part knows of the facts. A guard reads any of them, by its name."""
+
+    @property
+    def reasons_to_wait(self) -> tuple[str, ...]: ...
+
+
 class Context:
+    facts: CallFacts
     _warned: tuple[str, ...] = ()
     on_wait_chosen: Callable[[float], object] | None = None
     """Is given each result of an `answer_after` function, for the call log."""
@@ -68,6 +76,10 @@ class Part(Machine):
     def __init__(self, context: Context) -> None:
         Machine.__init__(self)
         self._context = context
+
+    @property
+    def facts(self) -> object:
+        return self._context.facts
 
     def tell(self, report: str, *fields: object) -> None:
         self._context.reports.append((report, fields))

@@ -451,10 +451,7 @@ class Conversation:
     def status(self) -> Status:
         """Who is speaking or thinking, for an indicator."""
         with self._core.lock:
-            router = self._core.router
-            return status_of(
-                router.context, router.delivery, router.generation, router.hearing.is_following()
-            )
+            return status_of(self._core.router)
 
     @property
     def usage(self) -> Usage:

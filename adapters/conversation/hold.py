@@ -4,7 +4,6 @@ from math import inf
 
 from .. import limits
 from ..machines import hold
-from ..machines.runtime.declaring import Event
 from ..options import HESITATIONS
 from ..provider import ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
 from ..text.questions import Meaning, meaning_of_assent
@@ -85,13 +84,33 @@ class Hold(Part, chart=hold.HoldChart):
     def is_deciding(self) -> bool:
         return not self.is_in("nothing_to_decide")
 
-    def speech_began(self, where: Event, spoken_over: tuple[Reply, int] | None) -> None:
+    def weighs_speech(self, *, is_unheard: bool) -> bool:
+        """Whether speech holds a reply. One that `is_unheard` is held for the wait at a turn's end too."""
+        waits = self.endpointing.waits or self.is_waiting() or not self.is_in("free")
+        return bool(self.words_to_cut or (waits and is_unheard))
+
+    def count_sound(self) -> None:
+        self.sounds += 1
+
+    def forget_sounds(self) -> None:
+        self.sounds = 0
+
+    def show_preview(self, text: str) -> None:
+        self.preview = text
+
+    def pause_for_speech(self, *, over_audio: bool) -> None:
+        if self.is_deciding() and not self.is_in("before_audio"):
+            self.sounds += over_audio
+            if not self.is_noisy():
+                self.fire(hold.PAUSE_DUE)
+
+    def speech_began(self, spoken_over: tuple[Reply, int] | None) -> None:
         if self.is_in("free"):  # words add up only from a hold on
             self._speech = {slot: known for slot, known in self._speech.items() if slot.sealed_at is None}
         if not self.is_in("paused"):  # the reply may have got further since the last sound
             self.fire(hold.DECIDED)
         self._spoken_over = spoken_over
-        self.fire(where)
+        self.fire(hold.SPEECH)
         self._utterances()
 
     def _utterances(self) -> dict[Utterance, str]:
@@ -180,6 +199,9 @@ class Hold(Part, chart=hold.HoldChart):
     def is_waiting(self) -> bool:
         """Whether the user may not have finished."""
         return not self.is_in("no_wait")
+
+    def is_timing_wait(self) -> bool:
+        return self.is_waiting() and not self.is_in("awaiting_words")
 
     def wait_holds_reply(self) -> bool:
         if self.is_in("awaiting_words"):

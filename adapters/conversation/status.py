@@ -1,36 +1,35 @@
-"""What an indicator should show, read from the charts."""
+"""What an indicator should show, read from the facts."""
+
+from typing import Literal
 
 from ..events import Status
-from .context import Context
-from .delivery.delivery import Delivery
-from .delivery.generation import Generation
-
-_DUE = ("due", "overdue", "wanted", "worded", "blank")
+from .facts import Facts
 
 
-def status_of(context: Context, delivery: Delivery, generation: Generation, follows_audio: bool) -> Status:
-    states = set(delivery.states)
-    quiet, connected = "quiet" in states, "connected" in states
-    under_way = "idle" not in states and not (context.traits.loses_ends and generation.is_in("generated"))
-    due = not states.isdisjoint(_DUE) or {"in_flight", "idle"} <= states
-    if "paused" in states:
-        return Status("listening", "quiet" if quiet else "speaking", connected)
-    if "kept_back" in states and "playing" not in states:
-        return Status("thinking", "quiet" if quiet else "speaking", connected)
-    if "playing" in states or ("speaking" in states and not follows_audio):
-        return Status("speaking", "quiet" if quiet else "speaking", connected)
-    thinking = under_way or "tool_open" in states or (due and quiet and connected)
-    return Status("thinking" if thinking else "listening", "quiet" if quiet else "speaking", connected)
+def _agent(call: Facts) -> Literal["listening", "thinking", "speaking"]:
+    if call.reply_paused:
+        return "listening"
+    if call.reply_held and not call.audio_playing:
+        return "thinking"
+    if call.audio_playing or (call.agent_speaking and not call.hearing.is_following()):
+        return "speaking"
+    is_under_way = call.agent_busy and not (call.traits.loses_ends and call.reply_generated)
+    is_due = call.reply_to_come or (call.announcing and not call.agent_busy)
+    is_thinking = is_under_way or call.tool_blocking or (is_due and not call.user_speaking and call.connected)
+    return "thinking" if is_thinking else "listening"
+
+
+def status_of(call: Facts) -> Status:
+    return Status(_agent(call), "speaking" if call.user_speaking else "quiet", call.connected)
 
 
 class Reporter:
     """With `status_events`, gives each change as an event."""
 
-    def __init__(self, context: Context, delivery: Delivery, generation: Generation) -> None:
-        self._parts = context, delivery, generation
-        self._events, self._last = context.events, status_of(*self._parts, False)
+    def __init__(self, call: Facts) -> None:
+        self._call, self._last = call, status_of(call)
 
-    def report(self, *, follows_audio: bool) -> None:
-        if (status := status_of(*self._parts, follows_audio)) != self._last:
-            self._events.items.append(status)
+    def report(self) -> None:
+        if (status := status_of(self._call)) != self._last:
+            self._call.context.events.items.append(status)
             self._last = status

@@ -2,11 +2,15 @@
 
 import heapq
 from math import inf
+from typing import Protocol
 
 from ..machines.runtime.declaring import Event
-from ..machines.runtime.machine import Machine
 
 _LEAST_SWEEP = 32
+
+
+class Owner(Protocol):
+    def fire(self, event: Event) -> object: ...
 
 
 class Timer:
@@ -14,7 +18,7 @@ class Timer:
 
     __slots__ = ("due", "event", "machine", "number", "queued_for")
 
-    def __init__(self, machine: Machine, event: Event) -> None:
+    def __init__(self, machine: Owner, event: Event) -> None:
         self.machine, self.event = machine, event
         self.due = self.queued_for = inf
         self.number = 0  # of timers due together, the one started first rings first

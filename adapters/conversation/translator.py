@@ -52,6 +52,12 @@ class Translator:
         if isinstance(provider, Service):  # its own tests vouch for its signals, so they need no check
             self.read, self.pass_delta = provider.read, provider.pass_delta
 
+    def takes_audio_as(self, format: AudioFormat) -> None:
+        self.input_format = format
+
+    def add_usage(self, usage: Usage) -> None:
+        self.usage += usage
+
     def read_deltas(self) -> None:
         """From now on make a signal of each delta too."""
         self.pass_delta = _no_delta

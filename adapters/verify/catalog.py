@@ -7,6 +7,7 @@ from ..conversation.delivery.answer import Answer
 from ..conversation.delivery.fillers import Filler
 from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
+from ..conversation.delivery.interruption import Interruption
 from ..conversation.delivery.notification import NotificationMachine
 from ..conversation.delivery.prompter import Prompter
 from ..conversation.delivery.protection import Protection
@@ -23,8 +24,6 @@ from ..conversation.history.replays import Replays
 from ..conversation.history.segmenter import Segmenter
 from ..conversation.history.slots import Reply, Utterance
 from ..conversation.hold import Hold
-from ..conversation.playback.barge_in import BargeIn
-from ..conversation.playback.captions import Captions
 from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
 from ..conversation.playback.playback import Playback
@@ -35,36 +34,22 @@ from ..documented.turn import Turn
 from ..machines.runtime.declaring import TELL, name_of
 from ..machines.runtime.machine import Machine
 
-PARTS: dict[str, tuple[type[Machine], ...]] = {
-    "TranscriptManager": (Turn, Reservation),
-    "BackgroundNotificationQueue": (Queue,),
-    "history": (Detector, Exchange, Items, Segmenter, Replays, Utterance, Reply),
-    "delivery": (
-        Session,
-        Speakers,
-        Floor,
-        Announcer,
-        Answer,
-        NotificationMachine,
-        ToolCallMachine,
-        Requester,
-        Response,
-        Prompter,
-        Voice,
-        Generation,
-        Silence,
-        Protection,
-        Renewal,
-        Hold,
-        Filler,
-    ),
-    "playback": (Hearing, Clip, Playback, BargeIn, Captions),
-    "attach": (Link, Connection),
+SUBJECTS: dict[str, tuple[type[Machine], ...]] = {
+    "The documented classes": (Turn, Reservation, Queue),
+    "The user's turn": (Prompter, Detector, Utterance),
+    "The agent's turn": (Speakers, Response, Generation, Voice, Reply),
+    "Interruptions": (Interruption, Hold, Protection),
+    "Owed answers": (Answer, Requester, ToolCallMachine),
+    "Playback": (Hearing, Playback, Clip),
+    "The floor": (Floor, Silence),
+    "Notifications": (Announcer, NotificationMachine, Filler),
+    "Placing text": (Exchange, Items, Segmenter),
+    "The session": (Session, Renewal, Replays, Link, Connection),
 }
-DRIVERS = tuple(driver for drivers in PARTS.values() for driver in drivers)
+DRIVERS = tuple(driver for drivers in SUBJECTS.values() for driver in drivers)
 CHARTS = tuple(driver.chart for driver in DRIVERS)
 CHART_NAMES = tuple(map(name_of, CHARTS))
-EXPLORED = tuple(driver.chart for driver in DRIVERS if driver not in PARTS["attach"])
+EXPLORED = tuple(driver.chart for driver in DRIVERS if driver not in (Link, Connection))
 """The asyncio shell needs sockets and real time, so tests cover its charts instead."""
 
 

@@ -93,7 +93,7 @@ class ConversationModel(BaseModel):
             for each in debts
             if isinstance(each.subject, ToolNote) or each.subject.text
         )
-        return owed, kinds, router.is_unanswered(), self.has_ids and router.history.has_transcripts()
+        return owed, kinds, router.unanswered, self.has_ids and router.history.has_transcripts()
 
     def new_number(self) -> int:
         self._numbers += 1

@@ -110,7 +110,7 @@ NOTIFICATIONS_END = Property(
 PROTECTED = Property(
     "protected-is-not-cut",
     "Protected speech mutes the microphone, and is cut only by the application or the provider.",
-    ("protection", "barge_in"),
+    ("protection", "interruption"),
 )
 UNMUTES = Property(
     "never-stays-muted", "The microphone is muted only for an attempt, which ends.", ("protection",)
@@ -138,7 +138,7 @@ SNAPSHOT = Property(
     "snapshot-is-a-drop", "A snapshot holds what a drop would leave.", ("session", "generation")
 )
 SHOWN = Property(
-    "what-is-shown", "Each change of status is one event, and a heard caption only grows.", ("captions",)
+    "what-is-shown", "Each change of status is one event, and a heard caption only grows.", ("hearing",)
 )
 IN_ORDER = Property(
     "every-word-in-order",

@@ -1,7 +1,7 @@
 """What every chart is declared with, and how a declaration is read back."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, NewType
 
 from statemachine import State, StateChart
@@ -11,6 +11,20 @@ from statemachine.transition_list import TransitionList
 
 Event = NewType("Event", str)
 """Each chart's file names its events as constants of this type, and a machine takes nothing else."""
+
+
+class Fact(NamedTuple):
+    """Something that is true or false of the whole call. `~fact` is its opposite."""
+
+    name: str
+    is_true: bool = True
+
+    def __invert__(self) -> "Fact":
+        return Fact(self.name, not self.is_true)
+
+    def __str__(self) -> str:
+        return self.name if self.is_true else f"not {self.name}"
+
 
 UNEXPECTED = "unexpected"
 RAISE = "raise_"
@@ -67,10 +81,11 @@ def is_built_in(action: str) -> bool:
     return action in (UNEXPECTED, ALLOW) or action.startswith((RAISE, TELL))
 
 
-def all_of(*conditions: str) -> str:
-    """A guard on other regions. Each condition is a state's id, or `not` and an id."""
-    split = (condition.rpartition(" ") for condition in conditions)
-    return " and ".join(f"{negation}{space}In('{state}')" for negation, space, state in split)
+def when(*conditions: Fact | str) -> str:
+    """A guard, in python-statemachine's own form. A string is a state of this chart, perhaps after `not`."""
+    return " and ".join(
+        str(each) if isinstance(each, Fact) else re.sub(r"(\w+)$", r"In('\1')", each) for each in conditions
+    )
 
 
 class Rule(NamedTuple):
@@ -94,10 +109,27 @@ class Rule(NamedTuple):
     def condition(self) -> str:
         return self.guard.replace("In('", "").replace("')", "")
 
-    def holds_in(self, states: tuple[str, ...]) -> bool:
-        """Whether the guard holds while these states are active."""
-        conditions = self.condition.split(" and ") if self.guard else []
-        return all((each.removeprefix("not ") in states) != each.startswith("not ") for each in conditions)
+    @property
+    def conditions(self) -> list[Fact | str]:
+        """What `when` was given."""
+        written = self.guard.split(" and ") if self.guard else []
+        return [
+            each.replace("In('", "").removesuffix("')")
+            if each.endswith("')")
+            else Fact(each.removeprefix("not "), not each.startswith("not "))
+            for each in written
+        ]
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [each for each in self.conditions if isinstance(each, Fact)]
+
+    def holds(self, states: tuple[str, ...], is_true: Callable[[str], bool]) -> bool:
+        """Whether the guard holds in these states. A fact is read only if the answer still depends on it."""
+        asked = (each for each in self.conditions if isinstance(each, str))
+        if any((each.removeprefix("not ") in states) == each.startswith("not ") for each in asked):
+            return False
+        return all(is_true(fact.name) == fact.is_true for fact in self.facts)
 
     @property
     def label(self) -> str:
@@ -147,6 +179,10 @@ def rules(chart: type[Chart]) -> list[Rule]:
 
 def actions_of(chart: type[Chart]) -> set[str]:
     return {str(spec) for each in transitions(chart) for spec in each.on if not spec.is_convention}
+
+
+def facts_of(chart: type[Chart]) -> list[str]:
+    return list(dict.fromkeys(fact.name for rule in rules(chart) for fact in rule.facts))
 
 
 def unaccounted(chart: type[Chart]) -> list[tuple[str, str]]:

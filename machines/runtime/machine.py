@@ -1,5 +1,6 @@
 """The one way to step a chart."""
 
+from functools import partial
 from types import FunctionType
 from typing import Any, ClassVar
 
@@ -12,6 +13,11 @@ class Machine:
 
     chart: ClassVar[type[Chart]]
     _start: ClassVar[Row]
+
+    @property
+    def facts(self) -> object:
+        """The object that has an attribute for each fact that the chart's guards read."""
+        return None
 
     def __init_subclass__(cls, chart: type[Chart] | None = None) -> None:
         super().__init_subclass__()
@@ -62,7 +68,8 @@ class Machine:
 
     def would(self, event: Event, *actions: str) -> bool:
         """Whether firing the event now would carry out any of these actions."""
-        return not set(actions).isdisjoint(self._row.table.step(self._row.configuration, event).actions)
+        step = self._row.table.step(self._row.configuration, event, partial(getattr, self.facts))
+        return not set(actions).isdisjoint(step.actions)
 
     def is_in(self, state: str) -> bool:
         """Raises `KeyError` for a state that the chart does not have."""

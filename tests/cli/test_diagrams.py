@@ -1,13 +1,15 @@
 import os
 import re
 import shutil
+from collections import defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from turnkeeper.cli import diagrams, gallery, main, sequence
+from turnkeeper.cli import gallery, main, overview, sequence
 from turnkeeper.cli.stories import STORIES, plain_turn, result_told_again
+from turnkeeper.diagrams import charts as diagrams
 from turnkeeper.machines.runtime.declaring import RAISE, TELL, rules
 from turnkeeper.verify.catalog import DRIVERS
 
@@ -29,7 +31,7 @@ def test_each_picture_shows_every_transition_that_does_something(tmp_path, which
             pytest.skip("Graphviz is not installed")
         assert main(["diagrams", "--out", str(tmp_path)]) == 0
     for driver in DRIVERS:
-        texts = {}
+        texts = defaultdict(set)
         for graph in diagrams.pictures(driver):
             picture = ElementTree.parse(
                 (COMMITTED if which == "committed" else tmp_path) / f"{graph.name}.svg"
@@ -37,10 +39,12 @@ def test_each_picture_shows_every_transition_that_does_something(tmp_path, which
             # At 900 pixels, or 675 points, the text is then at least nine tenths of its size.
             assert int(picture.getroot().get("width").removesuffix("pt")) <= 750, graph.name
             for node in picture.findall(".//{*}g[@class='node']"):
-                sources, _, target = node.find("{*}title").text.partition(" to ")
+                sources, _, target = node.find("{*}title").text.partition(".")[2].partition(" to ")
                 words = re.findall(r"\w+", " ".join(node.itertext()))
-                texts |= {(source, target or source): set(words) for source in sources.split("+")}
+                for source in sources.split("+"):
+                    texts[source, target or source] |= set(words)
         for rule in rules(driver.chart):
+            assert {fact.name for fact in rule.facts} <= texts["", ""], "each guard is shown in full"
             if rule.does_something:
                 actions = {action.removeprefix(RAISE).removeprefix(TELL) for action in rule.actions}
                 guard = diagrams.condition_of(driver, rule).split()
@@ -76,5 +80,5 @@ def test_the_story_of_a_result_has_it_sent_twice_and_the_overview_has_its_arrows
         ("queued",),
         ("sent",),
     ]
-    assert "floor -> announcer" in diagrams.overview([story]).source
-    assert "floor -> announcer" not in diagrams.overview([plain_turn()]).source
+    assert '"The floor" -> Notifications [label=dispatch' in overview.picture([story]).source
+    assert '"The floor" -> Notifications' not in overview.picture([plain_turn()]).source

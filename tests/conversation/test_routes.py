@@ -55,6 +55,13 @@ def test_each_route_says_when_it_runs():
     assert [each.name for each in functions if not ast.get_docstring(each)] == []
 
 
+def test_no_route_asks_a_state_or_assigns_a_field():
+    assert list(map(ast.unparse, calls_of("is_in", STORIES))) == []
+    nodes = [node for tree in STORIES.values() for node in ast.walk(tree)]
+    assigned = [each for each in nodes if isinstance(each, ast.Attribute) and isinstance(each.ctx, ast.Store)]
+    assert list(map(ast.unparse, assigned)) == []
+
+
 def test_each_state_that_is_asked_for_exists():
     anywhere = {state for chart in CHARTS for state in table_of(chart).states}
     asked = [each for each in calls_of("is_in") if isinstance(each.args[0], ast.Constant)]

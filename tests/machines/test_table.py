@@ -4,6 +4,7 @@ import inspect
 import io
 import json
 import random
+from functools import cache
 from itertools import product
 from unittest.mock import patch
 
@@ -16,12 +17,15 @@ from statemachine import State
 import turnkeeper
 from turnkeeper.cli.call_log import apply
 from turnkeeper.conversation.conversation import core_of
+from turnkeeper.conversation.facts import Facts
+from turnkeeper.machines import facts
 from turnkeeper.machines.runtime.declaring import (
     ALLOW,
     RAISE,
     TELL,
     Chart,
-    all_of,
+    Fact,
+    facts_of,
     name_of,
     never,
     regions,
@@ -29,6 +33,7 @@ from turnkeeper.machines.runtime.declaring import (
     stay,
     then,
     unaccounted,
+    when,
 )
 from turnkeeper.machines.runtime.machine import Machine
 from turnkeeper.machines.runtime.table import observing, table_of
@@ -49,7 +54,7 @@ def test_a_missing_or_only_guarded_pair_is_found():
     class DoorChart(Chart):
         shut = State(initial=True)
         ajar = State()
-        push = shut.to(ajar) | stay(ajar, cond=all_of("shut"))
+        push = shut.to(ajar) | stay(ajar, cond=when("shut"))
         pull = ajar.to(shut)
 
     assert unaccounted(DoorChart) == [("shut", "pull"), ("ajar", "push")]
@@ -64,6 +69,7 @@ def test_the_interpreter_and_the_table_agree_step_by_step(chart):
     # Raised events are noted like actions, so that each step is compared alone.
     step_once = driver_class.fire
     driver_class.fire = lambda self, event, data: done.append(RAISE + event)
+    driver_class.facts = property(lambda self: interpreter.facts)
     driver_class.tell = lambda self, report: done.append(TELL + report)
     events = sorted({rule.event for rule in rules(chart)})
     for _ in range(25):
@@ -71,6 +77,7 @@ def test_the_interpreter_and_the_table_agree_step_by_step(chart):
         for event in chance.choices(events, k=40):
             if interpreter.machine.is_terminated:
                 break
+            vars(interpreter.facts).update(chance.choice(list(worlds(chart, event))))
             step = interpreter.send(event)
             done.clear()
             if "unexpected" in step.actions:
@@ -83,6 +90,18 @@ def test_the_interpreter_and_the_table_agree_step_by_step(chart):
                     step.target,
                     [each for each in step.actions if each != ALLOW],
                 )
+
+
+@cache
+def worlds(chart, event):
+    """For each guard of the event: values of the facts that meet it, and those with each one reversed."""
+    found = [{}]
+    for rule in rules(chart):
+        met = dict(rule.facts) if rule.event == event else {}
+        found += [met | {name: not value} for name, value in met.items()] + [met] * bool(met)
+    return [
+        dict.fromkeys(facts_of(chart), False) | dict(each) for each in {tuple(e.items()): 0 for e in found}
+    ]
 
 
 def cells(chart):
@@ -100,8 +119,16 @@ def test_every_cell_of_the_table_is_what_the_interpreter_does(chart):
     interpreter = Interpreter(chart)
     for configuration, event in cells(chart):
         interpreter = Interpreter(chart) if interpreter.machine.is_terminated else interpreter
-        interpreter.configuration = configuration
-        assert table_of(chart).step(configuration, event) == interpreter.send(event)
+        for world in worlds(chart, event):
+            interpreter.configuration = configuration
+            vars(interpreter.facts).update(world)
+            assert table_of(chart).step(configuration, event, world.get) == interpreter.send(event)
+
+
+def test_each_fact_that_a_guard_reads_exists_and_each_constant_is_read():
+    read = {name for chart in CHARTS for name in facts_of(chart)}
+    assert read == {each.name for each in vars(facts).values() if isinstance(each, Fact)}
+    assert all(getattr(Facts, name).__doc__ for name in read)
 
 
 def test_a_chart_and_its_class_have_one_name():
@@ -121,7 +148,7 @@ def test_changing_a_transition_changes_the_behaviour():
         call.set_playing(True)
         return call.notify("result").state == "sent"
 
-    with running(Mutant("floor", "silent --playback_started--> playing", target="silent")):
+    with running(Mutant("floor", "released --offer [", unguarded="not audio_playing")):
         assert is_sent_during_playback()
     assert not is_sent_during_playback()
 

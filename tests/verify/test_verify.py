@@ -38,17 +38,17 @@ BROKEN = {
     "no-send-while-held": (FLOOR, Mutant("floor", "released --hold", target="released"), 2),
     "no-send-over-the-user": (
         scope("delivery, openai", "application speech"),
-        Mutant("speakers", "no_tool --poll [", unguarded="quiet"),
+        Mutant("floor", "released --offer [", unguarded="not user_speaking"),
         5,
     ),
     "no-send-while-busy": (
         scope("delivery, openai", "application playback"),
-        Mutant("floor", "silent --playback_started", target="silent"),
+        Mutant("floor", "released --offer [", unguarded="not audio_playing"),
         2,
     ),
     "no-needless-cancel": (
         FLOOR,
-        Mutant("speakers", "no_tool --tools_block", target="no_tool"),
+        Mutant("floor", "released --offer [", unguarded="not tool_blocking"),
         3,
     ),
     "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),

@@ -5,6 +5,7 @@ from ...machines import announcer, notification
 from ...machines.runtime.declaring import Event
 from ...provider import Say
 from ..context import Context, Timed
+from ..timers import Timer
 from .notification import ENDED, NotificationMachine
 from .outbox import Kind, Outbox
 
@@ -15,7 +16,7 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
 
     def __init__(self, context: Context, outbox: Outbox) -> None:
         super().__init__(context)
-        self._outbox = outbox
+        self._outbox, self._flight_timer = outbox, Timer(self, announcer.FLIGHT_TIMEOUT)
         self.backlog: Backlog[NotificationMachine] = Backlog()
         self.batch: list[NotificationMachine] = []
         self.doubted: list[
@@ -49,6 +50,12 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
 
     def sent_request(self) -> str | None:
         return self.request if self.is_awaited() else None
+
+    def is_confirming(self) -> bool:
+        return self.is_in("confirming")
+
+    def is_in_flight(self) -> bool:
+        return self.is_in("asked") or self.is_in("awaiting_tool") or self.is_in("telling")
 
     def is_on_air(self) -> bool:
         return not (self.is_in("none") or self.is_in("confirming") or self.is_in("unrequested"))
@@ -165,7 +172,11 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
         if self._context.traits.requests:
             self.request = self._outbox.request(self._owner, Kind.THIS_SOCKET)
             self._requests = (*self._requests[-1:], self.request)
+        self.await_flight(None)
         self.tell("Announced")
+
+    def await_flight(self, _: None) -> None:
+        self._context.timers.start(self._flight_timer, self._context.options.reply_timeout)
 
     def forget_request(self, _: None) -> None:
         self.request = None
@@ -175,7 +186,7 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
 
     def yield_floor(self, _: object) -> None:
         self.request = None
-        self.tell("AnnouncementOver")
+        self._flight_timer.stop()
 
     def deliver(self, _: None) -> None:
         if texts := [result.text for result in self.batch if result.notice.audio is None]:

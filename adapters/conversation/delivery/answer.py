@@ -29,10 +29,14 @@ class Answer(Part, chart=answer.AnswerChart):
         self.cause: FailureCause = "timeout"
         """How the latest attempt went wrong, if it did."""
 
-    def fail(self, cause: FailureCause, *, may_retry: bool = True) -> None:
+    def blame(self, cause: FailureCause) -> None:
         self.cause = cause
-        has_another = may_retry and self.attempts < self._context.options.max_attempts
-        self.fire(answer.FAILED if has_another else answer.FAILED_LAST)
+
+    def interrupted_at(self, message_id: int) -> None:
+        self.interrupted_through = message_id
+
+    def count_round(self, *, has_words: bool) -> None:
+        self.silent_rounds = 0 if has_words else self.silent_rounds + 1
 
     def is_looping(self) -> bool:
         return self.silent_rounds >= _MOST_SILENT_ROUNDS
@@ -44,6 +48,9 @@ class Answer(Part, chart=answer.AnswerChart):
 
     def count_attempt(self, _: object) -> None:
         self.attempts, self.cause = self.attempts + 1, "timeout"
+
+    def blame_timeout(self, _: object) -> None:
+        self.cause = "timeout"
 
     def blame_loop(self, _: object) -> None:
         self.cause = "tool loop"

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from ... import limits
 from ...machines import tool_call
-from ...machines.runtime.machine import Machine
 from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
@@ -18,36 +17,16 @@ from .outbox import Outbox, Typed
 from .tools import ToolCallMachine, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
-_WAITS = ("wait_ahead", "waiting", "waiting_by_words")
-_REASONS = {
-    **dict.fromkeys(["held", "hanging_up"], "hold"),
-    **dict.fromkeys(["sending", "disconnected", "finishing", "awaiting_text", "moving"], "connection"),
-    **dict.fromkeys(["provider_hears", "application_hears", "both_hear", *_WAITS], "user"),
-    **dict.fromkeys(["speaking", "thinking", "awaiting_tool"], "reply"),
-    **dict.fromkeys(["due", "overdue", "blank", "worded"], "owed reply"),
-    "tool_open": "tool call",
-    "playing": "playback",
-    "wanted": "owed reply",
-}
-_TALKING = {"provider_hears", "application_hears", "both_hear", "speaking", "thinking", "sending"}
-_SPEECH = {"provider_hears", "application_hears", "both_hear", "due", "overdue", "blank", *_WAITS}
-_ANSWER_TO_COME = {"due", "overdue", "blank", "worded", "wanted", "waiting", "waiting_by_words"}
 
 
 class Delivery:
     def __init__(self, context: Context, write: Callable[[Command], list[Frame]], debts: Debts) -> None:
         self._context = context
-        self.session, self.speakers, self.floor = (
-            Session(context),
-            Speakers(context),
-            Floor(context, context.options.reply_timeout),
-        )
+        self.session, self.speakers, self.floor = Session(context), Speakers(context), Floor(context)
         self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
         self.answer = Answer(context, debts)
         self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
-        self.charts: tuple[Machine, ...] = (self.session, self.speakers, self.floor)
-        """The charts that say who may speak. The router adds any that a provider or a feature needs."""
         self.notified = 0
         self.unfinished: dict[int, NotificationMachine] = {}  # by number
         self._by_key: dict[str | None, NotificationMachine] = {}
@@ -130,39 +109,14 @@ class Delivery:
         for observer in self.on_ended:
             observer(result)
 
-    @property
-    def states(self) -> tuple[str, ...]:
-        return sum((chart.configuration for chart in self.charts), ())
-
     def reasons(self, result: NotificationMachine) -> tuple[str, ...]:
         batch = self.announcer.batch
         if result in batch and not self.announcer.is_in("unrequested"):
             return (ANNOUNCEMENT,)
         if result.notice.during is not None:
             return (ANNOUNCEMENT,) if result.state == "sent" else ("tool call",)
-        states = self.states
-        reasons = [reason for state, reason in _REASONS.items() if state in states]
-        if result not in batch and (batch or result is not self.backlog.front):
-            reasons.append(BEHIND_ANOTHER)
-        return tuple(dict.fromkeys(reasons))
-
-    def nothing_is_open(self, *, but_speech: bool = False) -> bool:
-        states = set(self.states) - _SPEECH if but_speech else self.states
-        return (
-            not (self.unfinished or self.tools.open)
-            and _REASONS.keys().isdisjoint(states)
-            and self.session.is_in("connected")
-            and self.floor.is_in("clear")
-        )
-
-    def is_at_rest(self) -> bool:
-        """Whether the session has nothing more to say or to be sent, so that it can be left.
-
-        A reply that only awaits a tool does not count, and nor does audio that is still playing.
-        """
-        states = set(self.states)
-        is_replying = "awaiting_tool" not in states and not states.isdisjoint({"answering", "in_flight"})
-        return not (states & (_TALKING | _ANSWER_TO_COME) or is_replying or self.outbox.waiting)
+        is_behind = result not in batch and bool(batch or result is not self.backlog.front)
+        return self._context.facts.reasons_to_wait + (BEHIND_ANOTHER,) * is_behind
 
     def take_frames(self, most: float) -> list[Frame]:
         frames = self.outbox.take(most, self._frame_failed)

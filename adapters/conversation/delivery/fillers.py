@@ -21,6 +21,9 @@ class Filler(Timed, chart=filler.FillerChart):
         else:
             self.fire(filler.DELAY_TIMEOUT)
 
+    def plays_as(self, slot: object) -> None:
+        self.slot = slot
+
     # Actions.
 
     def play(self, _: None) -> None:

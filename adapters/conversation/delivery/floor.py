@@ -2,7 +2,7 @@
 
 from ...machines import floor, session, speakers
 from ...provider import Configured
-from ..context import Context, Part, Timed
+from ..context import Context, Part
 from ..timers import Timer
 
 # For a stateless model, speech with no end is taken to have stopped after this many seconds without text.
@@ -68,5 +68,5 @@ class Speakers(Part, chart=speakers.SpeakersChart):
         self._due_timer.stop()
 
 
-class Floor(Timed, chart=floor.FloorChart):
-    timeout = floor.FLIGHT_TIMEOUT
+class Floor(Part, chart=floor.FloorChart):
+    """The floor chart only reports, so it has no actions."""

@@ -23,6 +23,10 @@ class Generation(Part, chart=generation.GenerationChart):
         self.new_audio = 0
         """Bytes that `_audio_ends` does not count yet, so that a chunk costs one addition."""
 
+    def count_audio(self, chunk: bytes | str) -> None:
+        """A chunk that is text is still in base64."""
+        self.new_audio += len(chunk) if type(chunk) is bytes else len(chunk) * 3 // 4
+
     def is_whole(self) -> bool:
         return self.is_in("generated") and not self.new_audio
 

@@ -23,10 +23,6 @@ class Prompter(Part, chart=prompter.PrompterChart):
     def called_off(self) -> None:
         self.fire(prompter.CALLED_OFF)
 
-    def follow(self, *, all_in: bool) -> None:
-        if all_in:
-            self.fire(prompter.ALL_IN)
-
     def has_turn(self) -> bool:
         """Whether the user has spoken, and it is yet to be decided whether that gets a reply."""
         return not self.is_in("no_turn")

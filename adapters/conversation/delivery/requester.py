@@ -73,6 +73,9 @@ class Requester(Part, chart=requester.RequesterChart):
         is_presumed = self.fire(requester.UNNAMED_REPLY if named is None else requester.NAMED_REPLY)
         return self._last_request if is_presumed else None
 
+    def awaits_echo(self) -> bool:
+        return self.is_in("unechoed")
+
     def echoed(self, key: str) -> None:
         self._unechoed.discard(key)
         if not self._unechoed:

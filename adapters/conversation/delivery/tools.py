@@ -54,8 +54,23 @@ class ToolCallMachine(Part, chart=tool_call.ToolCallChart):
     def is_repeated_by(self, digest: str) -> bool:
         return self.is_in("same_socket") or (self.digest == digest and not self.is_in("new_session"))
 
-    def keep_note(self, note: object) -> None:
-        self.note, self.arguments = note, ""
+    def is_blocking(self) -> bool:
+        return self.is_in("blocking")
+
+    def is_on_its_socket(self) -> bool:
+        return self.is_in("same_socket")
+
+    def is_forgotten(self) -> bool:
+        """Whether the session that made this call is gone, so that the model knows no such call."""
+        return self.is_in("new_session")
+
+    def keep_note(self, note: object, audio_before: float) -> None:
+        self.note, self.arguments, self.audio_before = note, "", audio_before
+
+    def add_output(self, result: str) -> None:
+        """Other code has sent a result. A streaming tool sends several, and the latest are kept."""
+        self.note.output = "\n".join(filter(None, (self.note.output, result)))[-limits.MESSAGE_CHARACTERS :]
+        self.note.told_instead |= self.is_forgotten()
 
     def answer(self, result: object, event_id: str, *, reply: bool) -> AnswerCall:
         call_id = None if self.call_id.startswith(_UNNAMED) else self.call_id

@@ -92,6 +92,9 @@ class Debts:
         elif not slot.text:
             self.drop(slot)
 
+    def note_question(self, *, typed: bool) -> None:
+        self.was_typed = typed
+
     def unpaid(self, heard: Callable[[Reply], str] = _whole_text) -> list[Slot | Message | ToolNote]:
         """In order. `heard` gives what counts of a reply that is not committed: by default, all of it."""
         if not self._all:

@@ -153,14 +153,20 @@ class History:
         elif _has_call(notes):
             self._last_said = None
 
-    def note_call(self, call_id: str, name: str, arguments: str) -> ToolNote:
+    def prompt_made(self) -> None:
+        self.asked_through = self.last_id
+
+    def speech_signalled(self) -> None:
+        for slot in self.by_turn.values():
+            slot.is_unsignalled = False
+
+    def note_call(self, note: ToolNote) -> None:
         """A call goes inside the open message if the reply goes on after it, or else before the next."""
-        note, slot = ToolNote(call_id, name, arguments), self.replies.get(None)
+        slot = self.replies.get(None)
         if slot is not None and slot.sealed_at is None and self.context.traits.spans_tools:
             slot.notes = (*slot.notes[1 - limits.NOTES :], (len(slot.text), note))
         else:
             self.notes.waiting.append(note)
-        return note
 
     def under_way(self) -> list[Reply]:
         """The messages of the present reply, but for those that were cut."""

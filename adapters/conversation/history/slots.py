@@ -221,7 +221,15 @@ class Reply(Slot, ReplyText, chart=reply.ReplyChart):
         if line := self.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
             self._events.show("assistant", line, self)
 
+    def mark_written(self) -> None:
+        self.is_written = True
+
+    def awaits_tool(self) -> bool:
+        return self.is_in("awaiting_tool")
+
     def trails_call(self, chunk: Chunk) -> bool:
+        if not self.is_in("awaiting_tool"):
+            return False
         self.audio_since_call += size_of(chunk)
         return self.audio_since_call <= _TRAILING_BYTES
 

@@ -1,20 +1,23 @@
-"""Shows a reply only as far as it has been heard, as the captions chart directs."""
+"""Shows a reply only as far as it has been heard. It runs with `captions="heard"`."""
 
 from collections.abc import Iterable
+from math import inf
 from typing import Any
 
-from ...machines import captions
+from ...machines.runtime.declaring import Event
 from ...shapes import Role
 from ..buffer import Line
-from ..context import Context, Timed
+from ..context import Context
+from ..timers import Timer
 from .no_hearing import NoHearing
 
+# This is shorter than any word.
+_REDRAW_SECONDS = 0.1
 
-class Captions(Timed, chart=captions.CaptionsChart):
-    timeout, seconds = captions.CAPTION_TIMEOUT, 0.1  # shorter than any word
 
+class Captions:
     def __init__(self, context: Context, hearing: NoHearing) -> None:
-        super().__init__(context)
+        self._context, self._timer = context, Timer(self, Event("redraw"))
         self.hearing, self._show = hearing, context.events.show
         self._shown: dict[Line, tuple[str, int | None]] = {}
         context.events.show = self._generated  # type: ignore[method-assign]
@@ -30,7 +33,17 @@ class Captions(Timed, chart=captions.CaptionsChart):
         self._show("assistant", line, message)
 
     def follow(self, all_heard: bool) -> None:
-        self.fire(captions.ALL_HEARD if all_heard else captions.AUDIO_UNHEARD)
+        """Captions are redrawn for as long as audio is unheard, and once more at its end."""
+        is_redrawing = self._timer.due < inf
+        if all_heard and is_redrawing:
+            self._timer.stop()
+            self._context.tell("CaptionsDue")
+        elif not (all_heard or is_redrawing):
+            self._context.timers.start(self._timer, _REDRAW_SECONDS)
+
+    def fire(self, event: Event) -> None:
+        self._context.timers.start(self._timer, _REDRAW_SECONDS)
+        self._context.tell("CaptionsDue")
 
     def update(self, replies: Iterable[Any]) -> None:
         shown, self._shown = self._shown, {}

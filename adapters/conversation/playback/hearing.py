@@ -158,7 +158,7 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
         self.tell("AudioCut", False)
 
     def report(self, _: object) -> None:
-        self._playing.fire(playback.PLAYER_STARTED if self.is_in("unheard") else playback.PLAYER_STOPPED)
+        self.tell("PlaybackChanged")
 
     def clear_server(self, _: None) -> None:
         self._playing.fire(playback.CUT)

@@ -8,6 +8,4 @@ class Playback(Timed, chart=playback.PlaybackChart):
     timeout = playback.SERVER_TIMEOUT
 
     def is_silent(self) -> bool:
-        return (
-            self.is_in("application_silent") and self.is_in("server_silent") and self.is_in("player_silent")
-        )
+        return self.is_in("application_silent") and self.is_in("server_silent")

@@ -5,7 +5,7 @@ The rule of order: what a step reports is routed, with all that follows from it,
 needs none, unless another route goes on from there.
 """
 
-from . import announcements, holding, playback, replies, requests, sessions, speech, tools, turns
+from . import announcements, holding, playback, replies, requests, sessions, speech, stopping, tools, turns
 from .table import ROUTES
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "requests",
     "sessions",
     "speech",
+    "stopping",
     "tools",
     "turns",
 ]

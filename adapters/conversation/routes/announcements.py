@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING
 
 from ...errors import UnknownToCallError
-from ...machines import announcer, floor, session, speakers
+from ...machines import session, speakers
 from ...text.heard import Played
 from ..delivery.notification import Notice, NotificationMachine
 from ..router import Router
-from .holding import end_wait
-from .playback import cut_audio, message_unheard
+from .playback import message_unheard
 from .replies import end_messages
 from .table import on_report
 
@@ -28,7 +27,6 @@ def floor_free(r: Router) -> None:
 @on_report("Announced")
 def announced(r: Router) -> None:
     """A notification's frames have been made. It holds the floor until its reply ends, or fails to come."""
-    r.fire(r.floor, floor.ANNOUNCED)
     r.requester.request_made(r.announcer.request)
     r.history.notes.announced()
     r.stopwatch.start()
@@ -66,39 +64,10 @@ def told(r: Router, texts: list[str]) -> None:
     r.history.notes.told(texts)
 
 
-@on_report("AnnouncementOver")
-def announcement_over(r: Router) -> None:
-    """The announcement's reply has ended, or will not come, so the floor is no longer kept for it."""
-    r.fire(r.floor, floor.ANNOUNCEMENT_OVER)
-
-
-@on_report("FlightTimedOut")
-def flight_timed_out(r: Router) -> None:
-    """No reply to the announcement has begun in time. That is a miss, unless something is in its way."""
-    if r.speakers.is_in("idle") and r.speakers.is_in("no_tool") and r.session.is_in("not_sending"):
-        r.fire(r.announcer, announcer.UNANSWERED)
-
-
-@on_report("Pressed")
-def pressed(r: Router) -> None:
-    """Something urgent waits, and no hold or goodbye is in its way. The user or a tool still may be."""
-    r.fire(r.speakers, speakers.URGENT)
-
-
-@on_report("Overruled")
-def overruled(r: Router) -> None:
-    """Only the model is in the way of something urgent, so its reply and audio are stopped."""
-    if r.hold and r.hold.is_undecided():
-        return
-    end_wait(r)
-    r.fire(r.speakers, speakers.STOP)
-    cut_audio(r)
-
-
 def add_notification(r: Router, notice: Notice) -> NotificationMachine:
     """`notify`. Where speech draws no reply by itself, what is given after the speech is its answer."""
     count, result = r.delivery.notified, r.delivery.notify(notice)
-    if r.delivery.notified > count and r.leaves_speech_to_us():
+    if r.delivery.notified > count and r.leaves_speech_to_us:
         r.announcer.backlog.put(result, front=True)
         r.fire(r.speakers, speakers.EXCUSED)
     return result
@@ -110,7 +79,7 @@ def add_filler(r: Router, notice: Notice) -> NotificationMachine:
         raise UnknownToCallError(f"during {notice.during!r} is not a call that the model made")
     fillers = r.need_fillers()
     fillers.check_room()
-    speech = None if r.speakers.is_in("quiet") else r.placement.latest
+    speech = None if not r.user_speaking else r.placement.latest
     if (result := r.delivery.notify(notice)).notice.during is not None:  # or it repeats a known id
         fillers.add(result, speech.id - 1 if speech else r.history.last_id)
     return result
@@ -122,10 +91,10 @@ def follow_fillers(r: Router) -> None:
         return
     last = r.history.last_said()
     r.fillers.cancel_needless(r.tools.open, last.id if last and last.role == "user" else 0)
-    is_model_quiet = not r.traits.marks_turns or r.speakers.is_in("idle") or r.speakers.is_in("awaiting_tool")
-    is_user_quiet = r.speakers.is_in("quiet") and r.history.has_transcripts(after=r.fillers.earliest())
-    is_floor_open = all(map(r.floor.is_in, ("released", "silent", "staying"))) and not r.protected
-    if is_model_quiet and is_user_quiet and is_floor_open and not (r.hold and r.hold.is_waiting()):
+    is_model_quiet = not r.traits.marks_turns or not r.agent_busy or r.agent_awaits_tool
+    is_user_quiet = not r.user_speaking and r.history.has_transcripts(after=r.fillers.earliest())
+    is_floor_open = not (r.notifications_held or r.audio_playing or r.closing or r.protected)
+    if is_model_quiet and is_user_quiet and is_floor_open and not r.user_may_go_on:
         r.fillers.play_next()
         r.drain()
 
@@ -139,7 +108,7 @@ def filler_due(r: Router, filler: "Filler", data: bytes) -> None:
     elif r.history.replies:
         end_messages(r)
     r.hearing.next_message()
-    filler.slot = slot = r.history.add_recording(filler.result.text)
+    filler.plays_as(slot := r.history.add_recording(filler.result.text))
     r.protection.announced(not filler.result.notice.interruptible)
     if r.context.events.has_room_for(data):
         r.hearing.play_recording(slot, data)

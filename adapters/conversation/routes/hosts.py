@@ -1,6 +1,5 @@
 """Beside a framework: what the host does on its own socket, which no server event shows."""
 
-from ... import limits
 from ...machines import announcer, speakers, tool_call
 from ...provider import ToolEnded
 from ..router import Router
@@ -38,8 +37,7 @@ def host_result(r: Router, call_id: str, result: str, reply: bool) -> None:
         return
     r.tools.echoed(call_id)
     r.drain()
-    results = "\n".join(filter(None, (call.note.output, result)))
-    call.note.output = results[-limits.MESSAGE_CHARACTERS :]
+    call.add_output(result)
     if reply:
         owe_answer(r, call.note)
         r.fire(r.speakers, speakers.PROMPTED)
@@ -47,7 +45,7 @@ def host_result(r: Router, call_id: str, result: str, reply: bool) -> None:
 
 def host_cut(r: Router) -> None:
     """The host has stopped its player, so what was left of the reply is unheard."""
-    if r.hearing.all_heard() and r.speakers.is_in("idle"):
+    if not r.audio_unheard and not r.agent_busy:
         return
     stop_audio(r)
     r.history.flag_replies()

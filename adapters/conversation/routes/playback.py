@@ -1,6 +1,6 @@
 """What the caller has heard, and what a cut of the audio means to the other parts."""
 
-from ...machines import announcer, answer, floor, playback, reply
+from ...machines import announcer, answer, floor, interruption, playback, reply
 from ...provider import MessageEnded, ServerPlayback
 from ...text.heard import Played
 from ...text.words import has_words
@@ -11,14 +11,13 @@ from .table import on_report, on_signal
 
 @on_report("AudioUnread")
 def audio_unread(r: Router) -> None:
-    """The application has not read the audio for `stall_timeout`, so the reply is given up."""
-    cut_audio(r)
-    r.fire(r.answer, answer.STALLED)
+    """The application has not read the audio for `stall_timeout`, which stops the reply."""
+    r.fire(r.interruption, interruption.AUDIO_UNREAD)
 
 
 def cut_audio(r: Router) -> None:
     """The audio is to stop, whoever plays it. A host is asked to stop its own player, and its reply."""
-    has_more = not (r.hearing.all_heard() and (r.speakers.is_in("idle") or r.hearing.is_cut()))
+    has_more = not (not r.audio_unheard and (not r.agent_busy or r.hearing.is_cut()))
     if r.has_host and r.gives_audio and has_more and r.traits.cancels:
         r.outbox.clear_audio()
     stop_audio(r)
@@ -33,9 +32,9 @@ def stop_audio(r: Router) -> None:
 
 def unspoken_messages(r: Router) -> list[Reply]:
     """The open messages whose words should have had audio, and have had none."""
-    if not (r.hearing.call_has_audio() or r.session.is_in("speaks")):
+    if not (r.hearing.call_has_audio() or r.session_speaks):
         return []
-    if r.session.is_in("writes") or (r.debts.was_typed and not r.announcer.is_in("telling")):
+    if r.session_writes or (r.debts.was_typed and not r.telling):
         return []
     return [
         slot
@@ -47,8 +46,7 @@ def unspoken_messages(r: Router) -> list[Reply]:
 
 @on_report("PlaybackChanged")
 def playback_changed(r: Router) -> None:
-    """Some player has started or stopped. The floor is taken for as long as any of them plays."""
-    r.fire(r.floor, floor.PLAYBACK_STOPPED if r.playback.is_silent() else floor.PLAYBACK_STARTED)
+    """Some player has started or stopped, so captions that follow the audio do too."""
     r.captions.follow(r.hearing.all_heard())
 
 
@@ -134,8 +132,8 @@ def message_truncated(r: Router, signal: MessageEnded) -> None:
     r.placement.message_cut(signal.item)
     r.hearing.truncated(r.history.under_way(), signal.item, signal.seconds)
     r.drain()
-    if r.playback.is_in("server_playing"):
-        if r.announcer.is_in("playing"):
+    if r.server_playing:
+        if r.announcement_playing:
             caller_missed_it(r)
         if signal.item in r.history.replies:
             caller_missed_it(r)

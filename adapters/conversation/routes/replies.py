@@ -5,7 +5,7 @@ import logging
 from ...audio import AudioFormat
 from ...chunks import Chunk, decoded
 from ...events import Message
-from ...machines import announcer, answer, detector, floor, session, speakers, tool_call
+from ...machines import announcer, answer, detector, floor, interruption, session, speakers, tool_call
 from ...machines.runtime.declaring import Event
 from ...provider import (
     Interrupted,
@@ -24,7 +24,7 @@ from ...text.words import has_words
 from ..history.notes import ToolNote
 from ..history.slots import Slot
 from ..router import Router
-from .playback import cut_audio, unspoken_messages
+from .playback import unspoken_messages
 from .table import on_report, on_signal
 
 logger = logging.getLogger("turnkeeper")
@@ -54,7 +54,7 @@ def response_began(r: Router, request: str | None) -> None:
     r.requester.response_began(request)
     if not (r.traits.remembers and r.requester.has_unseen()):
         r.debts.asked(r.history.last_id)
-    if not request and r.answer.is_in("settled") and r.is_unanswered():
+    if not request and not r.answer_open and r.unanswered:
         r.fire(r.answer, answer.OTHERS_ASKED)
     if r.requester.is_answering() or (request and request == r.requester.id):  # even one that we gave up on
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
@@ -63,14 +63,14 @@ def response_began(r: Router, request: str | None) -> None:
     r.fire(r.speakers, speakers.OUTPUT if answers else speakers.REPLY_CREATED)
     if r.response.is_called_off(request):
         unwanted_reply(r)
-    elif announces and not r.speakers.is_in("quiet"):
+    elif announces and r.user_speaking:
         crossed_speech(r)
 
 
 @on_report("UnwantedReply")
 def unwanted_reply(r: Router) -> None:
     """The application interrupted this reply while it was on its way, so it is stopped as it begins."""
-    stop_reply(r)
+    r.fire(r.interruption, interruption.UNWANTED_REPLY)
 
 
 @on_report("CrossedSpeech")
@@ -80,8 +80,7 @@ def crossed_speech(r: Router) -> None:
     For example, we send a result at 0 ms, and the user starts at 20 ms. The server hears the speech
     first, has no reply to cancel, and then reads our frames and begins one.
     """
-    if r.barge_in.has_lasted() and not r.protected:
-        interrupt(r)
+    r.fire(r.interruption, interruption.ANNOUNCEMENT_CROSSED)
 
 
 @on_report("ReplyBegan")
@@ -144,7 +143,7 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
 def note_own_text(r: Router, signal: ReplyText) -> None:
     """The application's own model has written text, so its voice must follow, unless the user is typing."""
     if r.voice and signal.reply == r.response.id:
-        is_spoken = r.announcer.is_in("telling") or not r.debts.was_typed
+        is_spoken = r.telling or not r.debts.was_typed
         r.voice.text_came(signal.text, needs_audio=r.hearing.is_following() and is_spoken)
 
 
@@ -168,12 +167,12 @@ def reply_audio(
     if r.stopwatch.unvoiced and data:
         r.stopwatch.first_audio()
     if traits.marks_turns:
-        trails = slot and slot.is_in("awaiting_tool") and slot.trails_call(data)
+        trails = slot and slot.trails_call(data)
         r.speakers.fire(speakers.BUSY if trails else speakers.OUTPUT)
         if traits.loses_ends:
             if r.reports:
                 r.drain()
-            r.generation.new_audio += len(data) if type(data) is bytes else len(data) * 3 // 4  # or base64
+            r.generation.count_audio(data)
 
 
 @on_signal(ReplyAudio)
@@ -202,7 +201,7 @@ def written_text(r: Router, signal: ReplyText) -> None:
         reply_delta_signal(r, signal)
         r.drain()
         if slot := r.history.replies.get(signal.item):
-            slot.is_written = True
+            slot.mark_written()
     elif outcome := r.placement.written_text(signal.text):
         r.fire(r.speakers, speakers.OUTPUT if outcome == "shown" else speakers.BUSY)
 
@@ -241,7 +240,7 @@ def message_added(r: Router, signal: MessageAdded) -> None:
 def typed_elsewhere(r: Router, slot: Slot) -> None:
     """Other code has sent the user's text. It is owed an answer once that code has requested one."""
     r.debts.add(slot, slot.id)
-    r.debts.was_typed = True
+    r.debts.note_question(typed=True)
     r.requester.other_cause()
 
 
@@ -298,7 +297,7 @@ def message_generated(r: Router, signal: MessageEnded) -> None:
         r.hearing.all_generated()
     elif signal.item in r.history.replies:
         r.hearing.generated(r.history.replies[signal.item])
-    if r.speakers.is_in("speaking") and r.history.is_last_reply(signal.item):
+    if r.agent_speaking and r.history.is_last_reply(signal.item):
         r.generation.all_come(r.history.under_way())
 
 
@@ -347,8 +346,8 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
 
     Besides the outcomes of `ReplyEnded`, there are our own: "empty", "timeout" and "withdrawn".
     """
-    spoke = r.speakers.is_in("speaking") and not empty
-    has_question = r.prompter.is_in("worded") if r.prompter else r.speakers.is_in("due")
+    spoke = r.agent_speaking and not empty
+    has_question = r.turn_has_words if r.prompter else r.reply_awaited
     knew_all = not (r.requester.has_unseen() or (spoke and has_question))
     has_text = r.history.has_reply_text()
     if outcome == "completed":
@@ -361,17 +360,17 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
         r.drain()
     if outcome != "completed":
         r.history.flag_last_reply()
-    is_stopped = r.answer.is_in("postponed") or r.speakers.is_in("cancelling")
-    is_attempt = not (is_stopped or (r.traits.requests and r.announcer.is_in("telling")))
+    is_stopped = r.answer_postponed or r.reply_cancelling
+    is_attempt = not (is_stopped or (r.traits.requests and r.telling))
     if outcome == "cancelled" and not empty and not r.fillers.is_playing():
         r.hearing.interrupt(r.history.under_way())
         r.drain()
     if outcome == "completed" and spoke:
         r.connection.reply_ended(r.history.replies)
     end_messages(r)
-    r.announcer.reply_ended(outcome, empty, r.hearing.last_unheard(), r.playback.is_in("server_playing"))
+    r.announcer.reply_ended(outcome, empty, r.hearing.last_unheard(), r.server_playing)
     r.drain()
-    if r.speakers.is_in("answering") and r.floor.is_in("unwanted") and not empty:
+    if r.due_reply_begun and not r.reply_wanted and not empty:
         r.stopwatch.reset()
     if empty:
         r.fire(r.speakers, speakers.REPLY_EMPTY)
@@ -408,15 +407,16 @@ def ends_unspoken(r: Router) -> bool:
 def count_silent_round(r: Router, outcome: str) -> None:
     """A stateless model's reply has ended. One that completed without a word has only called tools."""
     if any(has_words(slot.text) for slot in r.history.replies.values()):
-        r.answer.silent_rounds = 0
+        r.answer.count_round(has_words=True)
     elif outcome == "completed" and r.history.last_said() is None:
-        r.answer.silent_rounds += 1
+        r.answer.count_round(has_words=False)
 
 
 def owe_answer(r: Router, subject: Slot | Message | ToolNote, *, typed: bool | None = None) -> None:
     """Text or a result is on its way to the model. Without requests, a reply that is open may go on to it."""
     if typed is not None:
-        r.debts.was_typed, r.answer.silent_rounds = typed, 0
+        r.debts.note_question(typed=typed)
+        r.answer.count_round(has_words=True)
     if r.traits.requests:
         r.debts.add(subject)
     else:
@@ -430,14 +430,15 @@ def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
     """A reply has ended without its whole text, and not by our doing. It may have been an owed answer."""
     match outcome:
         case "failed" | "empty" | "timeout" if r.traits.requests:
-            r.answer.fail(outcome, may_retry=not r.has_host)
+            r.answer.blame(outcome)
+            r.answer.fire(answer.FAILED)
         case "failed" | "empty":
-            r.answer.cause = outcome
+            r.answer.blame(outcome)
             r.answer.fire(answer.STALLED)
         case "completed" if not spoke:
-            r.answer.cause = "empty"
+            r.answer.blame("empty")
         case "cancelled":  # by the server for speech, or by other code; either way we do not ask again
-            if r.speakers.is_in("quiet"):
+            if not r.user_speaking:
                 close_question(r, answer.ANSWERED)
         case "completed" | "stopped":  # audio with no transcript, or silence on purpose
             close_question(r, answer.ANSWERED)
@@ -446,7 +447,7 @@ def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
 
 def close_question(r: Router, event: Event) -> None:
     """What the user has said so far needs no further answer. Speech that is under way still does."""
-    is_speaking = r.traits.marks_turns and not r.speakers.is_in("quiet")  # otherwise its end is seen late
+    is_speaking = r.traits.marks_turns and r.user_speaking  # otherwise its end is seen late
     r.fire(r.answer, event)
     if not r.traits.marks_turns:
         r.debts.drop_speech()
@@ -478,7 +479,7 @@ def reply_lost(r: Router) -> None:
     """The reply has stalled, or its socket has gone. What came of it is kept, as interrupted."""
     r.requester.reply_lost()
     # A reply that awaits a result which only the next session gets has said all that it will.
-    if not (r.renewing and any(slot.is_in("awaiting_tool") for slot in r.history.under_way())):
+    if not (r.renewing and any(slot.awaits_tool() for slot in r.history.under_way())):
         r.history.flag_last_reply()
     end_messages(r)
     r.fire(r.announcer, announcer.CUT)
@@ -492,7 +493,7 @@ def reply_lost(r: Router) -> None:
 def reply_over(r: Router) -> None:
     """The model is no longer busy, however its reply ended. Each part's wait for that is over."""
     r.placement.reply_over()
-    r.fire(r.floor, floor.WAY_CLEARED)
+    r.fire(r.announcer, announcer.WAY_CLEARED)
     r.history.reply_over()
     r.hearing.reply_over()
     r.generation.reply_over()
@@ -504,35 +505,6 @@ def reply_over(r: Router) -> None:
 
 
 # Stopping it.
-
-
-def interrupt(r: Router) -> None:
-    """The application or the user's speech stops the reply, and that calls off a goodbye."""
-    stop_reply(r)
-    r.fire(r.floor, floor.STAY_ON)
-
-
-def stop_reply(r: Router) -> None:
-    """The reply under way and all unheard audio are stopped, as far as the provider lets us."""
-    if not r.traits.marks_turns and r.generation.is_whole() and r.hearing.all_heard():
-        r.placement.end_open_reply()  # the caller has heard its last sentence, so nothing is cut
-        r.drain()
-    if r.traits.cancels:
-        r.fire(r.speakers, speakers.STOP)
-    cut_audio(r)
-    r.history.flag_replies()
-    r.fire(r.announcer, announcer.CUT)
-
-
-def cut_for_speech(r: Router) -> None:
-    """The user's speech stops the audio. Where the provider leaves it to us, it stops the reply too."""
-    if not r.traits.answers_speech:
-        r.fire(r.announcer, announcer.SPEECH_CUTS)
-    # A provider that decides for itself knows nothing of a filler.
-    r.hearing.speech(r.history.under_way(), r.traits.reports_cuts and not r.fillers.is_playing())
-    r.drain()
-    if not r.traits.answers_speech and r.traits.cancels:
-        r.fire(r.speakers, speakers.STOP)
 
 
 @on_report("CancelDue")
@@ -560,7 +532,7 @@ def interrupted(r: Router, _: Interrupted) -> None:
     r.fire(r.speakers, speakers.INTERRUPTED)
     r.fire(r.announcer, announcer.INTERRUPTED)
     r.fire(r.speakers, speakers.PROMPTED)
-    if r.is_unanswered():  # the speech may be only a cough, which draws no reply
+    if r.unanswered:  # the speech may be only a cough, which draws no reply
         r.fire(r.answer, answer.PUT_OFF)
 
 

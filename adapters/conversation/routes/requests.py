@@ -1,16 +1,15 @@
 """Asking for a reply: to typed text, to a tool's result, or to speech that the provider leaves to us."""
 
-from ...machines import announcer, answer, floor, generation, speakers, tool_call
+from ...machines import announcer, answer, floor, interruption, speakers, tool_call
 from ...provider import Refused
 from ..history.slots import Utterance
 from ..router import Router
 from . import holding
-from .replies import close_question, fail_own_reply, interrupt, next_message_after_cut, owe_answer, stop_reply
+from .replies import close_question, fail_own_reply, owe_answer
 from .speech import note_user_activity, question_opened
 from .table import on_report, on_signal
 
 _RETRY_SECONDS = 2  # before a server is asked again for an answer that failed
-_UNBEGUN_SECONDS = 0.1  # of a recording, in which the caller has heard none of it
 
 # Typed text.
 
@@ -20,10 +19,9 @@ def typed(r: Router, text: str) -> None:
     r.generation.end_if_played()
     r.drain()
     holding.end_wait(r)
-    if r.leaves_speech_to_us():
+    if r.leaves_speech_to_us:
         r.fire(r.speakers, speakers.EXCUSED)
-    if not r.protected:
-        cut_for_text(r)
+    r.fire(r.interruption, interruption.TEXT_TYPED)
     slot = r.history.add_typed(text)
     r.silence.user_spoke()
     if r.traits.requests:
@@ -36,31 +34,6 @@ def typed(r: Router, text: str) -> None:
     item = r.outbox.new_id()
     r.placement.name_typed(slot, item)
     send_typed(r, slot.id, text, item)
-
-
-def cut_for_text(r: Router) -> None:
-    """Typed text stops the agent as a barge-in does. Text for the next session leaves this one to finish."""
-    is_held = bool(r.hold and not r.hold.is_in("free") and holding.is_unvoiced(r))
-    # A reply that has yet to say anything would follow this text in the history without having seen it.
-    if is_held or (not r.traits.remembers and r.response.is_awaited()):
-        holding.cancel_unvoiced(r)
-    if not r.hearing.is_following() or r.renewing:
-        return
-    r.fire(r.announcer, announcer.USER_SPOKE)
-    plays_recording = r.announcer.plays_recording() or r.fillers.is_playing()
-    is_replying = r.speakers.is_in("speaking") or (r.traits.cancels and not r.speakers.is_in("idle"))
-    if r.hearing.all_heard() and not is_replying:
-        return
-    if r.announcer.plays_recording() and r.hearing.seconds_played() < _UNBEGUN_SECONDS:
-        r.fire(r.announcer, announcer.AUDIO_LOST)
-    if r.traits.marks_turns:
-        stop_reply(r)
-        r.fire(r.generation, generation.TYPED_OVER)
-        if r.speakers.is_in("awaiting_tool"):
-            next_message_after_cut(r)
-    elif plays_recording:
-        r.hearing.speech((), suspected=False)
-        r.drain()
 
 
 def would_stop_protected_speech(r: Router) -> bool:
@@ -146,8 +119,8 @@ def utterance_worded(r: Router, slot: Utterance) -> None:
     if r.hold:
         note_user_activity(r)
         r.hold.words_came(slot)
-        if not holding.has_reply(r):
-            r.hold.sounds = 0
+        if not r.reply_to_stop:
+            r.hold.forget_sounds()
 
 
 @on_report("WordsErased")
@@ -155,8 +128,7 @@ def words_erased(r: Router, slot: Utterance) -> None:
     """Words that called for a reply have been taken back, so a reply that has yet to begin is cancelled."""
     r.debts.drop(slot)
     r.prompter.speech()
-    if holding.is_unvoiced(r) and not r.announcer.batch:
-        holding.cancel_unvoiced(r)
+    r.fire(r.interruption, interruption.WORDS_ERASED)
     if r.debts.questions():
         r.prompter.words()
         return
@@ -197,7 +169,7 @@ def go_on(r: Router) -> None:
     last = r.history.last_said()
     if r.outbox.parked:  # the next session will answer that text
         return
-    if not r.announcer.doubted and (r.is_unanswered() or (last and last.interrupted)):
+    if not r.announcer.doubted and (r.unanswered or (last and last.interrupted)):
         r.fire(r.answer, answer.ASKED)
         r.requester.want_reply()
 
@@ -240,15 +212,15 @@ def application_interrupts(r: Router) -> None:
         r.fire(r.speakers, speakers.EXCUSED)
     for request in filter(None, (r.requester.id, r.announcer.sent_request())):
         r.response.call_off(request)
-    is_on_its_way = not r.speakers.is_in("speaking") and (r.answer.is_in("owed") or r.announcer.is_awaited())
-    interrupt(r)
+    is_on_its_way = not r.agent_speaking and (r.answer_owed or r.announcer.is_awaited())
+    r.fire(r.interruption, interruption.APPLICATION_INTERRUPTS)
     r.prompter.called_off()
     r.tools.forget_batches()
-    r.answer.interrupted_through = r.history.last_id
+    r.answer.interrupted_at(r.history.last_id)
     close_question(
         r,
         answer.INTERRUPTED_EARLY
-        if is_on_its_way and not r.traits.requests and r.speakers.is_in("idle")
+        if is_on_its_way and not r.traits.requests and not r.agent_busy
         else answer.INTERRUPTED,
     )
 
@@ -270,12 +242,20 @@ def reply_unwanted(r: Router) -> None:
 
 @on_report("RequestDue")
 def request_due(r: Router) -> None:
-    """The moment for the wanted reply has come, so it is requested, and from then on awaited."""
-    if r.answer.is_looping() and r.answer.is_in("owed"):
-        r.fire(r.answer, answer.LOOPED)
-        r.tools.tell_answered(tool_call.GIVEN_UP)
-        r.fire(r.floor, floor.LINE_FREE)
-        return
+    """The moment for the wanted reply has come. The answer chart allows it, unless the model is looping."""
+    r.fire(r.answer, answer.REQUEST_DUE)
+
+
+@on_report("ToolLoop")
+def tool_loop(r: Router) -> None:
+    """The answer has been given up, so the results draw no reply, and the floor is free for others."""
+    r.tools.tell_answered(tool_call.GIVEN_UP)
+    r.fire(r.floor, floor.OFFER)
+
+
+@on_report("RequestAllowed")
+def request_allowed(r: Router) -> None:
+    """The wanted reply is requested, and from then on awaited."""
     if r.requester:
         r.requester.ask()
     else:
@@ -288,7 +268,7 @@ def request_due(r: Router) -> None:
 def request_left(r: Router, request: str) -> None:
     """A provider that remembers nothing reports no start of a reply, so its request stands for that."""
     r.prompter.moved_on()
-    r.history.asked_through = r.history.last_id
+    r.history.prompt_made()
     if r.hold:
         r.hold.requested()
     r.response.requested(request)

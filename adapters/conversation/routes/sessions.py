@@ -1,6 +1,16 @@
 """The line to the provider: a socket goes, another comes, and at last the call closes."""
 
-from ...machines import announcer, answer, floor, generation, playback, session, speakers, tool_call
+from ...machines import (
+    announcer,
+    answer,
+    floor,
+    generation,
+    interruption,
+    playback,
+    session,
+    speakers,
+    tool_call,
+)
 from ...provider import Configured, Fatal, HungUp, Resumable, SendFrame, SessionEnding, SessionStarted, Usage
 from ..router import Router
 from . import holding
@@ -23,7 +33,7 @@ def configured(r: Router, signal: Configured) -> None:
     if signal.output_format:
         r.hearing.format_known(signal.output_format)
     if signal.input_format:
-        r.translator.input_format = signal.input_format
+        r.translator.takes_audio_as(signal.input_format)
     r.session.configure(signal)
     if signal.barge_in is not None:
         r.hearing.allow_barge_in(signal.barge_in)
@@ -51,14 +61,14 @@ def fatal(r: Router, signal: Fatal) -> None:
 @on_signal(SendFrame)
 def send_frame(r: Router, signal: SendFrame) -> None:
     """The provider answers something by itself, such as a ping. That is for this socket alone."""
-    if r.session.is_in("connected"):
+    if r.connected:
         r.outbox.put_frames([signal.data])
 
 
 @on_signal(Usage)
 def usage(r: Router, signal: Usage) -> None:
     """The provider has billed something, which adds to the call's total."""
-    r.translator.usage += signal
+    r.translator.add_usage(signal)
 
 
 # A socket goes.
@@ -67,7 +77,7 @@ def usage(r: Router, signal: Usage) -> None:
 def send_ended(r: Router) -> None:
     """A frame has left. A send may be slow, so the wait for an announcement's reply starts again."""
     r.fire(r.session, session.SEND_ENDED)
-    r.fire(r.floor, floor.WAY_CLEARED)
+    r.fire(r.announcer, announcer.WAY_CLEARED)
 
 
 def disconnect(r: Router, unsent: int = 0) -> None:
@@ -92,7 +102,7 @@ def rejected(r: Router) -> None:
 @on_report("LeftAtToolCall")
 def left_at_tool_call(r: Router) -> None:
     """A renewal is leaving its session. A reply that only awaits a tool there has said all that it will."""
-    if r.speakers.is_in("awaiting_tool"):
+    if r.agent_awaits_tool:
         response_ended(r, "completed", False)
 
 
@@ -100,7 +110,7 @@ def left_at_tool_call(r: Router) -> None:
 def disconnected(r: Router) -> None:
     """We are offline. A notification in flight goes back into the queue, and uses no attempt."""
     holding.decide_at_drop(r)
-    plays_on = r.announcer.is_in("confirming") or (r.announcer.is_in("playing") and r.gives_audio)
+    plays_on = r.announcer.is_confirming() or (r.announcement_playing and r.gives_audio)
     if r.announcer.batch and not plays_on:
         r.fire(r.floor, floor.GOODBYE_PUT_OFF)
     r.fire(r.announcer, announcer.DISCONNECTED)
@@ -131,7 +141,7 @@ def leave_socket(r: Router) -> None:
         r.history.no_more_text()
         r.drain()
     r.replays.socket_gone()
-    r.barge_in.speech_ended()
+    r.fire(r.interruption, interruption.SPEECH_ENDED)
     r.fire(r.speakers, speakers.SOCKET_GONE)
     r.fire(r.answer, answer.PUT_OFF)
 
@@ -201,13 +211,13 @@ def session_replaced(r: Router) -> None:
 
 def connect(r: Router) -> None:
     """`set_connected(True)`. A server that the application connects is asked only about what is unsent."""
-    if r.traits.remembers and r.answer.is_in("postponed") and not r.session.is_in("connected"):
-        if r.outbox.asks() or r.floor.is_in("wanted"):
+    if r.traits.remembers and r.answer_postponed and not r.connected:
+        if r.outbox.asks() or r.reply_wanted:
             r.fire(r.answer, answer.REQUESTED)
         else:
             r.fire(r.answer, answer.ANSWERED)
             r.debts.forget()
-            if r.requester and r.requester.is_in("unechoed"):  # the old socket took it, so no echo will come
+            if r.requester and r.requester.awaits_echo():  # the old socket took it, so no echo will come
                 r.requester.restored()
     r.fire(r.session, session.CONNECT)
 
@@ -236,11 +246,7 @@ def hung_up(r: Router, _: HungUp) -> None:
 def hang_up(r: Router) -> None:
     """`close(when_heard=True)`. A goodbye that only waits for the next session is still told there."""
     r.fire(r.floor, floor.HANG_UP)
-    if (
-        r.announcer.backlog.waiting
-        and not r.announcer.batch
-        and (r.renewing or not r.session.is_in("connected"))
-    ):
+    if r.announcer.backlog.waiting and not r.announcer.batch and (r.renewing or not r.connected):
         r.fire(r.floor, floor.GOODBYE_PUT_OFF)
 
 
@@ -256,7 +262,7 @@ def close(r: Router) -> None:
     r.drain()
     r.hearing.stop_waiting()
     r.drain()
-    was_online = r.session.is_in("connected")
+    was_online = r.connected
     r.fire(r.session, session.CLOSE)
     if was_online:
         r.outbox.put_frames(r.translator.close_session())

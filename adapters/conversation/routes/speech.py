@@ -1,11 +1,11 @@
 """The user's speech: who notices it, what gives way to it, and where its text goes."""
 
-from ...machines import announcer, answer, detector, floor, speakers, tool_call
+from ...machines import announcer, answer, detector, floor, interruption, speakers, tool_call
 from ...provider import UserStarted, UserStopped, UserText
 from ..history.slots import Utterance
 from ..router import Router
 from . import holding
-from .replies import cut_for_speech, interrupt, place_words
+from .replies import place_words
 from .table import on_report, on_signal
 
 # What the signs of speech share.
@@ -24,9 +24,8 @@ def give_way_to_speech(r: Router) -> None:
     if not r.protected:
         r.fire(r.announcer, announcer.USER_SPOKE)
     r.requester.other_cause()
-    if not (
-        r.hold and (r.hold.words_to_cut or holding.holds_for_speech(r))
-    ):  # or only words call a goodbye off
+    # Where speech is weighed, only its words call a goodbye off.
+    if not (r.hold and (r.hold.words_to_cut or r.speech_is_weighed)):
         note_user_activity(r)
     if r.traits.answers_speech:  # otherwise only its words count, and `utterance_worded` sees them
         r.fire(r.answer, answer.SPEECH)
@@ -54,41 +53,10 @@ def await_words(r: Router) -> None:
     holding.speech_meets_reply(r)
 
 
-def withdraw_unbegun_reply(r: Router) -> None:
-    """Speech too short to cut a reply still keeps one from beginning. Any earlier audio plays on."""
-    is_unbegun = r.voice and r.response.is_open() and not r.voice.has_begun(text_counts=not r.gives_audio)
-    if is_unbegun and not (r.protected or holding.holds_for_speech(r)):
-        r.fire(r.announcer, announcer.SPEECH_CUTS)
-        holding.cancel_unvoiced(r)
-
-
-def speech_cuts(r: Router) -> None:
-    """The speech has lasted long enough to stop a reply, or with `barge_in_words` to pause it."""
-    if r.protected:
-        return
-    if holding.holds_for_speech(r):
-        holding.pause_for_speech(r)
-    else:
-        cut_for_speech(r)
-
-
-@on_report("SpeechLasted")
-def speech_lasted(r: Router) -> None:
-    """Speech has gone on for `barge_in_after`. By now no server will stop its reply for it, so we do."""
-    if not r.traits.answers_speech:
-        speech_cuts(r)
-    elif r.protected:
-        return
-    elif r.traits.cancels:
-        interrupt(r)
-    else:
-        r.hearing.interrupt(r.history.under_way())
-
-
 @on_report("ProviderSpeechStalled")
 def end_speech(r: Router) -> None:
     """The provider's voice detection says that the speech is over, or has said nothing for too long."""
-    r.barge_in.speech_ended()
+    r.fire(r.interruption, interruption.SPEECH_ENDED)
     r.placement.speech_stopped()
 
 
@@ -106,11 +74,8 @@ def user_started(r: Router, signal: UserStarted) -> None:
     if not r.traits.answers_speech:
         await_words(r)
     r.stopwatch.reset()
-    if r.barge_in:
-        withdraw_unbegun_reply(r)
-    else:
-        speech_cuts(r)
-    r.barge_in.speech()
+    r.fire(r.interruption, interruption.SPEECH_BEGAN)
+    r.fire(r.interruption, interruption.SPEECH_DETECTED)
     r.fire(r.speakers, speakers.PROVIDER_SPEECH)
 
 
@@ -122,7 +87,7 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
     if r.traits.loses_ends:
         r.generation.user_finished()
         r.drain()
-    if not (r.hold and r.speakers.is_in("quiet") and r.response.is_open()):  # or this only sets the wait
+    if not (r.hold and not r.user_speaking and r.response.is_open()):  # or this only sets the wait
         r.stopwatch.start()
     holding.set_wait(r, signal.wait)
     end_speech(r)
@@ -135,16 +100,16 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
 def speech_committed(r: Router, signal: UserStopped) -> None:
     """The speech has become an item. With push-to-talk this is the only sign that it began or ended."""
     give_way_to_speech(r)
-    if r.traits.answers_early and r.speakers.is_in("cancelling"):  # its reply began, and we have stopped that
+    if r.traits.answers_early and r.reply_cancelling:  # its reply began, and we have stopped that
         r.fire(r.answer, answer.PUT_OFF)
-    if not r.speakers.is_in("due") or r.speakers.provider_hears():
+    if not r.reply_awaited or r.speakers.provider_hears():
         r.stopwatch.start()
     if signal.wait is not None:
         holding.set_wait(r, signal.wait)
-    r.barge_in.speech_ended()
+    r.fire(r.interruption, interruption.SPEECH_ENDED)
     r.placement.speech_committed(signal.item)
     r.drain()
-    if r.session.is_in("no_transcripts") and not r.context.options.external_stt:
+    if r.transcription_off and not r.context.options.external_stt:
         r.placement.user_transcript(r.placement.slot_for_final(signal.item, ""), "")
     r.fire(r.speakers, speakers.PROMPTED if r.placement.has_uncommitted_speech() else speakers.PROVIDER_QUIET)
 
@@ -169,8 +134,8 @@ def application_speech(r: Router) -> None:
     give_way_to_speech(r)
     if not r.traits.answers_speech:
         await_words(r)
-        withdraw_unbegun_reply(r)
-    if r.speakers.is_in("quiet"):
+        r.fire(r.interruption, interruption.SOUND_BEGAN)
+    if not r.user_speaking:
         r.stopwatch.reset()
     r.fire(r.detector, detector.APPLICATION_STARTED)
     r.fire(r.speakers, speakers.APPLICATION_SPEECH)
@@ -178,10 +143,10 @@ def application_speech(r: Router) -> None:
 
 def application_quiet(r: Router) -> None:
     """`set_user_speaking(False)`. It is the end of the user's turn, unless the provider still hears them."""
-    if r.traits.loses_ends and r.speakers.is_in("application_hears"):
+    if r.traits.loses_ends and r.only_application_hears_user:
         r.generation.user_finished()
         r.drain()
-    if r.speakers.is_in("application_hears") and not r.speakers.is_in("answering"):
+    if r.only_application_hears_user and not r.due_reply_begun:
         r.stopwatch.start()
     r.fire(r.detector, detector.APPLICATION_STOPPED)
     r.fire(r.speakers, speakers.APPLICATION_QUIET)
@@ -198,7 +163,7 @@ def application_speech_stalled(r: Router) -> None:
 
 def user_delta(r: Router, text: str, item: str | None) -> None:
     """More of the user's words have come. They also show that a reply whose end was lost is over."""
-    if r.traits.loses_ends and r.generation.is_in("generated"):
+    if r.traits.loses_ends and r.reply_generated:
         r.generation.end_if_played(late_text=True)
         r.drain()
     prolongs = r.placement.user_text(item, text)
@@ -232,8 +197,8 @@ def user_transcript(r: Router, signal: UserText) -> None:
     slot = r.placement.slot_for_final(signal.item, signal.text)
     r.drain()
     if r.hold:
-        r.hold.preview = ""
-        if slot and slot.is_unsignalled and r.hold.endpointing.waits and r.speakers.is_in("quiet"):
+        r.hold.show_preview("")
+        if slot and slot.is_unsignalled and r.hold.endpointing.waits and not r.user_speaking:
             r.hold.wait_from_now(at_least_as_long=True)
     if r.voice and signal.text.strip():
         r.fire(r.speakers, speakers.FINAL_TEXT)
@@ -246,9 +211,9 @@ def user_preview(r: Router, signal: UserText) -> None:
     if signal.text.strip():
         text_before_commit(r)
         r.history.preview(signal.text)
-        if r.hold and holding.holds_for_speech(r):
+        if r.hold and r.speech_is_weighed:
             holding.speech_meets_reply(r)
-            r.hold.preview = signal.text
+            r.hold.show_preview(signal.text)
         r.fire(r.speakers, speakers.USER_TEXT)
 
 
@@ -267,9 +232,9 @@ def speech_unsignalled(r: Router) -> None:
     if not r.traits.answers_speech:
         give_way_to_speech(r)
         await_words(r)
-        if r.speakers.is_in("quiet") and not r.barge_in:
-            speech_cuts(r)
-        withdraw_unbegun_reply(r)
+        if not r.user_speaking:
+            r.fire(r.interruption, interruption.SPEECH_BEGAN)
+        r.fire(r.interruption, interruption.SOUND_BEGAN)
 
 
 @on_report("SlotTimedOut")
@@ -291,14 +256,9 @@ def turn_dropped(r: Router) -> None:
 
 @on_report("WordsBegan")
 def words_began(r: Router) -> None:
-    """The first word of a new message of the user's stands for the start of their speech.
-
-    The model stops for the user by itself, but it knows nothing of a recording, so we cut that.
-    """
+    """The first word of a new message of the user's stands for the start of their speech."""
     question_opened(r)
-    if (r.announcer.plays_recording() or r.fillers.is_playing()) and not r.protected:
-        r.hearing.speech((), suspected=False)
-        r.drain()
+    r.fire(r.interruption, interruption.UNMARKED_WORD)
     r.fire(r.speakers, speakers.PROVIDER_SPEECH)
 
 

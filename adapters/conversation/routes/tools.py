@@ -4,6 +4,7 @@ from ...machines import announcer, answer, floor, speakers, tool_call
 from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
 from ...text.json_text import as_text
 from ..delivery.tools import ToolCallMachine
+from ..history.notes import ToolNote
 from ..router import Router
 from .replies import close_question, next_message_after_cut, owe_answer
 from .requests import prompted, typed_refused
@@ -19,12 +20,13 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
     r.drain()
     if not call:
         return
-    call.keep_note(note := r.history.note_call(call.call_id, signal.name, call.arguments))
-    note.reply = None if r.traits.remembers else signal.reply
-    note.extra_content = None if signal.extra_content is None else as_text(signal.extra_content)
-    call.audio_before = r.generation.audio_so_far
+    reply = None if r.traits.remembers else signal.reply
+    extra_content = None if signal.extra_content is None else as_text(signal.extra_content)
+    note = ToolNote(call.call_id, signal.name, call.arguments, reply=reply, extra_content=extra_content)
+    r.history.note_call(note)
+    call.keep_note(note, r.generation.audio_so_far)
     # From now on it is the result that is owed, and whatever the reply did not know of.
-    if r.floor.is_in("unwanted") and not r.requester.has_unseen():
+    if not r.reply_wanted and not r.requester.has_unseen():
         close_question(r, answer.ANSWERED)
     else:
         r.debts.forget(keep_unasked=True)
@@ -43,7 +45,7 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
 def reply_awaits_result(r: Router, call: ToolCallMachine) -> None:
     """On this provider a reply goes on once its call is answered, so it stays open meanwhile."""
     # A blocking call does not yet tell a notification: the model may end the turn, and speak once answered.
-    if not call.is_in("blocking"):
+    if not call.is_blocking():
         r.fire(r.speakers, speakers.OUTPUT)
     if not r.traits.requests:
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
@@ -65,24 +67,21 @@ def server_tool_started(r: Router, signal: ServerToolStarted) -> None:
 def tools_changed(r: Router) -> None:
     """A call has begun or ceased to block. The floor is taken for as long as any call does."""
     r.placement.follow_tools(blocking=bool(r.tools.blocking))
-    if r.tools.blocking:
-        r.fire(r.speakers, speakers.TOOLS_BLOCK)
-    else:
-        r.fire(r.speakers, speakers.TOOLS_DONE)
-        r.fire(r.floor, floor.WAY_CLEARED)
+    if not r.tool_blocking:
+        r.fire(r.announcer, announcer.WAY_CLEARED)
 
 
 @on_report("ToolAnswered")
 def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool) -> None:
     """The application has answered a call, so the result is sent, and a `reply` to it may be wanted."""
     if reply:
-        if not r.traits.requests and not call.is_in("same_socket"):
+        if not r.traits.requests and not call.is_on_its_socket():
             r.fire(r.announcer, announcer.LATE_ANSWER)
         r.generation.end_if_played()
         r.drain()
     if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_stopped():
         next_message_after_cut(r)
-    if not (r.renewing or call.is_in("new_session")):  # no other session knows the call
+    if not (r.renewing or call.is_forgotten()):  # no other session knows the call
         r.delivery.put_answer(call, result, reply)
     if r.traits.batches_results:
         if reply:
@@ -118,9 +117,8 @@ def answer_echoed(r: Router, signal: ToolEnded) -> None:
 
 def answered_elsewhere(r: Router, call: ToolCallMachine, result: str) -> None:
     """Other code has answered a call, and will ask for its reply. Nothing takes the floor before that."""
-    call.note.output = result
-    if call.is_in("new_session"):  # which knows no such call
-        call.note.told_instead = True
+    call.add_output(result)
+    if call.is_forgotten():
         r.delivery.tell_instead(call, result)
         return
     if r.traits.spans_tools and r.hearing.is_stopped():

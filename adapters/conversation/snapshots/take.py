@@ -196,10 +196,10 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
 
 
 def take(router: Router) -> Json:
-    context, states, outbox = router.context, router.delivery.states, router.delivery.outbox
+    context, floor, outbox = router.context, router.floor, router.outbox
     elapsed = context.timers.now - context.began
     unsent = list(
-        dict.fromkeys([*(outbox.last_batch if "sending" in states else ()), *outbox.waiting, *outbox.parked])
+        dict.fromkeys([*(outbox.last_batch if router.sending else ()), *outbox.waiting, *outbox.parked])
     )
     in_flight = bool(router.announcer.batch) and not _is_told(router)
     options = context.options.as_json()
@@ -210,12 +210,12 @@ def take(router: Router) -> Json:
             name: list(value) if isinstance(value, tuple) else value for name, value in options.items()
         },
         "elapsed": elapsed,
-        "state": "closed" if "closed" in states else "hanging up" if "staying" not in states else "open",
-        "retell": "retelling" in states or ("hanging_up" in states and in_flight),
+        "state": "closed" if router.closed else "hanging up" if router.closing else "open",
+        "retell": floor.is_in("retelling") or (floor.is_in("hanging_up") and in_flight),
         "cut_off": _is_owed(router),
         **({"owed_messages": _owed_messages(router)} if _is_owed(router) else {}),
         "shared_ids": list(router.delivery.shared_ids),
-        "held": "held" in states,
+        "held": router.notifications_held,
         **_history(router, elapsed),
         "last_id": router.history.last_id,
         "turn_id": router.history.turn_id,
@@ -228,10 +228,10 @@ def take(router: Router) -> Json:
             for each in unsent
             if isinstance(each.owner, Typed) and isinstance(each.command, Say)
         ],
-        "reply_wanted": "wanted" in states
+        "reply_wanted": router.reply_wanted
         or any(each.kind is Kind.PROMPT and isinstance(each.command, RequestReply) for each in unsent),
         "mark": router.hearing.total,
-        "audio_cut": router.playback.is_in("player_playing"),
+        "audio_cut": router.audio_unheard,
         "idle_count": router.silence.count if router.silence else 0,
         **_steering(router, unsent),
     }

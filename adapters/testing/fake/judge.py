@@ -31,8 +31,7 @@ class Judge:
         if core is None or core.session.is_in("closed"):
             return True
         return (
-            not (world.agenda or world.ear.is_hearing or core.history.slots)
-            and core.delivery.nothing_is_open()
+            not (world.agenda or world.ear.is_hearing or core.history.slots) and core.router.nothing_is_open
         )
 
     def faults(self) -> Iterator[str]:

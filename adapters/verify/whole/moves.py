@@ -129,7 +129,7 @@ class WholeModel(Checks):
 
     def moving_is_new(self) -> bool:
         """Whether the library has just told its shell to leave the session, and by its own choice."""
-        was_moving, self.is_moving = self.is_moving, "moving" in self.core.delivery.states
+        was_moving, self.is_moving = self.is_moving, self.core.router.ready_to_move
         return self.is_moving and not (was_moving or self.offline or self.move_made in ("renew now", "close"))
 
     def _text(self, kind: str) -> str:

@@ -1,0 +1,1 @@
+"""Pictures of the charts, drawn from their declarations. Needs the `diagrams` extra."""

@@ -1,0 +1,63 @@
+"""The facts about the whole call that a guard may read. `conversation/facts.py` says what each means."""
+
+from .runtime.declaring import Fact
+
+# The user.
+USER_SPEAKING = Fact("user_speaking")
+TURN_OPEN = Fact("turn_open")
+WORDS_ARE_IN = Fact("words_are_in")
+TRANSCRIPTS_MISSING = Fact("transcripts_missing")
+USER_MAY_GO_ON = Fact("user_may_go_on")
+THINKING_AHEAD = Fact("thinking_ahead")
+
+# The agent.
+AGENT_BUSY = Fact("agent_busy")
+REPLY_DUE = Fact("reply_due")
+REPLY_TO_STOP = Fact("reply_to_stop")
+REPLY_UNVOICED = Fact("reply_unvoiced")
+REPLY_UNBEGUN = Fact("reply_unbegun")
+TOOL_BLOCKING = Fact("tool_blocking")
+
+# What the caller hears.
+AUDIO_UNHEARD = Fact("audio_unheard")
+AUDIO_PLAYING = Fact("audio_playing")
+IN_LAST_SECOND = Fact("in_last_second")
+RECORDING_PLAYING = Fact("recording_playing")
+
+# Interruptions.
+PROTECTED = Fact("protected")
+SPEECH_MUST_LAST = Fact("speech_must_last")
+SPEECH_HAS_LASTED = Fact("speech_has_lasted")
+SPEECH_IS_WEIGHED = Fact("speech_is_weighed")
+SPEECH_UNDECIDED = Fact("speech_undecided")
+ENOUGH_WORDS = Fact("enough_words")
+REASON_TO_HOLD = Fact("reason_to_hold")
+
+# What is owed.
+ANSWER_POSTPONED = Fact("answer_postponed")
+UNANSWERED = Fact("unanswered")
+ANSWER_ON_ITS_WAY = Fact("answer_on_its_way")
+ATTEMPTS_LEFT = Fact("attempts_left")
+TOOL_LOOP = Fact("tool_loop")
+REPLY_WANTED = Fact("reply_wanted")
+TEXT_PARKED = Fact("text_parked")
+
+# Notifications.
+ANNOUNCING = Fact("announcing")
+NOTIFICATION_TAKEN = Fact("notification_taken")
+NOTIFICATIONS_HELD = Fact("notifications_held")
+URGENT_GOES_FIRST = Fact("urgent_goes_first")
+
+# The session.
+CONNECTED = Fact("connected")
+SENDING = Fact("sending")
+RENEWING = Fact("renewing")
+CLOSING = Fact("closing")
+
+# The provider.
+SERVER_ANSWERS_SPEECH = Fact("server_answers_speech")
+SERVER_CANCELS = Fact("server_cancels")
+BESIDE_HOST = Fact("beside_host")
+
+NOBODY_IS_DUE = (~USER_SPEAKING, ~TURN_OPEN, ~AGENT_BUSY, ~REPLY_DUE, ~TOOL_BLOCKING, CONNECTED)
+"""Nobody is speaking or expected to, so we may."""
