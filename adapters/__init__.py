@@ -9,7 +9,9 @@ from .conversation.delivery.notification import Notification, NotificationChange
 from .errors import ConnectionLostError, EventError, LimitError, TurnkeeperError
 from .events import (
     Audio,
+    CloseCalledOff,
     Idle,
+    KeysEntered,
     Message,
     MessageCommitted,
     ReplyFailed,
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from .documented.queue import BackgroundNotificationQueue
     from .documented.transcript import TranscriptManager
     from .hosts.beside import beside
+    from .pipeline.parts import Blocked, Pipeline, Word
 else:
     # Declaring a chart takes milliseconds, so these are imported when they are first named.
     _LATER = {
@@ -35,6 +38,9 @@ else:
         "attach": ".aio.attachment",
         "stay_attached": ".aio.attachment",
         "beside": ".hosts.beside",
+        "Blocked": ".pipeline.parts",
+        "Pipeline": ".pipeline.parts",
+        "Word": ".pipeline.parts",
         "Transport": ".aio.transports",
         "BackgroundNotificationQueue": ".documented.queue",
         "TranscriptManager": ".documented.transcript",
@@ -55,16 +61,20 @@ __all__ = [
     "Audio",
     "AudioFormat",
     "BackgroundNotificationQueue",
+    "Blocked",
+    "CloseCalledOff",
     "ConnectionLostError",
     "Conversation",
     "Event",
     "EventError",
     "Idle",
+    "KeysEntered",
     "LimitError",
     "Message",
     "MessageCommitted",
     "Notification",
     "NotificationChanged",
+    "Pipeline",
     "ReplyFailed",
     "ReservingSink",
     "Status",
@@ -78,6 +88,7 @@ __all__ = [
     "Turn",
     "TurnkeeperError",
     "Usage",
+    "Word",
     "attach",
     "beside",
     "stay_attached",

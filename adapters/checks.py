@@ -153,6 +153,12 @@ def notification(
         integer("max_attempts", max_attempts, minimum=1)
 
 
+def keys(name: str, value: object, most: int) -> None:
+    """The message never shows the value, which may be part of a PIN."""
+    if not isinstance(value, str) or len(value) > most or not set(value) <= set("0123456789*#ABCD"):
+        raise ArgumentValueError(f"{name} must be at most {most} of the characters 0123456789*#ABCD")
+
+
 def filler(during: object, delay: float, *, has_audio: bool) -> None:
     wait("delay", delay)
     if during is None:

@@ -106,6 +106,19 @@ class ReplyFailed:
 
 
 @dataclass(frozen=True, slots=True)
+class KeysEntered:
+    """The user has finished an entry on the keypad. `keys` includes any `#`, and no `repr` shows them."""
+
+    keys: str = field(repr=False)
+    private: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class CloseCalledOff:
+    """The user, or a cut, has called off `close(when_heard=True)`."""
+
+
+@dataclass(frozen=True, slots=True)
 class Status:
     """What an indicator should show."""
 

@@ -4,6 +4,9 @@ from . import facts
 from .runtime.declaring import Chart, Event, never, stay, tell, when
 
 FLOOR_FREE = Event("floor_free")
+POLL = Event("poll")
+CALLED_OFF = Event("called_off")
+BLOCKED = Event("blocked")
 WAY_CLEARED = Event("way_cleared")
 FLIGHT_TIMEOUT = Event("flight_timeout")
 DISPATCH = Event("dispatch")
@@ -54,6 +57,7 @@ class AnnouncerChart(Chart):
     that is only presumed to be ours is `confirming` once heard, until our request can no longer be refused.
     If a presumed reply says nothing, ours may still be on its way, so the attempt goes on waiting.
     The wait for the reply starts again at `way_cleared`, when something that kept the reply back is over.
+    A `say` or a `generate_reply` is spent once any of it is audible, and is then never told again.
     """
 
     class announcer(State.Parallel):
@@ -129,6 +133,15 @@ class AnnouncerChart(Chart):
                 playing.to(confirming, cond=when("refusable"))
                 | playing.to(none, on="deliver")
                 | stay(none, asked, awaiting_tool, telling, confirming, unrequested)
+            )
+            poll = stay(telling, playing, cond=when(facts.ANNOUNCEMENT_AUDIBLE), on="spend") | stay(
+                none, asked, awaiting_tool, telling, playing, confirming, unrequested
+            )
+            called_off = stay(asked, telling, on="spend") | stay(
+                none, awaiting_tool, playing, confirming, unrequested
+            )
+            blocked = telling.to(none, on=["fail", "yield_floor"]) | stay(
+                none, asked, awaiting_tool, playing, confirming, unrequested
             )
             way_cleared = stay(asked, awaiting_tool, telling, on="await_flight") | stay(
                 none, playing, confirming, unrequested

@@ -9,6 +9,7 @@ WORDS_ARE_IN = Fact("words_are_in")
 TRANSCRIPTS_MISSING = Fact("transcripts_missing")
 USER_MAY_GO_ON = Fact("user_may_go_on")
 THINKING_AHEAD = Fact("thinking_ahead")
+KEYS_PENDING = Fact("keys_pending")
 
 # The agent.
 AGENT_BUSY = Fact("agent_busy")
@@ -39,12 +40,17 @@ UNANSWERED = Fact("unanswered")
 ANSWER_ON_ITS_WAY = Fact("answer_on_its_way")
 ATTEMPTS_LEFT = Fact("attempts_left")
 TOOL_LOOP = Fact("tool_loop")
+ANSWER_OPEN = Fact("answer_open")
+ANSWER_TO_COME = Fact("answer_to_come")
+ANSWERING_OFF = Fact("answering_off")
 REPLY_WANTED = Fact("reply_wanted")
 TEXT_PARKED = Fact("text_parked")
 
 # Notifications.
 ANNOUNCING = Fact("announcing")
 NOTIFICATION_TAKEN = Fact("notification_taken")
+ANNOUNCEMENT_AUDIBLE = Fact("announcement_audible")
+SAY_IS_NEXT = Fact("say_is_next")
 NOTIFICATIONS_HELD = Fact("notifications_held")
 URGENT_GOES_FIRST = Fact("urgent_goes_first")
 
@@ -53,11 +59,20 @@ CONNECTED = Fact("connected")
 SENDING = Fact("sending")
 RENEWING = Fact("renewing")
 CLOSING = Fact("closing")
+LEAVING = Fact("leaving")
 
 # The provider.
 SERVER_ANSWERS_SPEECH = Fact("server_answers_speech")
 SERVER_CANCELS = Fact("server_cancels")
 BESIDE_HOST = Fact("beside_host")
 
-NOBODY_IS_DUE = (~USER_SPEAKING, ~TURN_OPEN, ~AGENT_BUSY, ~REPLY_DUE, ~TOOL_BLOCKING, CONNECTED)
+NOBODY_IS_DUE = (
+    ~USER_SPEAKING,
+    ~KEYS_PENDING,
+    ~TURN_OPEN,
+    ~AGENT_BUSY,
+    ~REPLY_DUE,
+    ~TOOL_BLOCKING,
+    CONNECTED,
+)
 """Nobody is speaking or expected to, so we may."""

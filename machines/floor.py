@@ -11,6 +11,11 @@ HOLD = Event("hold")
 RELEASE = Event("release")
 WANT_REPLY = Event("want_reply")
 UNWANT_REPLY = Event("unwant_reply")
+ANSWERING_OFF = Event("answering_off")
+ANSWERING_ON = Event("answering_on")
+LEAVE = Event("leave")
+LEAVE_TIMEOUT = Event("leave_timeout")
+CLOSED = Event("closed")
 HANG_UP = Event("hang_up")
 STAY_ON = Event("stay_on")
 MOVED_HANGING_UP = Event("moved_hanging_up")
@@ -19,18 +24,30 @@ GOODBYE_PUT_OFF = Event("goodbye_put_off")
 _ALL_HEARD = (~facts.AUDIO_PLAYING, ~facts.ANNOUNCING, ~facts.REPLY_WANTED)
 _NO_REPLY = (~facts.TURN_OPEN, ~facts.AGENT_BUSY, ~facts.TOOL_BLOCKING)
 
+_QUIET = (
+    *facts.NOBODY_IS_DUE,
+    ~facts.USER_MAY_GO_ON,
+    ~facts.SENDING,
+    ~facts.RENEWING,
+    ~facts.AUDIO_PLAYING,
+    ~facts.ANNOUNCING,
+    ~facts.NOTIFICATIONS_HELD,
+    "not hanging_up",
+    "not leaving",
+)
+_ALL_SAID = (~facts.AGENT_BUSY, ~facts.AUDIO_PLAYING, ~facts.ANNOUNCING, ~facts.ANSWER_TO_COME)
+_MAY_ASK = (~facts.ANSWERING_OFF, ~facts.ANNOUNCING)
+
 GUARDS = {
-    "the floor is free": when(
-        *facts.NOBODY_IS_DUE,
-        ~facts.USER_MAY_GO_ON,
-        ~facts.SENDING,
-        ~facts.RENEWING,
-        *_ALL_HEARD,
-        ~facts.NOTIFICATIONS_HELD,
-        "not hanging_up",
+    "the floor is free": when(*_QUIET, ~facts.REPLY_WANTED, ~facts.ANSWERING_OFF),
+    "a message can be left": when(facts.ANSWERING_OFF, facts.SAY_IS_NEXT, *_QUIET),
+    "last words are due": when(facts.SAY_IS_NEXT, *_ALL_SAID, facts.CONNECTED, ~facts.SENDING),
+    "nothing is left to say": when(~facts.SAY_IS_NEXT, *_ALL_SAID),
+    "nobody is due": when(*facts.NOBODY_IS_DUE, *_MAY_ASK),
+    "we may think ahead": when(
+        facts.THINKING_AHEAD, ~facts.KEYS_PENDING, *_NO_REPLY, facts.CONNECTED, *_MAY_ASK
     ),
-    "nobody is due": when(*facts.NOBODY_IS_DUE, ~facts.ANNOUNCING),
-    "we may think ahead": when(facts.THINKING_AHEAD, *_NO_REPLY, facts.CONNECTED, ~facts.ANNOUNCING),
+    "a last reply is wanted": when("leaving", ~facts.AGENT_BUSY, facts.CONNECTED, *_MAY_ASK),
     "an answer is still to come": when(facts.ANSWER_POSTPONED, facts.UNANSWERED),
     "all has been heard": when(*_NO_REPLY, ~facts.REPLY_DUE, *_ALL_HEARD, ~facts.TEXT_PARKED),
 }
@@ -42,7 +59,8 @@ class FloorChart(Chart):
     After each input the chart is asked whether the call may close, whether the first notification may be
     sent (`offer`), and whether a wanted reply may be requested. That reply waits for neither playback nor
     `set_held`. A call that is hanging up is `moved` after a snapshot, and `retelling` if a notification must
-    wait for its next session.
+    wait for its next session. That is `close(when_heard=True)`, which the user can call off. After `hang_up`
+    the call is `leaving`, which nothing calls off, and only words given to `say` are still spoken.
     """
 
     named_guards = GUARDS
@@ -58,6 +76,16 @@ class FloorChart(Chart):
                 released, held
             )
 
+        class mode(State.Compound):
+            answering = State(initial=True)
+            listening = State()
+
+            answering_off = answering.to(listening) | never(listening)
+            answering_on = listening.to(answering) | never(answering)
+            offer = stay(listening, cond=GUARDS["a message can be left"], on=tell("FloorFree")) | stay(
+                answering, listening
+            )
+
         class request(State.Compound):
             unwanted = State(initial=True)
             wanted = State()
@@ -67,6 +95,7 @@ class FloorChart(Chart):
             may_request = (
                 wanted.to(unwanted, cond=GUARDS["nobody is due"], on=tell("RequestDue"))
                 | wanted.to(unwanted, cond=GUARDS["we may think ahead"], on=tell("RequestDue"))
+                | wanted.to(unwanted, cond=GUARDS["a last reply is wanted"], on=tell("RequestDue"))
                 | stay(unwanted, wanted)
             )
 
@@ -75,17 +104,26 @@ class FloorChart(Chart):
             hanging_up = State()
             moved = State()
             retelling = State()
+            leaving = State()
 
-            hang_up = staying.to(hanging_up) | stay(hanging_up, moved, retelling)
-            moved_hanging_up = staying.to(moved) | never(hanging_up, moved, retelling)
-            goodbye_put_off = retelling.from_(hanging_up, moved) | stay(staying, retelling)
-            connect = moved.to(hanging_up) | stay(staying, hanging_up, retelling)
-            stay_on = staying.from_(hanging_up, moved, retelling) | stay(staying)
+            hang_up = staying.to(hanging_up) | stay(hanging_up, moved, retelling, leaving)
+            leave = leaving.from_(staying, hanging_up, moved, retelling, on="start_timer") | stay(leaving)
+            leave_timeout = stay(leaving, on=tell("Close")) | never(staying, hanging_up, moved, retelling)
+            closed = leaving.to(staying) | never(staying, hanging_up, moved, retelling)
+            moved_hanging_up = staying.to(moved) | never(hanging_up, moved, retelling, leaving)
+            goodbye_put_off = retelling.from_(hanging_up, moved) | stay(staying, retelling, leaving)
+            connect = moved.to(hanging_up) | stay(staying, hanging_up, retelling, leaving)
+            stay_on = staying.from_(hanging_up, moved, retelling, on="report_called_off") | stay(
+                staying, leaving
+            )
             may_close = (
                 stay(hanging_up, cond=GUARDS["an answer is still to come"])
                 | hanging_up.to(staying, cond=GUARDS["all has been heard"], on=tell("Close"))
-                | stay(staying, hanging_up, moved, retelling)
+                | stay(leaving, cond=GUARDS["nothing is left to say"], on=tell("Close"))
+                | stay(staying, hanging_up, moved, retelling, leaving)
             )
-            offer = retelling.to(hanging_up, cond=GUARDS["the floor is free"], on=tell("Poll")) | stay(
-                staying, hanging_up, moved, retelling
+            offer = (
+                retelling.to(hanging_up, cond=GUARDS["the floor is free"], on=tell("Poll"))
+                | stay(leaving, cond=GUARDS["last words are due"], on=tell("FloorFree"))
+                | stay(staying, hanging_up, moved, retelling, leaving)
             )

@@ -17,6 +17,7 @@ TEXT_TYPED = Event("text_typed")
 URGENT_WAITS = Event("urgent_waits")
 APPLICATION_INTERRUPTS = Event("application_interrupts")
 UNWANTED_REPLY = Event("unwanted_reply")
+UNASKED_REPLY = Event("unasked_reply")
 AUDIO_UNREAD = Event("audio_unread")
 
 GUARDS = {
@@ -30,7 +31,9 @@ GUARDS = {
         ~facts.PROTECTED,
         ~facts.NOTIFICATIONS_HELD,
         ~facts.CLOSING,
+        ~facts.ANSWERING_OFF,
         ~facts.USER_SPEAKING,
+        ~facts.KEYS_PENDING,
         ~facts.SPEECH_UNDECIDED,
         ~facts.TOOL_BLOCKING,
     ),
@@ -41,8 +44,8 @@ class InterruptionChart(Chart):
     """Every cause for which turnkeeper stops a reply, and what each cause stops.
 
     `speech_began` is the provider's voice detection, and `sound_began` is speech that is too short to cut, or
-    that only the application hears. In a cascade, speech pauses the reply, and `words_weighed` decides after
-    each input. `unmarked_word` is the user's first word on a provider that marks no turns.
+    that only the application hears. With a stateless model, speech pauses the reply, and `words_weighed`
+    decides after each input. `unmarked_word` is the user's first word on a provider that marks no turns.
     """
 
     named_guards = GUARDS
@@ -104,4 +107,9 @@ class InterruptionChart(Chart):
             ) | stay(ready)
             application_interrupts = stay(ready, on=tell("Interrupt"))
             unwanted_reply = stay(ready, on=tell("StopReply"))
+            unasked_reply = stay(
+                ready,
+                cond=when(facts.LEAVING, ~facts.ANSWER_OPEN, ~facts.AUDIO_UNHEARD),
+                on=tell("StopReply"),
+            ) | stay(ready)
             audio_unread = stay(ready, on=tell("CutAudio"))

@@ -9,6 +9,7 @@ MISSED_LAST = Event("missed_last")  # on its last attempt
 TAKEN_BACK = Event("taken_back")
 CHARGED = Event("charged")  # what took it back was a miss after all
 CHARGED_LAST = Event("charged_last")
+SPENT = Event("spent")
 CANCEL = Event("cancel")
 EXPIRE = Event("expire")
 CLOSE = Event("close")
@@ -19,6 +20,7 @@ class NotificationChart(Chart):
 
     A miss uses up an attempt, and a lost connection does not. Only a queued one expires. One that is
     cancelled after it was sent is `unwanted`, which the application sees as `sent`: it is never told again.
+    So is a `say` or a `generate_reply` that is `spent`, since the caller has begun to hear it.
     """
 
     queued = State(initial=True)
@@ -40,6 +42,7 @@ class NotificationChart(Chart):
     )
     charged = stay(queued, on="count_attempt") | never(sent, unwanted)
     charged_last = queued.to(failed, on=["leave_queue", "count_attempt", "report"]) | never(sent, unwanted)
+    spent = sent.to(unwanted) | stay(unwanted) | never(queued)
     cancel = queued.to(cancelled, on=["leave_queue", "report"]) | sent.to(unwanted) | stay(unwanted)
     expire = queued.to(expired, on=["leave_queue", "report"]) | never(sent, unwanted)
     close = (

@@ -7,7 +7,7 @@ STALL_TIMEOUT = Event("stall_timeout")
 TALKED_PAST = Event(
     "talked_past"
 )  # a reply has ended with speech after the call, so the model is not waiting
-AWAITS_APPROVAL = Event("awaits_approval")  # a host has asked a person whether to run the tool
+UNBLOCK = Event("unblock")
 ANSWER = Event("answer")
 ANSWER_QUIETLY = Event("answer_quietly")
 DONE_ELSEWHERE = Event("done_elsewhere")  # the server ran it, or other code answered it
@@ -56,7 +56,7 @@ class ToolCallChart(Chart):
             talked_past = blocking.to(open, on="yield_floor") | never(
                 open, answered, spoken_over, replying, finished
             )
-            awaits_approval = (
+            unblock = (
                 blocking.to(open, on="yield_floor")
                 | stay(open)
                 | never(answered, spoken_over, replying, finished)

@@ -10,6 +10,7 @@ from ..audio import ENCODINGS, Encoding
 from ..conversation.conversation import Conversation, Event, core_of
 from ..errors import TurnkeeperError
 from ..events import Audio
+from ..pipeline.parts import Pipeline
 from .link import Link
 from .running import RunningCall
 from .sockets import Connection, Keeper, OneSocket
@@ -46,7 +47,7 @@ def _check(conversation: object, grace: object, keep_open: object) -> None:
 @overload
 def attach(
     conversation: Conversation,
-    connection: _PlainSocket,
+    connection: _PlainSocket | Pipeline,
     *,
     grace: float = 2,
     keep_open: bool = False,
@@ -81,7 +82,8 @@ def attach(
     """Run a conversation on one open connection: `async with attach(...) as call: async for event in call:`.
 
     Args:
-        connection: Of `google-genai`, `openai`, Voice Live, `websockets` or `aiohttp`; or a `Transport`.
+        connection: Of `google-genai`, `openai`, Voice Live, `websockets` or `aiohttp`; or a `Pipeline`
+            or a `Transport`.
         grace: Seconds that leaving the block waits for unsent frames and open slots, before it closes
             the conversation. Events that you have not read by then are left in `conversation.events()`.
         keep_open: Leave the conversation open, for another socket.

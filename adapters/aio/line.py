@@ -55,6 +55,7 @@ class Line:
             self._scope.reschedule(self._loop.time() + seconds)
 
     async def run(self) -> Ending:
+        self._socket.open(self._shell.core)
         try:
             async with self._scope:
                 return Ending(await self._read())
@@ -62,6 +63,7 @@ class Line:
             return Ending(self._send_error, we_left=self._send_error is None)
         finally:
             self.stop_sending()
+            await self._socket.close()
 
     async def _read(self) -> Exception | None:
         take, unreadable = self._shell.take, 0

@@ -7,6 +7,9 @@ from collections.abc import AsyncIterator
 from typing import Any, Protocol
 
 from .. import checks
+from ..conversation.core import Core
+from ..errors import ArgumentValueError
+from ..pipeline.parts import Pipeline
 from ..provider import Frame, Provider
 from ..providers.base import Service
 
@@ -43,6 +46,12 @@ class Socket:
         """Unless `binary`, a message of bytes is JSON too, as Gemini's are."""
         self._connection, self._binary = connection, binary
         self._code: object = NORMAL
+
+    def open(self, core: Core) -> None:
+        """Is called before the first frame or event."""
+
+    async def close(self) -> None:
+        """Is called after the last frame or event. The application's own connection stays open."""
 
     def events(self) -> AsyncIterator[object]:
         """The server's events, until a clean close. Any other close raises."""
@@ -169,6 +178,12 @@ def socket_for(provider: Provider, connection: Any) -> Socket:
     def has(*names: str) -> bool:
         return all(inspect.iscoroutinefunction(getattr(connection, name, None)) for name in names)
 
+    if isinstance(connection, Pipeline):
+        from .pipeline_socket import PipelineSocket
+
+        if provider.name != "cascade":
+            raise ArgumentValueError('a Pipeline needs Conversation("cascade")')
+        return PipelineSocket(connection)
     makers = {each.__module__.partition(".")[0] for each in type(connection).__mro__}
     if has("send_str", "receive"):
         return AiohttpSocket(connection, binary=not isinstance(provider, Service))

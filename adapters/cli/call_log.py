@@ -23,6 +23,11 @@ _PUBLIC: dict[str, tuple[str, ...]] = {
     "cancel": ("notification",),
     "answer_tool": ("call_id", "result", "reply"),
     "send_text": ("text",),
+    "generate_reply": ("instructions", "interruptible"),
+    "say": ("text", "audio", "interruptible", "during", "delay"),
+    "hang_up": ("goodbye", "audio"),
+    "set_answering": ("answering",),
+    "press_key": ("key", "private"),
     "add_context": ("content", "key"),
     "condense": ("summary", "through"),
     "transcribed": ("turn_id", "text"),
@@ -45,7 +50,7 @@ _OF_THE_CORE: dict[str, tuple[str, ...]] = {
     "host_answered": ("call_id", "result"),
     "host_result": ("call_id", "result", "reply"),
     "host_typed": ("text",),
-    **dict.fromkeys(["set_host", "host_cut"], ()),
+    **dict.fromkeys(["set_host", "host_cut", "expect_audio"], ()),
     "from_snapshot": ("snapshot",),
     **dict.fromkeys(
         ["begin_send", "end_send", "send_failed", "rejected", "start_afresh", "handle_given"], ()
@@ -98,6 +103,13 @@ def apply(conversation: Conversation, entry: dict[str, Any]) -> Any:
             "delay": entry.get("delay", 0),
             "audio": logged.audio_of(entry.get("audio")),
         }
+    if name in ("say", "hang_up"):
+        arguments["audio"] = logged.audio_of(arguments["audio"])
+    if name == "interrupt":
+        arguments["message_id"] = entry.get("message_id")
+    # A private key is not in the log, and any key stands in for it.
+    if name == "press_key" and arguments["key"] is None:
+        arguments["key"] = "0"
     if name == "given" and arguments["mark"] is not None:
         checks.integer("mark", arguments["mark"], minimum=0, maximum=2**53)
     if isinstance(core.provider, logged.Logged):

@@ -50,6 +50,7 @@ class OldRules:
             router.requester = retrying = _RequesterThatRetries(core.context, router.outbox)
             retrying.max_attempts = core.options.max_attempts
         old = {"Disconnected": self._disconnected, "Connected": self._connected, "GoOn": self._go_on}
+        old["RequestDue"] = router.routes["RequestAllowed"]
         router.routes = {**router.routes, **old}
 
     def takes(self, name: str, entry: dict[str, Any]) -> bool:

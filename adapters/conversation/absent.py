@@ -26,7 +26,9 @@ class NoReplays(Absent):
 
 
 class NoResponse(Absent):
-    id = None
+    id, is_speech = None, False
+
+    def speech_requested(self, request: str) -> None: ...
 
     def created(self, reply: str | None, request: str | None) -> None: ...
     def requested(self, request: str) -> None: ...

@@ -10,7 +10,9 @@ from ..audio import AudioFormat
 from ..errors import ArgumentValueError, EventError, TurnkeeperError, UnknownToCallError
 from ..events import (
     Audio,
+    CloseCalledOff,
     Idle,
+    KeysEntered,
     Message,
     MessageCommitted,
     ReplyFailed,
@@ -30,7 +32,7 @@ from .core import Core
 from .delivery.notification import Notice, Notification, NotificationChanged
 from .history import chat
 from .recorder import TextFile
-from .routes import announcements, requests, sessions, speech
+from .routes import announcements, phone, requests, sessions, speech
 from .status import status_of
 
 Event = (
@@ -44,6 +46,8 @@ Event = (
     | Idle
     | Status
     | ReplyFailed
+    | KeysEntered
+    | CloseCalledOff
 )
 
 NO_RECORDINGS = "audio= cannot be used beside a host: its player plays only what the model says"
@@ -196,14 +200,100 @@ class Conversation:
             text, priority, tool_call_id, expires_in, key, max_attempts, interruptible, audio, during, delay
         )
         with self._core.input("notify", **notice.as_json()):
-            self._core.check_room()
-            if audio is not None:
-                self._core.router.hearing.promise_audio()
-            if not interruptible:
-                self._core.router.need_protection()
-            if during is not None:
-                return announcements.add_filler(self._core.router, notice).public
-            return announcements.add_notification(self._core.router, notice).public
+            return self._enqueue(notice)
+
+    def generate_reply(self, instructions: str, *, interruptible: bool = True) -> Notification:
+        """Have the model speak once, when the floor is free: a greeting, or "Are you still there?".
+
+        It is cancelled by a cut, or if the user speaks words or types first. With `interruptible=False`
+        the user's words never cancel it.
+        """
+        checks.words("instructions", instructions)
+        checks.flag("interruptible", interruptible)
+        with self._core.input("generate_reply", instructions=instructions, interruptible=interruptible):
+            return self._enqueue(Notice(instructions, interruptible=interruptible, verb="generate_reply"))
+
+    def say(
+        self,
+        text: str,
+        *,
+        audio: bytes | None = None,
+        interruptible: bool = True,
+        during: str | None = None,
+        delay: float = 0,
+    ) -> Notification:
+        """Speak exactly these words, once, ahead of waiting notifications. The arguments are `notify`'s.
+
+        Without `audio`, your own voice speaks them, and a server is asked to say them word for word.
+        """
+        checks.words("text", text)
+        checks.flag("interruptible", interruptible)
+        audio = None if audio is None else self._recording(audio)
+        checks.filler(during, delay, has_audio=audio is not None or not self._core.context.traits.remembers)
+        notice = Notice(
+            text, interruptible=interruptible, audio=audio, during=during, delay=delay, verb="say"
+        )
+        logged = {"interruptible": interruptible, "during": during, "delay": delay}
+        with self._core.input("say", text=text, audio=audio and len(audio), **logged):
+            return self._enqueue(notice)
+
+    def _expect(self, notice: Notice) -> None:
+        router = self._core.router
+        self._core.check_room()
+        if notice.audio is not None or (notice.verb == "say" and not router.traits.remembers):
+            router.hearing.promise_audio()
+        if not notice.interruptible:
+            router.need_protection()
+
+    def _enqueue(self, notice: Notice) -> Notification:
+        self._expect(notice)
+        add = announcements.add_notification if notice.during is None else announcements.add_filler
+        return add(self._core.router, notice).public
+
+    def hang_up(self, goodbye: str | None = None, *, audio: bytes | None = None) -> None:
+        """Let the reply finish, speak what was given to `say` and then any goodbye, and close.
+
+        From now on the conversation is `muted`, and nothing calls this off. It closes within `stall_timeout`.
+        """
+        if self._core.router.has_host:
+            raise ArgumentValueError("hang_up cannot be used beside a host, which keeps the line open")
+        if goodbye is not None:
+            checks.words("goodbye", goodbye)
+        elif audio is not None:
+            raise ArgumentValueError("audio needs goodbye, the words that it speaks")
+        audio = None if audio is None else self._recording(audio)
+        notice = None if goodbye is None else Notice(goodbye, max_attempts=1, audio=audio, verb="say")
+        with self._core.input("hang_up", goodbye=goodbye, audio=audio and len(audio)):
+            if notice:
+                self._expect(notice)
+            self._core.router.follow(phone.hang_up, notice, self._core.options.stall_timeout)
+
+    def set_answering(self, answering: bool) -> None:
+        """On your own models, cut the reply and only listen, as to a voicemail greeting; or answer again."""
+        checks.flag("answering", answering)
+        if self._core.context.traits.answers_speech:
+            raise ArgumentValueError(
+                "set_answering needs your own models: this server answers speech by itself"
+            )
+        with self._core.input("set_answering", answering=answering):
+            if not self.closed:
+                self._core.router.follow(phone.set_answering, answering)
+
+    def press_key(self, key: str, *, private: bool = False) -> None:
+        """Report a DTMF key. Keys are collected until `#`, or 2.5 s without one, and become one message.
+
+        Args:
+            private: The whole entry is then only in its `KeysEntered` event, and draws no reply.
+        """
+        checks.flag("private", private)
+        checks.keys("key", key or None, most=1)
+        core = self._core
+        with core.lock:
+            private = private or bool(core.router.keypad and core.router.keypad.is_private())
+            with core.input("press_key", key=None if private and key != "#" else key, private=private):
+                if not self.closed:
+                    core.check_room()
+                    core.router.follow(phone.press_key, key, private)
 
     def _recording(self, given: object) -> bytes:
         audio = checks.audio("audio", given)
@@ -264,6 +354,7 @@ class Conversation:
         result = checks.json_copy("result", result)
         with self._core.input("answer_tool", call_id=call_id, result=result, reply=reply):
             self._core.check_room()
+            reply = reply and not self._core.router.leaving
             return not self.closed and self._core.delivery.answer_call(call_id, result, reply)
 
     def played(self, mark: int) -> None:
@@ -279,13 +370,27 @@ class Conversation:
             checks.integer("mark", mark, minimum=0)
         self._core.played(mark)
 
-    def interrupt(self) -> None:
+    def interrupt(self, message_id: int | None = None) -> bool:
         """Cut the reply that is under way or playing, and cancel it where the provider can.
 
         For your own voice detection, call `set_user_speaking(True)` first, so that nothing takes the floor.
+
+        Args:
+            message_id: Cut only if this message is still playing, or yet to be played.
+
+        Returns:
+            Whether anything was cut.
         """
-        with self._core.input("interrupt"):
-            self._core.router.follow(requests.application_interrupts)
+        router, logged = self._core.router, {} if message_id is None else {"message_id": message_id}
+        if message_id is not None:
+            checks.integer("message_id", message_id)
+        with self._core.input("interrupt", **logged):
+            uncut = (slot.id for slot in router.history.unsealed_replies() if not slot.interrupted)
+            if message_id is not None and message_id not in uncut:
+                return False
+            cuts = router.anything_to_cut
+            router.follow(requests.application_interrupts)
+            return cuts
 
     def send_text(self, text: str) -> None:
         """Send text that the user typed. It joins the history, and cuts a reply as speech would."""
@@ -395,7 +500,7 @@ class Conversation:
         checks.flag("when_heard", when_heard)
         with self._core.input("close", when_heard=when_heard):
             if when_heard:
-                self._core.router.follow(sessions.hang_up)
+                self._core.router.follow(sessions.close_when_heard)
             else:
                 self._core.router.follow(sessions.close)
 
@@ -460,7 +565,7 @@ class Conversation:
 
     @property
     def muted(self) -> bool:
-        """Whether protected speech is under way. `send_audio` then sends silence; other senders should."""
+        """True during protected speech and after `hang_up`. Send silence then, as `send_audio` does."""
         return self._core.muted
 
     @property

@@ -223,6 +223,11 @@ class Core:
         with self.input("handle_given"):
             self.router.handover.handle_came()
 
+    def expect_audio(self) -> None:
+        """The call has a voice, so from its first reply on, words that get no audio were not heard."""
+        with self.input("expect_audio"):
+            self.router.hearing.promise_audio()
+
     def set_host(self) -> None:
         """From now on a framework keeps the socket, the tools and the player."""
         with self.input("set_host"):

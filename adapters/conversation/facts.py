@@ -27,17 +27,17 @@ class Facts(Parts):
 
     @property
     def turn_open(self) -> bool:
-        """In a cascade, the user has spoken, and it is not yet known whether that gets a reply."""
+        """With a stateless model, the user has spoken, and it is not yet known whether that gets a reply."""
         return bool(self.prompter and self.prompter.has_turn())
 
     @property
     def turn_has_words(self) -> bool:
-        """In a cascade, the user's open turn has a final text with words."""
+        """With a stateless model, the user's open turn has a final text with words."""
         return bool(self.prompter and self.prompter.is_in("worded"))
 
     @property
     def turn_is_blank(self) -> bool:
-        """In a cascade, the user's open turn has no words so far."""
+        """With a stateless model, the user's open turn has no words so far."""
         return bool(self.prompter and self.prompter.is_in("blank"))
 
     @property
@@ -59,6 +59,11 @@ class Facts(Parts):
     def thinking_ahead(self) -> bool:
         """The user is still speaking, but a reply may be requested, since it will be held."""
         return bool(self.hold and self.hold.endpointing.waits and self.hold.is_in("wait_ahead"))
+
+    @property
+    def keys_pending(self) -> bool:
+        """The user has pressed a key, and may press more."""
+        return bool(self.keypad and self.keypad.is_collecting())
 
     # The agent.
 
@@ -114,7 +119,7 @@ class Facts(Parts):
 
     @property
     def reply_unbegun(self) -> bool:
-        """In a cascade, a reply is under way, and the caller can have had none of it."""
+        """With a stateless model, a reply is under way, and the caller can have had none of it."""
         return bool(
             self.voice
             and self.response.is_open()
@@ -170,8 +175,8 @@ class Facts(Parts):
 
     @property
     def protected(self) -> bool:
-        """Speech with `interruptible=False` is under way, so the user cuts nothing."""
-        return bool(self.protection and self.protection.is_muted())
+        """The user cuts nothing: speech with `interruptible=False` is under way, or we are hanging up."""
+        return bool(self.protection and self.protection.is_muted()) or self.floor.is_in("leaving")
 
     @property
     def speech_must_last(self) -> bool:
@@ -231,6 +236,21 @@ class Facts(Parts):
         return not self.answer.is_in("called_off") and bool(self.debts.unpaid())
 
     @property
+    def answer_to_come(self) -> bool:
+        """Something is unanswered, and its reply has been requested or will be."""
+        return self.answer_open and self.unanswered and not self.answering_off
+
+    @property
+    def answering_off(self) -> bool:
+        """The application has called `set_answering(False)`."""
+        return self.floor.is_in("listening")
+
+    @property
+    def only_listening(self) -> bool:
+        """What the user says is stored, and draws no reply."""
+        return self.answering_off or self.leaving
+
+    @property
     def answer_on_its_way(self) -> bool:
         """What asks for the answer has yet to leave, or its result will be told as a notification."""
         return self.outbox.asks() or bool(self.debts.results() and self.tools.awaits_reply_on_later_socket())
@@ -278,6 +298,18 @@ class Facts(Parts):
         return bool(self.announcer.batch)
 
     @property
+    def announcement_audible(self) -> bool:
+        """Some of the notification that is being told has reached the caller."""
+        has_text = not self.hearing.is_following() and self.history.has_reply_text()
+        return self.announcement_playing or self.hearing.reply_has_audio() or self.server_playing or has_text
+
+    @property
+    def say_is_next(self) -> bool:
+        """Words given to `say` are first in line, or a notification has already left the queue."""
+        front = self.announcer.backlog.front
+        return self.notification_taken or bool(front and front.notice.verb == "say")
+
+    @property
     def notifications_held(self) -> bool:
         """The application has called `set_held(True)`."""
         return self.floor.is_in("held")
@@ -317,6 +349,11 @@ class Facts(Parts):
     def closing(self) -> bool:
         """The call will close once all has been heard."""
         return not self.floor.is_in("staying")
+
+    @property
+    def leaving(self) -> bool:
+        """The application has called `hang_up`, and nothing calls that off."""
+        return self.floor.is_in("leaving")
 
     @property
     def closed(self) -> bool:
@@ -365,13 +402,24 @@ class Facts(Parts):
     @property
     def nobody_is_due(self) -> bool:
         """Nobody is speaking or expected to, and we are connected."""
-        is_taken = self.user_speaking or self.turn_open or self.agent_busy or self.reply_due
+        is_taken = (
+            self.user_speaking or self.keys_pending or self.turn_open or self.agent_busy or self.reply_due
+        )
         return not (is_taken or self.tool_blocking) and self.connected
 
     @property
     def reply_to_come(self) -> bool:
         """A reply is expected or will be requested, and has not begun."""
         return (self.reply_due and not self.due_reply_begun) or self.turn_open or self.reply_wanted
+
+    @property
+    def anything_to_cut(self) -> bool:
+        """Some audio is playing, or a reply that has not been stopped is under way or on its way."""
+        if self.audio_unheard or self.server_playing:
+            return True
+        if self.agent_busy:
+            return not (self.hearing.is_stopped() or self.reply_cancelling)
+        return self.answer_to_come or self.announcer.is_awaited()
 
     @property
     def leaves_speech_to_us(self) -> bool:
@@ -383,9 +431,12 @@ class Facts(Parts):
     def reasons_to_wait(self) -> tuple[str, ...]:
         """Why a notification cannot be sent now, in the words of `waiting_for`."""
         reasons = (
-            ("hold", self.notifications_held or self.floor.is_in("hanging_up")),
+            ("hold", self.notifications_held or self.only_listening or self.floor.is_in("hanging_up")),
             ("connection", self.sending or self.session.is_in("disconnected") or self.renewing),
-            ("user", self.user_speaking or bool(self.hold and self.hold.is_timing_wait())),
+            (
+                "user",
+                self.user_speaking or self.keys_pending or bool(self.hold and self.hold.is_timing_wait()),
+            ),
             ("reply", self.agent_busy),
             ("owed reply", (self.reply_due and not self.due_reply_begun) or self.turn_open),
             ("tool call", self.tool_blocking),
@@ -402,7 +453,7 @@ class Facts(Parts):
     @property
     def only_sound_is_open(self) -> bool:
         """Nothing is open but speech, which may turn out to have no words."""
-        has_question = self.turn_has_words or self.reply_wanted
+        has_question = self.turn_has_words or self.reply_wanted or self.keys_pending
         return (
             self._has_no_work()
             and not has_question

@@ -20,6 +20,7 @@ from .translator import Translator
 
 if TYPE_CHECKING:
     from .delivery.fillers import Fillers
+    from .delivery.keypad import Keypad
     from .delivery.prompter import Prompter
     from .delivery.protection import Protection
     from .delivery.renewal import Renewal
@@ -55,7 +56,7 @@ class Parts:
         *("delivery", "answer", "session", "speakers", "floor"),
         *("announcer", "tools", "outbox", "generation", "briefing"),
         *("response", "requester", "prompter", "voice", "silence", "protection", "renewal"),
-        *("playback", "hearing", "interruption", "captions", "hold", "fillers"),
+        *("playback", "hearing", "interruption", "captions", "hold", "fillers", "keypad"),
         *("handover", "translator", "connection"),
     )
 
@@ -78,6 +79,7 @@ class Parts:
         self.captions: Captions | absent.NoCaptions = absent.CAPTIONS
         self.hold: Hold | absent.NoHold = absent.HOLD
         self.fillers: Fillers | absent.NoFillers = absent.FILLERS
+        self.keypad: Keypad | None = None
         self.connection = absent.NoConnection()
         self._make_history()
         self._make_delivery()
@@ -184,6 +186,12 @@ class Parts:
 
         self.fillers = self.fillers or Fillers(self.context)
         return self.fillers
+
+    def need_keypad(self) -> "Keypad":
+        from .delivery.keypad import Keypad
+
+        self.keypad = self.keypad or Keypad(self.context)
+        return self.keypad
 
     def need_renewal(self) -> "Renewal":
         from .delivery.renewal import Renewal

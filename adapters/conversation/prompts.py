@@ -36,7 +36,7 @@ class Prompts:
             is_running = note.told_instead or (note.output is None and note.call_id in self._tools.open)
             return replace(note, output=_RUNNING) if is_running else note
         if note is self._history.notes.attempt and self._announcer.has_begun and not note.texts:
-            return ToldNote([each.text for each in self._announcer.batch if each.notice.audio is None])
+            return ToldNote(self._announcer.texts_to_keep())
         return note
 
     def _latest_first(self, left_out: Collection[Note | int] = ()) -> Iterator[tuple[Entry, int]]:
@@ -75,7 +75,9 @@ class Prompts:
         debts, in_place = self._history.debts, {message_id for _, message_id in since}
         results = {*debts.results(), *(call.note for call in self._tools.answered)}
         questions = [each for each in debts.questions() if each.id not in in_place]
-        if (since and since[-1][0].role == "user") or not (results or questions):
+        if (
+            since and since[-1][0].role == "user" and since[-1][1] > self._history.unanswered_through
+        ) or not (results or questions):
             return [entry for entry, _ in since], earlier
         moved = [
             entry for note in sorted(results, key=lambda note: note.number) for entry in chat.entries_of(note)

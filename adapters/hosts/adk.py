@@ -15,8 +15,7 @@ from google.adk.models.llm_request import LlmRequest
 
 from ..errors import ArgumentValueError
 from ..provider import Frame
-from .adk_session import WatchedSession
-from .host import Host
+from .adk_session import SessionHost, WatchedSession
 
 
 class _Scope(NamedTuple):
@@ -33,9 +32,8 @@ _blocks: Counter[type[BaseLlm]] = Counter()
 _originals: dict[type[BaseLlm], Callable[..., Any]] = {}
 
 
-class AdkHost(Host):
+class AdkHost(SessionHost):
     provider = "gemini"
-    session: WatchedSession | None = None
 
     def __init__(self, host: Any) -> None:
         super().__init__(host)

@@ -1,7 +1,7 @@
 """One of ADK's Gemini Live sessions: shows the conversation what ADK sends and receives on it."""
 
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.adk.models.llm_request import LlmRequest
 from google.genai import types
@@ -11,9 +11,7 @@ from ..aio.transports import GeminiSession
 from ..providers.gemini import Gemini
 from ..text.json_text import as_text, cut_short
 from ..text.words import has_words
-
-if TYPE_CHECKING:
-    from .adk import AdkHost
+from .host import Host
 
 # Google documents that this model takes client content only as the history at a session's start.
 _TAKES_ONLY_REALTIME_TEXT = "gemini-3.1-flash-live"
@@ -30,10 +28,15 @@ def _background_tools(request: LlmRequest) -> list[str]:
     return declared + [name for name, tool in request.tools_dict.items() if tool.is_long_running]
 
 
+class SessionHost(Host):
+    session: "WatchedSession | None" = None
+    """The session that belongs to the call just now."""
+
+
 class WatchedSession:
     """Stands in for google-genai's `AsyncSession`, and passes every call on to it."""
 
-    def __init__(self, host: "AdkHost", real: Any, request: LlmRequest) -> None:
+    def __init__(self, host: "SessionHost", real: Any, request: LlmRequest) -> None:
         self._host, self._core, self._real, self._request = host, host.link.core, real, request
         history = request.live_connect_config.history_config
         self._takes_history = bool(history and history.initial_history_in_client_content)

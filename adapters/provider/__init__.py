@@ -3,7 +3,18 @@
 from ..events import Usage
 from ..shapes import Entry
 from .base import Frame, Provider, Traits
-from .commands import AnswerCall, Cancel, ClearAudio, Command, Microphone, RequestReply, Say, Seed, Truncate
+from .commands import (
+    AnswerCall,
+    Cancel,
+    ClearAudio,
+    Command,
+    Microphone,
+    RequestReply,
+    RequestSpeech,
+    Say,
+    Seed,
+    Truncate,
+)
 from .json_form import from_json, to_json
 from .signals import (
     Configured,
@@ -57,6 +68,7 @@ __all__ = [
     "ReplyStarted",
     "ReplyText",
     "RequestReply",
+    "RequestSpeech",
     "Resumable",
     "Say",
     "Seed",

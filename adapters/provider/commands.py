@@ -42,6 +42,14 @@ class RequestReply:
 
 
 @dataclass(frozen=True)
+class RequestSpeech:
+    """Have the voice alone say this text. Only a provider that remembers nothing is given this."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Cancel:
     """Stop generating."""
 
@@ -81,4 +89,4 @@ class Microphone:
     sample_rate: int
 
 
-Command = Say | AnswerCall | RequestReply | Cancel | Truncate | ClearAudio | Seed | Microphone
+Command = Say | AnswerCall | RequestReply | RequestSpeech | Cancel | Truncate | ClearAudio | Seed | Microphone

@@ -108,10 +108,11 @@ class MessageEnded:
 class ReplyEnded:
     """`stopped` is the server's decision, such as a safety stop. `failed` is an error, worth another try.
 
-    Its `cause` is logged, so give a code or a type, and never text of the call.
+    Its `cause` is logged, so give a code or a type, and never text of the call. A `blocked` reply was ended
+    by a guardrail: it is not requested again, and a notification in it has failed.
     """
 
-    outcome: Literal["completed", "cancelled", "stopped", "failed"]
+    outcome: Literal["completed", "cancelled", "stopped", "failed", "blocked"]
     reply: str | None = None
     cause: str | None = None
 

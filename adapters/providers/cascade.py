@@ -9,6 +9,7 @@ from ..provider import (
     Microphone,
     Provider,
     RequestReply,
+    RequestSpeech,
     Signal,
     Traits,
     from_json,
@@ -27,7 +28,8 @@ class Cascade(Provider):
 
     def write(self, command: Command) -> list[Frame]:
         """Text and results reach the model in the next prompt."""
-        return [to_json(command)] if isinstance(command, RequestReply | Cancel | Microphone) else []
+        is_sent = isinstance(command, RequestReply | RequestSpeech | Cancel | Microphone)
+        return [to_json(command)] if is_sent else []
 
 
 PROVIDER = Cascade

@@ -45,9 +45,10 @@ class _WatchedConversation(Conversation):
             self.ledger.asked(by_result=True)
         return taken
 
-    def interrupt(self) -> None:
-        super().interrupt()
-        self.ledger.interrupted()
+    def interrupt(self, message_id: int | None = None) -> bool:
+        if (has_cut := super().interrupt(message_id)) or message_id is None:
+            self.ledger.interrupted()
+        return has_cut
 
 
 class SimulatedCall:

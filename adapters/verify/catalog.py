@@ -8,6 +8,7 @@ from ..conversation.delivery.fillers import Filler
 from ..conversation.delivery.floor import Floor, Session, Speakers
 from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.interruption import Interruption
+from ..conversation.delivery.keypad import Keypad
 from ..conversation.delivery.notification import NotificationMachine
 from ..conversation.delivery.prompter import Prompter
 from ..conversation.delivery.protection import Protection
@@ -36,7 +37,7 @@ from ..machines.runtime.machine import Machine
 
 SUBJECTS: dict[str, tuple[type[Machine], ...]] = {
     "The documented classes": (Turn, Reservation, Queue),
-    "The user's turn": (Prompter, Detector, Utterance),
+    "The user's turn": (Prompter, Detector, Keypad, Utterance),
     "The agent's turn": (Speakers, Response, Generation, Voice, Reply),
     "Interruptions": (Interruption, Hold, Protection),
     "Owed answers": (Answer, Requester, ToolCallMachine),

@@ -47,7 +47,7 @@ def test_each_picture_shows_every_transition_that_does_something(tmp_path, which
             assert {fact.name for fact in rule.facts} <= texts["", ""], "each guard is shown in full"
             if rule.does_something:
                 actions = {action.removeprefix(RAISE).removeprefix(TELL) for action in rule.actions}
-                guard = diagrams.condition_of(driver, rule).split()
+                guard = re.findall(r"\w+", diagrams.condition_of(driver, rule))
                 raised = diagrams.raised_by(driver, rule)
                 assert {rule.event, *guard, *actions, *raised} <= texts[rule.source, rule.target]
 

@@ -7,7 +7,7 @@ from turnkeeper import verify
 from turnkeeper.cli import main
 from turnkeeper.conversation.delivery.announcer import Announcer
 from turnkeeper.conversation.delivery.briefing import Briefing
-from turnkeeper.conversation.delivery.floor import Floor
+from turnkeeper.conversation.delivery.interruption import Interruption
 from turnkeeper.conversation.delivery.notification import NotificationMachine
 from turnkeeper.conversation.delivery.outbox import Outbox
 from turnkeeper.conversation.delivery.protection import Protection
@@ -48,7 +48,7 @@ BROKEN = {
     ),
     "no-needless-cancel": (
         FLOOR,
-        Mutant("floor", "released --offer [", unguarded="not tool_blocking"),
+        Mutant("interruption", "ready --urgent_waits [", unguarded="not tool_blocking"),
         3,
     ),
     "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),
@@ -89,10 +89,10 @@ BROKEN = {
         Mutant("prompter", "blank --words--", target="blank"),
         2,
     ),
-    "held-leaves-no-trace": (scope("held replies"), Mutant("hold", "free --hold", target="free"), None),
+    "held-leaves-no-trace": (scope("held replies"), Mutant("hold", "free --review [", target="free"), None),
     "every-word-in-order": (
         scope("held replies"),
-        Mutant("hold", "paused --release", dropped="tell_Released"),
+        Mutant("hold", "paused --review /", dropped="tell_Released"),
         None,
     ),
     "sealed-once": (MANAGER, Mutant("reservation", "sealing --transcript", target="reserved"), 3),
@@ -111,7 +111,7 @@ BROKEN = {
     ),
     "every-notification-ends": (
         scope("delivery, openai", "refused text"),
-        Mutant("floor", "clear --announced", dropped="start_timer"),
+        Mutant("announcer", "asked --flight_timeout [", target="asked"),
         1,
     ),
     "protected-is-not-cut": (WHOLE, Mutant("protection", "muted --all_heard", target="open"), None),
@@ -146,10 +146,10 @@ PLANTED = {
     "snapshot-is-a-drop": (Reply, "as_if_cut", lambda real, self, played: self.message()),
     "what-is-shown": (Reporter, "report", lambda real, self, **_: None),
     "no-send-while-held": (
-        Floor,
+        Interruption,
         "fire",
         lambda real, self, event, data=None: (
-            self.tell("Overruled") if event == "urgent" else real(self, event, data)
+            self.tell("Overruled") if event == "urgent_waits" else real(self, event, data)
         ),
     ),
 }
@@ -206,7 +206,7 @@ def test_a_reply_that_counts_as_told_before_it_is_heard_is_caught(monkeypatch):
 
 
 def test_a_floor_that_is_free_while_a_reply_is_wanted_is_caught():
-    with running(Mutant("floor", "clear --line_free [", unguarded="unwanted")):
+    with running(Mutant("floor", "released --offer [", unguarded="not reply_wanted")):
         assert verdict(FLOOR) in ("no-send-while-busy", "no-send-over-the-user")
 
 

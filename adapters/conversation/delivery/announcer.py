@@ -9,6 +9,8 @@ from ..timers import Timer
 from .notification import ENDED, NotificationMachine
 from .outbox import Kind, Outbox
 
+_WORD_FOR_WORD = "Say the following to the user word for word, and add nothing: "
+
 
 class Announcer(Timed, chart=announcer.AnnouncerChart):
     # A refusal has been seen to come 0.85 s after the end of the response that was in the way.
@@ -37,6 +39,17 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
     def text(self) -> str:
         """The batch's texts as one message, so that it leaves, or is refused, as a whole."""
         return "\n\n".join(result.text for result in self.batch)
+
+    def is_saying(self) -> bool:
+        return any(result.notice.verb == "say" for result in self.batch)
+
+    def needs_only_voice(self) -> bool:
+        """A server has no voice apart from its model, so only a stateless provider can skip the model."""
+        return self.is_saying() and not self._context.traits.remembers
+
+    def texts_to_keep(self) -> list[str]:
+        """What later prompts and sessions have before the reply. Exact words need no such note."""
+        return [each.text for each in self.batch if each.notice.audio is None and each.notice.verb != "say"]
 
     def is_protected(self) -> bool:
         return not all(result.notice.interruptible for result in self.batch)
@@ -155,7 +168,14 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
                 break
             self.batch.append(front)
             front.fire(notification.DISPATCH)
-        self._outbox.put(Say("system", self.text, self.item), owner=self._owner)
+        if not self.needs_only_voice():
+            text = _WORD_FOR_WORD + self.text if self.is_saying() else self.text
+            self._outbox.put(Say("system", text, self.item), owner=self._owner)
+
+    def spend(self, _: None) -> None:
+        for result in self.batch:
+            if result.notice.verb != "notify":
+                result.fire(notification.SPENT)
 
     def play_recording(self, result: NotificationMachine) -> None:
         self.batch = [result]
@@ -170,7 +190,10 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
 
     def ask(self, _: object) -> None:
         if self._context.traits.requests:
-            self.request = self._outbox.request(self._owner, Kind.THIS_SOCKET)
+            if self.needs_only_voice():
+                self.request = self._outbox.request_speech(self.text)
+            else:
+                self.request = self._outbox.request(self._owner, Kind.THIS_SOCKET)
             self._requests = (*self._requests[-1:], self.request)
         self.await_flight(None)
         self.tell("Announced")
@@ -189,7 +212,7 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
         self._flight_timer.stop()
 
     def deliver(self, _: None) -> None:
-        if texts := [result.text for result in self.batch if result.notice.audio is None]:
+        if texts := self.texts_to_keep():
             self.tell("Told", texts)
         for result in self._take_batch():
             result.fire(notification.TOLD)

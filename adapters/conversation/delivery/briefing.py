@@ -62,6 +62,9 @@ class Briefing:
             return []
         return [Outgoing(Seed(each.entries, self._outbox.seed_id), Kind.CONTEXT, each) for each in briefs]
 
+    def tell_later(self, brief: Brief) -> None:
+        self.waiting.append(brief)
+
     def release(self) -> None:
         self._outbox.waiting += self._outgoing(self.waiting)
         self.waiting = []

@@ -29,6 +29,8 @@ class Delivery:
         self.backlog = self.announcer.backlog
         self.notified = 0
         self.unfinished: dict[int, NotificationMachine] = {}  # by number
+        self.spoken_once: dict[NotificationMachine, int] = {}
+        """Each unfinished `say` and `generate_reply`, with the id of the last message before it."""
         self._by_key: dict[str | None, NotificationMachine] = {}
         self.shared_ids: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_IDS)
         """Ids that several calls have used. Their results are told apart by their texts."""
@@ -63,11 +65,14 @@ class Delivery:
             result.tool_call_id = self._identity(notice)
             self.backlog.remember(result)
         if notice.during is None:
-            self.backlog.put(result, front=notice.priority == "high")
+            result.take_place(again=False)
         result.start_waiting()
         for observer in self.on_queued if is_live else ():
             observer(result)
         return result
+
+    def speak_once(self, result: NotificationMachine, after_message: int) -> None:
+        self.spoken_once[result] = after_message
 
     def answer_call(self, call_id: str, result: object, reply: bool) -> bool:
         if self.tools.answer(call_id, result, reply):
@@ -104,6 +109,7 @@ class Delivery:
 
     def ended(self, result: NotificationMachine) -> None:
         del self.unfinished[result.number]
+        self.spoken_once.pop(result, None)
         if self._by_key.get(result.key) is result:
             del self._by_key[result.key]
         for observer in self.on_ended:

@@ -70,9 +70,9 @@ class Fillers:
                 each.fire(filler.NEEDLESS)
         self._all = [each for each in self._all if not each.is_in("over")]
 
-    def play_next(self) -> None:
+    def play_next(self, *, has_voice: bool) -> None:
         for each in self._all:
-            if not self.is_playing():
+            if not self.is_playing() and (has_voice or each.result.notice.audio is not None):
                 each.fire(filler.FLOOR_FREE)
 
     def playback_ended(self, slot: object, *, heard: bool) -> None:

@@ -1,5 +1,6 @@
 """The three charts that say who may speak. Their actions only keep timers."""
 
+from ...events import CloseCalledOff
 from ...machines import floor, session, speakers
 from ...provider import Configured
 from ..context import Context, Part
@@ -69,4 +70,11 @@ class Speakers(Part, chart=speakers.SpeakersChart):
 
 
 class Floor(Part, chart=floor.FloorChart):
-    """The floor chart only reports, so it has no actions."""
+    leave_timer: Timer | None = None
+
+    def start_timer(self, seconds: float) -> None:
+        self.leave_timer = Timer(self, floor.LEAVE_TIMEOUT)
+        self._context.timers.start(self.leave_timer, seconds)
+
+    def report_called_off(self, _: None) -> None:
+        self._context.events.items.append(CloseCalledOff())

@@ -21,7 +21,7 @@ logger = logging.getLogger("turnkeeper")
 
 NotificationState = Literal["queued", "sent", "delivered", "expired", "failed", "cancelled"]
 ENDED = ("delivered", "expired", "failed", "cancelled")
-_LEFT_OUT = {"interruptible": True, "audio": None, "during": None, "delay": 0}
+_LEFT_OUT = {"interruptible": True, "audio": None, "during": None, "delay": 0, "verb": "notify"}
 _BLOCKS_AUDIO = (
     "outcome() is awaited in the task that reads the attachment, so no audio can be played; "
     "await it in another task, or watch for NotificationChanged"
@@ -29,7 +29,7 @@ _BLOCKS_AUDIO = (
 
 
 class Notice(NamedTuple):
-    """The arguments of `notify`."""
+    """The arguments of `notify`, `generate_reply` or `say`, which `verb` names."""
 
     text: str
     priority: Priority = "normal"
@@ -41,10 +41,11 @@ class Notice(NamedTuple):
     audio: bytes | None = None
     during: str | None = None
     delay: float = 0
+    verb: Literal["notify", "generate_reply", "say"] = "notify"
 
     @property
     def goes_alone(self) -> bool:
-        return not self.interruptible or self.audio is not None
+        return not self.interruptible or self.audio is not None or self.verb != "notify"
 
     def as_json(self) -> dict[str, Any]:
         written = self._asdict() | {"audio": self.audio and len(self.audio)}
@@ -180,6 +181,23 @@ class NotificationMachine(Machine, chart=notification.NotificationChart):
     def state(self) -> NotificationState:
         return "sent" if self.is_in("unwanted") else cast(NotificationState, self.configuration[0])
 
+    def gives_way_to_words(self) -> bool:
+        return self.notice.verb == "generate_reply" and self.notice.interruptible
+
+    def take_place(self, *, again: bool) -> None:
+        """Words for `say` go first, then high priority, then the rest. `again` is first among its like."""
+        is_first = again or self.priority == "high"
+        if not is_first and self.notice.verb != "say":
+            self._backlog.put(self, front=False)
+            return
+        limit = self._rank() + (not is_first)
+        ahead = list(takewhile(lambda other: other._rank() < limit, self._backlog.waiting))
+        for each in [self, *reversed(ahead)]:
+            self._backlog.put(each, front=True)
+
+    def _rank(self) -> int:
+        return 0 if self.notice.verb == "say" else 1 if self.priority == "high" else 2
+
     def expire_if_overdue(self) -> bool:
         overdue = self.state == "queued" and self.expires_at < self.context.timers.now
         if overdue:
@@ -214,9 +232,5 @@ class NotificationMachine(Machine, chart=notification.NotificationChart):
         self.attempts -= 1
 
     def requeue(self, _: None) -> None:
-        """Return to the front; a normal one stays behind high ones, which would only cancel it."""
-        urgent = takewhile(lambda other: other.priority == "high", self._backlog.waiting)
-        ahead = list(urgent) if self.priority == "normal" else []
-        for each in [self, *reversed(ahead)]:
-            self._backlog.put(each, front=True)
+        self.take_place(again=True)
         self.start_waiting()

@@ -8,7 +8,18 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ... import limits
-from ...provider import AnswerCall, Cancel, ClearAudio, Command, Frame, RequestReply, Say, Seed, Truncate
+from ...provider import (
+    AnswerCall,
+    Cancel,
+    ClearAudio,
+    Command,
+    Frame,
+    RequestReply,
+    RequestSpeech,
+    Say,
+    Seed,
+    Truncate,
+)
 from ..context import Context
 
 logger = logging.getLogger("turnkeeper")
@@ -88,6 +99,10 @@ class Outbox:
                 lambda outgoing: not isinstance(outgoing.command, RequestReply) or bool(outgoing.frames)
             )
         self.put(RequestReply(request := self.new_id()), kind, owner)
+        return request
+
+    def request_speech(self, text: str) -> str:
+        self.put(RequestSpeech(request := self.new_id("s"), text))
         return request
 
     def resume_tools(self) -> None:

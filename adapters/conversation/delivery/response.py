@@ -7,6 +7,8 @@ from ..context import Context, Timed
 
 class Response(Timed, chart=response.ResponseChart):
     timeout = response.OUTPUT_TIMEOUT
+    is_speech = False
+    """Whether the latest request was for the voice alone, so that no model saw a prompt."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.options.reply_timeout)
@@ -25,7 +27,12 @@ class Response(Timed, chart=response.ResponseChart):
                 response.CREATED_AGAIN if reply and reply == self.id else response.CREATED, (reply, request)
             )
 
+    def speech_requested(self, request: str) -> None:
+        self.is_speech = True
+        self.fire(response.REQUESTED, (request, request))
+
     def requested(self, request: str) -> None:
+        self.is_speech = False
         self.fire(response.REQUESTED, (request, request))
 
     def socket_gone(self) -> None:

@@ -66,6 +66,12 @@ class Debts:
             each for each in self._all if isinstance(each.subject, ToolNote) or each.subject.id != message_id
         ]
 
+    def drop_questions(self) -> None:
+        """Only a question that the model has already been given stays owed."""
+        self._all = [
+            each for each in self._all if isinstance(each.subject, ToolNote) or 0 < each.asked_after < inf
+        ]
+
     def drop_speech(self) -> None:
         self._all = [
             each for each in self._all if not isinstance(each.subject, Utterance) or each.asked_after

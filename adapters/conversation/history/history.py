@@ -37,6 +37,8 @@ class History:
     _last_said: Message | None = None
     asked_through = answered_through = 0
     """The ids of the latest message in the last prompt, and in the last that drew audio or a tool call."""
+    unanswered_through = 0
+    """The id of the latest message that was spoken while answering was off."""
     is_waiting: Callable[[], bool] | None = None
     """With a hold: whether the question may still change."""
     is_aside: Callable[[Utterance], bool] | None = None
@@ -152,6 +154,22 @@ class History:
             self._last_said = message
         elif _has_call(notes):
             self._last_said = None
+
+    def has_words_after(self, message_id: int) -> bool:
+        said = takewhile(lambda each: each.role != "user" or each.id > message_id, self.latest_said())
+        return any(each.role == "user" and each.id not in self.asides for each in said)
+
+    def leave_unanswered(self) -> None:
+        """Speech that has ended by now draws no reply, even if its text comes later."""
+        speaking = [slot.id - 1 for slot in self.by_turn.values() if slot.is_speaking()]
+        self.unanswered_through = min(speaking, default=self.last_id)
+
+    def take_as_recording(self) -> Reply:
+        """The open reply has the application's own words, which neither ask nor answer anything."""
+        (slot,) = self.replies.values()
+        slot.is_recording = True
+        self.set_aside(slot)
+        return slot
 
     def prompt_made(self) -> None:
         self.asked_through = self.last_id

@@ -5,13 +5,26 @@ The rule of order: what a step reports is routed, with all that follows from it,
 needs none, unless another route goes on from there.
 """
 
-from . import announcements, holding, playback, replies, requests, sessions, speech, stopping, tools, turns
+from . import (
+    announcements,
+    holding,
+    phone,
+    playback,
+    replies,
+    requests,
+    sessions,
+    speech,
+    stopping,
+    tools,
+    turns,
+)
 from .table import ROUTES
 
 __all__ = [
     "ROUTES",
     "announcements",
     "holding",
+    "phone",
     "playback",
     "replies",
     "requests",

@@ -3,12 +3,14 @@
 from typing import TYPE_CHECKING
 
 from ...errors import UnknownToCallError
-from ...machines import session, speakers
+from ...machines import announcer, session, speakers
+from ...provider import ReplyText
 from ...text.heard import Played
 from ..delivery.notification import Notice, NotificationMachine
+from ..history.slots import Reply
 from ..router import Router
 from .playback import message_unheard
-from .replies import end_messages
+from .replies import end_messages, note_own_text, reply_delta
 from .table import on_report
 
 if TYPE_CHECKING:
@@ -27,10 +29,26 @@ def floor_free(r: Router) -> None:
 @on_report("Announced")
 def announced(r: Router) -> None:
     """A notification's frames have been made. It holds the floor until its reply ends, or fails to come."""
-    r.requester.request_made(r.announcer.request)
     r.history.notes.announced()
     r.stopwatch.start()
     r.protection.announced(r.announcer.is_protected())
+    if r.announcer.request and r.announcer.needs_only_voice():
+        begin_speech(r, r.announcer.request, r.announcer.text)
+    else:
+        r.requester.request_made(r.announcer.request)
+
+
+def begin_speech(r: Router, request: str, text: str) -> Reply:
+    """The voice alone is to say these words. They are a reply that knows of no question, and answers none."""
+    r.prompter.moved_on()
+    if r.hold:
+        r.hold.requested()
+    r.response.speech_requested(request)
+    r.drain()
+    reply_delta(r, text, None, request)
+    r.drain()
+    note_own_text(r, ReplyText(text, reply=request))
+    return r.history.take_as_recording()
 
 
 @on_report("RecordingDue")
@@ -45,6 +63,8 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
         r.fire(r.session, session.TALK_BEGAN)
     if r.context.events.has_room_for(data):
         r.hearing.play_recording(slot, data)
+        r.drain()
+        r.fire(r.announcer, announcer.POLL)
     else:  # the application has left too much audio unread, so this attempt is a miss
         message_unheard(r, slot, Played(0, None))
         r.drain()
@@ -67,10 +87,27 @@ def told(r: Router, texts: list[str]) -> None:
 def add_notification(r: Router, notice: Notice) -> NotificationMachine:
     """`notify`. Where speech draws no reply by itself, what is given after the speech is its answer."""
     count, result = r.delivery.notified, r.delivery.notify(notice)
+    if notice.verb != "notify" and not r.closed:
+        r.delivery.speak_once(result, last_finished_message(r))
     if r.delivery.notified > count and r.leaves_speech_to_us:
         r.announcer.backlog.put(result, front=True)
         r.fire(r.speakers, speakers.EXCUSED)
     return result
+
+
+def last_finished_message(r: Router) -> int:
+    """The id after which the user's words are news. Speech that is under way comes after it."""
+    speech = r.placement.latest if r.user_speaking or r.turn_open else None
+    return speech.id - 1 if speech else r.history.last_id
+
+
+def follow_spoken_once(r: Router) -> None:
+    """After each input: the user's words cancel a `generate_reply`, and what has begun is never repeated."""
+    for result, after_message in list(r.delivery.spoken_once.items()):
+        if result.gives_way_to_words() and r.history.has_words_after(after_message):
+            r.announcer.cancel(result)
+            r.drain()
+    r.fire(r.announcer, announcer.POLL)
 
 
 def add_filler(r: Router, notice: Notice) -> NotificationMachine:
@@ -94,14 +131,18 @@ def follow_fillers(r: Router) -> None:
     is_model_quiet = not r.traits.marks_turns or not r.agent_busy or r.agent_awaits_tool
     is_user_quiet = not r.user_speaking and r.history.has_transcripts(after=r.fillers.earliest())
     is_floor_open = not (r.notifications_held or r.audio_playing or r.closing or r.protected)
-    if is_model_quiet and is_user_quiet and is_floor_open and not r.user_may_go_on:
-        r.fillers.play_next()
+    if is_model_quiet and is_user_quiet and is_floor_open and not (r.user_may_go_on or r.keys_pending):
+        r.fillers.play_next(has_voice=r.connected and not (r.outbox.has_request() or r.announcing))
         r.drain()
 
 
 @on_report("FillerDue")
-def filler_due(r: Router, filler: "Filler", data: bytes) -> None:
+def filler_due(r: Router, filler: "Filler", data: bytes | None) -> None:
     """A filler begins. A message that is open around the call ends first, so the history keeps its order."""
+    if data is None:
+        r.protection.announced(not filler.result.notice.interruptible)
+        filler.plays_as(begin_speech(r, r.outbox.request_speech(filler.result.text), filler.result.text))
+        return
     if not r.traits.marks_turns:
         r.placement.end_open_reply()
         r.drain()

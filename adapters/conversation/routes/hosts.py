@@ -24,7 +24,7 @@ def host_connected(r: Router, resumed: bool, asks: bool) -> None:
 def host_awaits(r: Router, call_id: str) -> None:
     """A person must approve this call. That may take long, so the call keeps no notification back."""
     if call := r.tools.open.get(call_id):
-        r.fire(call, tool_call.AWAITS_APPROVAL)
+        r.fire(call, tool_call.UNBLOCK)
 
 
 def host_result(r: Router, call_id: str, result: str, reply: bool) -> None:

@@ -34,7 +34,7 @@ def unspoken_messages(r: Router) -> list[Reply]:
     """The open messages whose words should have had audio, and have had none."""
     if not (r.hearing.call_has_audio() or r.session_speaks):
         return []
-    if r.session_writes or (r.debts.was_typed and not r.telling):
+    if r.session_writes or (r.debts.was_typed and not (r.telling or r.response.is_speech)):
         return []
     return [
         slot

@@ -46,6 +46,10 @@ def reply_started(r: Router, signal: ReplyStarted) -> None:
 @on_report("ResponseBegan")
 def response_began(r: Router, request: str | None) -> None:
     """A response has begun, to our `request` or by the server's choice. Each part asks if it is theirs."""
+    if r.response.is_speech:
+        r.announcer.response_began(request, presumed=False)
+        r.fire(r.speakers, speakers.REPLY_CREATED)
+        return
     presumed = r.requester.presumed_request(request)
     request = request or presumed
     r.replays.reply_began(ours=bool(request))
@@ -65,6 +69,8 @@ def response_began(r: Router, request: str | None) -> None:
         unwanted_reply(r)
     elif announces and r.user_speaking:
         crossed_speech(r)
+    elif not request:
+        r.fire(r.interruption, interruption.UNASKED_REPLY)
 
 
 @on_report("UnwantedReply")
@@ -87,7 +93,8 @@ def crossed_speech(r: Router) -> None:
 def reply_began(r: Router) -> None:
     """The model has become busy, on any provider. Questions stop waiting for their deadline meanwhile."""
     r.placement.reply_began()
-    r.requester.reply_began()
+    if not r.response.is_speech:
+        r.requester.reply_began()
     r.fire(r.announcer, announcer.FRAMES_LEFT)
     r.history.reply_began()
     r.hearing.reply_began()
@@ -131,6 +138,8 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
     """The same, for a delta that has been made into a signal, which may have times."""
     if not r.traits.marks_turns:
         place_words(r, "assistant", signal.text, signal.start, signal.end)
+    elif r.response.is_speech:
+        text_timed(r, signal)
     elif r.response.takes_output(signal.reply):
         reply_delta(r, signal.text, signal.item, signal.reply)
         r.drain()
@@ -143,7 +152,7 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
 def note_own_text(r: Router, signal: ReplyText) -> None:
     """The application's own model has written text, so its voice must follow, unless the user is typing."""
     if r.voice and signal.reply == r.response.id:
-        is_spoken = r.telling or not r.debts.was_typed
+        is_spoken = r.telling or r.response.is_speech or not r.debts.was_typed
         r.voice.text_came(signal.text, needs_audio=r.hearing.is_following() and is_spoken)
 
 
@@ -188,7 +197,7 @@ def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
 @on_signal(ReplyText, ("mode", "final"), ids=True)
 def reply_transcript(r: Router, signal: ReplyText) -> None:
     """A message's whole text has come, and replaces its deltas."""
-    if r.response.takes_output(signal.reply):
+    if r.response.takes_output(signal.reply) and not r.response.is_speech:
         r.placement.reply_transcript(signal.item, signal.text)
         r.fire(r.speakers, speakers.OUTPUT)
         note_own_text(r, signal)
@@ -320,12 +329,22 @@ def reply_ended(r: Router, signal: ReplyEnded) -> None:
     """The server has ended a reply. Where we request replies, the response chart checks which one."""
     if signal.outcome == "failed":
         logger.warning("a reply failed: %s", signal.cause or "no cause was given")
-    if r.voice and signal.outcome == "completed" and signal.reply == r.response.id and r.voice.is_lacking():
+    if signal.outcome == "blocked":
+        reply_blocked(r, signal)
+    elif r.voice and signal.outcome == "completed" and signal.reply == r.response.id and r.voice.is_lacking():
         fail_own_reply(r, "empty")
     elif r.traits.requests:
         r.response.ended(signal.reply, signal.outcome)
     else:
         response_ended(r, signal.outcome, False)
+
+
+def reply_blocked(r: Router, signal: ReplyEnded) -> None:
+    """A guardrail has ended the reply. It is not requested again, and a notification in it has failed."""
+    if not r.traits.requests or signal.reply == r.response.id:
+        r.fire(r.announcer, announcer.BLOCKED)
+        is_silent = not r.voice or r.voice.is_lacking()
+        reply_ended(r, ReplyEnded("stopped" if is_silent else "completed", signal.reply))
 
 
 def fail_own_reply(r: Router, cause: FailureCause) -> None:
@@ -346,14 +365,14 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
 
     Besides the outcomes of `ReplyEnded`, there are our own: "empty", "timeout" and "withdrawn".
     """
-    spoke = r.agent_speaking and not empty
+    spoke, is_speech = r.agent_speaking and not empty, r.response.is_speech
     has_question = r.turn_has_words if r.prompter else r.reply_awaited
     knew_all = not (r.requester.has_unseen() or (spoke and has_question))
     has_text = r.history.has_reply_text()
     if outcome == "completed":
         check_output(r, has_text)
         outcome = "empty" if ends_unspoken(r) else outcome
-    if r.voice:
+    if r.voice and not is_speech:
         count_silent_round(r, outcome)
     if r.tools.blocking:
         r.tools.reply_ended(r.generation.audio_so_far)
@@ -361,7 +380,7 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     if outcome != "completed":
         r.history.flag_last_reply()
     is_stopped = r.answer_postponed or r.reply_cancelling
-    is_attempt = not (is_stopped or (r.traits.requests and r.telling))
+    is_attempt = not (is_stopped or is_speech or (r.traits.requests and r.telling))
     if outcome == "cancelled" and not empty and not r.fillers.is_playing():
         r.hearing.interrupt(r.history.under_way())
         r.drain()
@@ -375,7 +394,8 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     if empty:
         r.fire(r.speakers, speakers.REPLY_EMPTY)
     r.fire(r.speakers, speakers.REPLY_ENDED)
-    r.requester.reply_ended(outcome, empty)
+    if not is_speech:
+        r.requester.reply_ended(outcome, empty)
     r.drain()
     if knew_all and not (outcome == "completed" and has_text) and is_attempt:
         judge_attempt(r, outcome, spoke)
@@ -477,7 +497,8 @@ def next_message_after_cut(r: Router) -> None:
 @on_report("ReplyLost")
 def reply_lost(r: Router) -> None:
     """The reply has stalled, or its socket has gone. What came of it is kept, as interrupted."""
-    r.requester.reply_lost()
+    if not r.response.is_speech:
+        r.requester.reply_lost()
     # A reply that awaits a result which only the next session gets has said all that it will.
     if not (r.renewing and any(slot.awaits_tool() for slot in r.history.under_way())):
         r.history.flag_last_reply()

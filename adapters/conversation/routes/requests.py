@@ -11,11 +11,16 @@ from .table import on_report, on_signal
 
 _RETRY_SECONDS = 2  # before a server is asked again for an answer that failed
 
+KEYPAD = "Keypad: "
+
 # Typed text.
 
 
 def typed(r: Router, text: str) -> None:
     """`send_text`. The text joins the history at once, and is sent with a request for its reply."""
+    if r.only_listening:
+        r.history.add_typed(text)
+        return
     r.generation.end_if_played()
     r.drain()
     holding.end_wait(r)
@@ -63,9 +68,9 @@ def send_typed(r: Router, message_id: int, text: str, item: str) -> None:
 
 
 def owe_answer_to_typed(r: Router, message_id: int) -> None:
-    """Typed text is about to leave."""
+    """Typed text is about to leave. Keys come from a phone, so their answer must be heard."""
     if message := r.history.find(message_id):
-        owe_answer(r, message, typed=True)
+        owe_answer(r, message, typed=not message.text.startswith(KEYPAD))
 
 
 def send_parked_text(r: Router) -> None:
@@ -113,6 +118,8 @@ def prompted(r: Router, key: str) -> None:
 def utterance_worded(r: Router, slot: Utterance) -> None:
     """An utterance has its final text, and that is not blank. It may be the first sign of the speech."""
     r.prompter.speech()
+    if r.only_listening or slot.id <= r.history.unanswered_through:
+        return
     r.prompter.words()
     r.silence.user_spoke()
     owe_answer(r, slot, typed=False)
@@ -167,7 +174,8 @@ def blank_turn(r: Router) -> None:
 def go_on(r: Router) -> None:
     """Blank speech cut a reply, so the model is asked again. A notification is told again instead."""
     last = r.history.last_said()
-    if r.outbox.parked:  # the next session will answer that text
+    # The next session will answer text that is parked.
+    if r.text_parked or r.only_listening:
         return
     if not r.announcer.doubted and (r.unanswered or (last and last.interrupted)):
         r.fire(r.answer, answer.ASKED)
@@ -213,6 +221,7 @@ def application_interrupts(r: Router) -> None:
     for request in filter(None, (r.requester.id, r.announcer.sent_request())):
         r.response.call_off(request)
     is_on_its_way = not r.agent_speaking and (r.answer_owed or r.announcer.is_awaited())
+    r.fire(r.announcer, announcer.CALLED_OFF)
     r.fire(r.interruption, interruption.APPLICATION_INTERRUPTS)
     r.prompter.called_off()
     r.tools.forget_batches()
@@ -284,7 +293,8 @@ def no_output(r: Router) -> None:
 @on_report("BackOff")
 def back_off(r: Router) -> None:
     """The model had nothing to say, so the next attempt waits."""
-    r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
+    if not r.leaving:
+        r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
 
 
 @on_signal(Refused, ("why", "busy"), requests=True, remembers=True)

@@ -1,11 +1,14 @@
 """The line to the provider: a socket goes, another comes, and at last the call closes."""
 
+from math import inf
+
 from ...machines import (
     announcer,
     answer,
     floor,
     generation,
     interruption,
+    keypad,
     playback,
     session,
     speakers,
@@ -243,7 +246,7 @@ def hung_up(r: Router, _: HungUp) -> None:
     close(r)
 
 
-def hang_up(r: Router) -> None:
+def close_when_heard(r: Router) -> None:
     """`close(when_heard=True)`. A goodbye that only waits for the next session is still told there."""
     r.fire(r.floor, floor.HANG_UP)
     if r.announcer.backlog.waiting and not r.announcer.batch and (r.renewing or not r.connected):
@@ -253,6 +256,11 @@ def hang_up(r: Router) -> None:
 @on_report("Close")
 def close(r: Router) -> None:
     """The call is over. A reply that has all come ends whole first; any audio still unheard is cut."""
+    # Keys that were still being entered are stored, and `leaving` keeps them from drawing a reply.
+    r.fire(r.floor, floor.LEAVE, inf)
+    if r.keypad and r.keys_pending:
+        r.fire(r.keypad, keypad.ENTRY_OVER)
+    r.fire(r.floor, floor.CLOSED)
     if not r.traits.marks_turns and r.generation.is_whole():
         r.placement.end_open_reply()
         r.drain()

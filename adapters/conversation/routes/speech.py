@@ -27,7 +27,8 @@ def give_way_to_speech(r: Router) -> None:
     # Where speech is weighed, only its words call a goodbye off.
     if not (r.hold and (r.hold.words_to_cut or r.speech_is_weighed)):
         note_user_activity(r)
-    if r.traits.answers_speech:  # otherwise only its words count, and `utterance_worded` sees them
+    # Where we answer speech only its words count, and `utterance_worded` sees those.
+    if r.traits.answers_speech and not r.leaving:
         r.fire(r.answer, answer.SPEECH)
         r.silence.user_spoke()
 
@@ -47,7 +48,7 @@ def question_opened(r: Router) -> None:
 def await_words(r: Router) -> None:
     """Where we answer speech, it has begun. No reply is requested, or begins, until its words are in."""
     r.prompter.speech()
-    if r.outbox.withdraw(r.requester):
+    if not r.leaving and r.outbox.withdraw(r.requester):
         r.prompter.reply_cut()
         r.fire(r.answer, answer.PUT_OFF)
     holding.speech_meets_reply(r)

@@ -3,7 +3,8 @@
 from ...machines import answer, floor, interruption, prompter, speakers
 from ..router import Router
 from . import holding
-from .announcements import follow_fillers
+from .announcements import follow_fillers, follow_spoken_once
+from .phone import stop_waiting_for_tools
 from .requests import send_parked_text
 from .sessions import end_call
 from .table import on_report
@@ -18,6 +19,10 @@ def settle(r: Router) -> None:
             send_parked_text(r)
     if r.hold:
         holding.decide(r)
+    if r.delivery.spoken_once:
+        follow_spoken_once(r)
+    if r.tools.blocking and r.leaving:
+        stop_waiting_for_tools(r)
     if r.fillers and not r.closed:
         follow_fillers(r)
     if r.briefing.waiting and not r.traits.seeds_interrupt and r.takes_context:

@@ -29,6 +29,10 @@ _IF_ABSENT: dict[str, Any] = {
     "owed_messages": None,
     "has_audio": False,
     "silent_rounds": 0,
+    "keys": "",
+    "answering_off": False,
+    "unanswered_through": 0,
+    "leaves_in": None,
 }
 """What the first snapshots of this version did not have."""
 
@@ -96,7 +100,7 @@ _MESSAGE = _object(
     notes=_NOTES,
 )
 _NOTIFICATION = _object(
-    {"interruptible": _FLAG, "audio": _COUNT},
+    {"interruptible": _FLAG, "audio": _COUNT, "verb": _one_of("generate_reply", "say")},
     text=checks.words,
     priority=_one_of("normal", "high"),
     tool_call_id=_or_null(_CALL_ID),
@@ -136,6 +140,10 @@ _SNAPSHOT = _object(
     owed_messages=_or_null(_list(_from(1), 2 * limits.OPEN_RESERVATIONS)),
     has_audio=_FLAG,
     silent_rounds=_COUNT,
+    keys=lambda name, value: checks.keys(name, value, limits.KEYS),
+    answering_off=_FLAG,
+    unanswered_through=_COUNT,
+    leaves_in=_or_null(stored.seconds),
     asides=_list(_from(1), limits.RESTORED_ENTRIES),
     closed_through=_COUNT,
     was_typed=_FLAG,

@@ -14,7 +14,7 @@ from ..delivery.notification import Notice
 from ..history.chat import from_chat
 from ..history.notes import Note, Placed, ToldNote, ToolNote
 from ..router import Router
-from ..routes import requests, sessions
+from ..routes import phone, requests, sessions
 
 Json = dict[str, Any]
 
@@ -77,10 +77,13 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
         notice = Notice(
             **{name: each[name] for name in Notice._fields[: Notice._fields.index("audio")] if name in each}
         )
+        notice = notice._replace(verb=each.get("verb", "notify"))
         if not notice.interruptible:
             router.need_protection()
         result = router.delivery.enqueue(notice, unique=each["unique"], is_live=each["state"] == "queued")
         router.delivery.backlog.put(result, front=False)
+        if notice.verb != "notify":
+            router.delivery.speak_once(result, router.history.last_id)
         for event in _WAYS_TO_END.get(each["state"], ()):
             result.fire(event)
             del events[before:]  # the application has had these
@@ -152,8 +155,15 @@ def load(router: Router, snapshot: Json) -> None:
             if snapshot["reply_wanted"] and router.context.traits.requests
             else floor.UNWANT_REPLY
         )
+    router.history.unanswered_through = snapshot["unanswered_through"]
+    if snapshot["answering_off"] and not router.traits.answers_speech:
+        router.floor.fire(floor.ANSWERING_OFF)
+    for key in snapshot["keys"]:
+        router.follow(phone.press_key, key, False)
     if snapshot["state"] == "closed":
         router.follow(sessions.close)
+    elif snapshot["leaves_in"] is not None:
+        router.floor.fire(floor.LEAVE, snapshot["leaves_in"])
     elif snapshot["state"] == "hanging up":
         router.floor.fire(floor.MOVED_HANGING_UP)
         if snapshot["retell"]:

@@ -83,7 +83,9 @@ def _owed_results(router: Router) -> list[ToolNote]:
 def _owed_messages(router: Router) -> list[int]:
     """Where we answer speech, a drop would also make a debt of each unfinished utterance with words."""
     owed = {each.id for each in router.debts.questions(partial(_heard, router))}
-    unfinished = {slot.id for slot in _unfinished(router)} if router.prompter else set()
+    unfinished = (
+        {slot.id for slot in _unfinished(router)} if router.prompter and not router.only_listening else set()
+    )
     return sorted(owed | unfinished.difference(_backchannels(router)))
 
 
@@ -105,7 +107,7 @@ def _history(router: Router, elapsed: float) -> Json:
     live = {call.note for call in (*tools.open.values(), *tools.answered)} | {*_owed_results(router)}
     told: dict[Note, list[str]] = {}
     if _is_told(router):
-        told[router.history.notes.attempt] = [result.text for result in router.announcer.batch]
+        told[router.history.notes.attempt] = router.announcer.texts_to_keep()
     messages: list[Json] = []
     erased = []
     left_over: Placed = ()
@@ -190,9 +192,19 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
         "was_typed": router.debts.was_typed and bool(router.context.options.playback or router.voice),
         "has_audio": router.hearing.call_has_audio(),
         "silent_rounds": router.answer.silent_rounds,
+        "keys": router.keypad and router.keypad.public_keys(),
+        "answering_off": router.answering_off,
+        "unanswered_through": router.history.unanswered_through,
         "usage": {name: value for name, value in vars(usage).items() if value},
     }
     return {name: value for name, value in written.items() if value}
+
+
+def _leaving(router: Router) -> Json:
+    """JSON has no infinity, so an endless `stall_timeout` is written as a day."""
+    if not (router.leaving and (timer := router.floor.leave_timer)):
+        return {}
+    return {"leaves_in": min(max(timer.due - router.timers.now, 0), 86_400)}
 
 
 def take(router: Router) -> Json:
@@ -211,6 +223,7 @@ def take(router: Router) -> Json:
         },
         "elapsed": elapsed,
         "state": "closed" if router.closed else "hanging up" if router.closing else "open",
+        **_leaving(router),
         "retell": floor.is_in("retelling") or (floor.is_in("hanging_up") and in_flight),
         "cut_off": _is_owed(router),
         **({"owed_messages": _owed_messages(router)} if _is_owed(router) else {}),

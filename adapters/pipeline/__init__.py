@@ -1,0 +1,1 @@
+"""`Pipeline`: the glue between a cascade and the application's own STT, language model and TTS."""
