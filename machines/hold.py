@@ -60,7 +60,7 @@ class HoldChart(Chart):
                 | never(pausing)
             )
             output = stay(kept_back, paused, on="keep") | never(free, pausing)
-            release = free.from_(kept_back, paused, on=tell("Released")) | stay(free) | never(pausing)
+            release = paused.to(free, on=tell("Released")) | stay(free, kept_back) | never(pausing)
 
         class place(State.Compound):
             nothing_to_decide = State(initial=True)

@@ -144,7 +144,7 @@ class AttachedCall(SimulatedCall):
             reading.cancel()
             for fault in self._faults:
                 self._fail(fault)
-            self._require(not self._renewing, "the renewal never came")
+            self._require(not self._renewing or self.conversation.closed, "the renewal never came")
             self._check_at_rest()
 
     def play(self):

@@ -8,6 +8,7 @@ import pytest
 from examples import EXAMPLES, example
 from rig import brief
 
+from turnkeeper import Word
 from turnkeeper.cli.replay import replay
 from turnkeeper.clock import FakeClock
 from turnkeeper.testing.fake.virtual_time import VirtualLoop
@@ -40,13 +41,16 @@ def call(speeches, replies, seconds=20):
             yield piece
 
     async def speak(sentence):
-        words = [(word, count / 2, count / 2 + 0.4) for count, word in enumerate(sentence.split())]
-        return bytes(100 * len(words)), len(words) / 2, words
+        for count, word in enumerate(sentence.split()):
+            yield Word(word, count / 2, count / 2 + 0.4)
+            yield bytes(100)
 
     async def run():
         conversation = local.new_conversation(100, clock=asyncio.get_running_loop().time)
         detect = lambda chunk: {b"<": [None], b"-": []}.get(chunk, [chunk])  # noqa: E731
-        await local.talk(conversation, local.Pipeline(detect, transcribe, think, speak), Sound())
+        await local.talk(
+            conversation, local.Pipeline(local.listening(lambda: detect, transcribe), think, speak), Sound()
+        )
         return [brief(each) for each in conversation.history], prompts
 
     with asyncio.Runner(loop_factory=lambda: VirtualLoop(FakeClock())) as runner:
@@ -65,7 +69,8 @@ def test_it_goes_on_after_a_sound_with_no_words(sound):
 
 
 def test_a_model_that_fails_is_asked_again_and_a_timer_is_told():
-    timer = {"call_id": "c", "name": "set_timer", "arguments": '{"seconds": 5}'}
+    part = {"index": 0, "id": "c", "function": {"name": "set_timer", "arguments": '{"seconds": 5}'}}
+    timer = {"choices": [{"delta": {"tool_calls": [part]}}]}
     lines, prompts = call({0: "Five seconds."}, [[OSError], ["Sure", timer], ["Set."], ["Time."]])
     assert lines == ["u:Five seconds.", "a:Sure", "a:Set.", "a:Time."]
     assert prompts[2:] == ["It is set.", "<system>The timer finished.</system>"]

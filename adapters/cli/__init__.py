@@ -62,7 +62,14 @@ def _replay(arguments: argparse.Namespace) -> int:
     with _open(arguments.file) as file:
         # With --json, standard output stays one JSON value.
         write = partial(print, file=sys.stderr if arguments.json else sys.stdout)
-        call = replay(file, arguments.provider, PrintedTrace(write) if arguments.trace else NO_TRACE)
+        trace = PrintedTrace(write) if arguments.trace else NO_TRACE
+        if arguments.html is None:
+            call = replay(file, arguments.provider, trace)
+        else:
+            from .moments import Moments
+
+            with (moments := Moments(trace)).following():
+                call = replay(file, arguments.provider, moments)
     for warning in call.warnings:
         _complain(f"warning: {warning}")
     if arguments.html is not None:
@@ -72,7 +79,7 @@ def _replay(arguments: argparse.Namespace) -> int:
             and arguments.html.resolve() == Path(arguments.file).resolve()
         ):
             raise TurnkeeperError("--html names the log itself, which would be overwritten")
-        arguments.html.write_text(timeline.page(call), encoding="utf-8")
+        arguments.html.write_text(timeline.page(call, moments), encoding="utf-8")
     print(json.dumps(terminal.as_json(call), indent=2) if arguments.json else terminal.as_text(call))
     return 0
 

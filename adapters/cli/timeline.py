@@ -2,12 +2,18 @@
 
 import html
 import math
+from base64 import b64encode
 from collections.abc import Iterator
 from dataclasses import dataclass
+from hashlib import sha256
 from importlib import resources
+from typing import TYPE_CHECKING
 
 from .call import Call, Speech
 from .terminal import fate_of, latency_of, printable, usage_of, waits_of
+
+if TYPE_CHECKING:
+    from .moments import Moments
 
 _FITTED_PIXELS = 1100
 _MAX_PIXELS = 1_000_000
@@ -156,7 +162,26 @@ def _table(title: str, headings: list[str], rows: list[list[str]]) -> str:
     return f"<h2>{title}</h2><table><tr>{head}</tr>{body}</table>"
 
 
-def page(call: Call) -> str:
+def _resource(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _charts(moments: "Moments", script: str) -> str:
+    slider = (
+        f'<input id="moment" type="range" max="{len(moments.moments) - 1}" value="0" aria-label="Moment">'
+    )
+    return f"""<h2>The charts at each moment</h2>
+<p class="moment"><button id="earlier">Earlier</button>{slider}<button id="later">Later</button></p>
+<p id="moment-label" aria-live="polite"></p>
+<div class="charts"><div>{"".join(moments.charts())}</div><ol id="taken" aria-label="Transitions"></ol></div>
+<script type="application/json" id="moments">{moments.as_json()}</script>
+<script>{script}</script>"""
+
+
+def page(call: Call, moments: "Moments") -> str:
+    # The page's policy lets this one script run, by its hash, and nothing else.
+    script = _resource("moments.js")
+    policy = f"script-src 'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"
     scale = _Scale(call)
     title = _escape(f"Call on {call.provider}")
     extent = (
@@ -167,6 +192,9 @@ def page(call: Call) -> str:
         f'<section class="lane"><h3>{name}</h3>'
         f'<div class="track">{"".join(scale.rows(entries))}</div></section>'
         for name, entries in _lanes(call).items()
+    )
+    cursor = (
+        f'<b id="cursor" data-scale="{scale.per_unit}" style="--scale:{scale.per_unit}px"></b>' * call.timed
     )
     legend = "".join(f'<span><i class="{kind}"></i>{meaning}</span>' for kind, meaning in _LEGEND.items())
     fates = [[scale.time(f.began), f.text, fate_of(f), waits_of(f)] for f in call.fates]
@@ -197,13 +225,13 @@ def page(call: Call) -> str:
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; {policy}">
 <title>{title}</title>
-<style>{resources.files(__package__).joinpath("timeline.css").read_text(encoding="utf-8")}</style>
+<style>{_resource("timeline.css")}</style>
 <h1>{title} <small>{extent}</small></h1>
 {"".join(f'<p class="warning">{_escape(warning)}</p>' for warning in call.warnings)}
 <div class="timeline" style="--width:{scale.width + _LABEL_PIXELS / 2:.0f}px">
-<section class="lane"><h3></h3><div class="track axis">{"".join(scale.axis())}</div></section>
+<section class="lane"><h3></h3><div class="track axis">{"".join(scale.axis())}{cursor}</div></section>
 {lanes}
 </div>
 <p class="legend">{legend}</p>
@@ -212,5 +240,6 @@ def page(call: Call) -> str:
 {_table("Steering", ["At", "What", "Text"], steps)}
 {_table("Tool calls", ["At", "Tool", "Arguments", "Result"], tools)}
 {_table("Conversation", ["At", "Role", "Latency", "Text", "Not heard"], said)}
+{_charts(moments, script)}
 </html>
 """

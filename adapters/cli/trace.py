@@ -32,6 +32,11 @@ def _brief(text: str) -> str:
     return printable(text if len(text) <= _WIDTH else text[: _WIDTH - 3] + "...")
 
 
+def written(machine: Machine, rule: Rule) -> str:
+    names = {guard: name for name, guard in machine.chart.named_guards.items()}
+    return f"{name_of(machine.chart)}: {rule._replace(guard=names.get(rule.guard, rule.guard))}"
+
+
 class PrintedTrace(Trace):
     def __init__(self, write: Callable[[str], object]) -> None:
         self._write, self._depth = write, 1
@@ -53,13 +58,9 @@ class PrintedTrace(Trace):
 
     def _step(self, machine: Machine, step: Step, act: Callable[[], Any]) -> Any:
         self._depth += 1
-        names = {guard: name for name, guard in machine.chart.named_guards.items()}
         for rule in step.rules:
             if rule.does_something:
-                named = Rule(
-                    rule.source, rule.event, names.get(rule.guard, rule.guard), rule.target, rule.actions
-                )
-                self._write(f"{'  ' * self._depth}{name_of(machine.chart)}: {named}")
+                self._write("  " * self._depth + written(machine, rule))
         try:
             return act()
         finally:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from .. import checks, limits, options, providers
@@ -24,6 +24,7 @@ from ..events import (
 )
 from ..machines import floor
 from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
+from ..machines.runtime.machine import Machine, states_of
 from ..provider import Provider
 from ..providers.fields import name_of
 from ..shapes import Captions, PlaybackSource, Priority, TranscriptFrame
@@ -557,6 +558,21 @@ class Conversation:
         """Who is speaking or thinking, for an indicator."""
         with self._core.lock:
             return status_of(self._core.router)
+
+    @property
+    def states(self) -> Mapping[str, tuple[str, ...]]:
+        """Each call-wide chart's active states. They are for people to read, and change with the charts."""
+        with self._core.lock:
+            return states_of(self._machines())
+
+    def _machines(self) -> list[Machine]:
+        return self._core.router.machines()
+
+    def __repr__(self) -> str:
+        states, status = self.states, self.status
+        main = "; ".join(f"{name}: {', '.join(states[name])}" for name in ("speakers", "floor", "answer"))
+        line = "closed" if self.closed else "connected" if status.connected else "disconnected"
+        return f"<Conversation on {self._core.provider.name}, {line}, {status.agent}; {main}>"
 
     @property
     def usage(self) -> Usage:

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, cast
 
+from ..machines.runtime.machine import Machine
 from ..provider import Traits
 from ..providers import why_no_hold
 from . import absent
@@ -150,6 +151,11 @@ class Parts:
             from .playback.captions import Captions
 
             self.captions = Captions(context, self.hearing)
+
+    def machines(self) -> list[Machine]:
+        """The call-wide charts that this call has so far."""
+        parts = (getattr(self, name) for name in Parts.__slots__)
+        return [each for each in parts if isinstance(each, Machine)]
 
     # Parts that are made when their feature is first used.
 

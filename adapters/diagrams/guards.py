@@ -25,8 +25,9 @@ def _condition(condition: Fact | str, live: Machine | None) -> str:
     if isinstance(condition, str):
         place = f"not in {condition[4:]}" if condition.startswith("not ") else f"in {condition}"
         return lines(f"this chart is {place}", 60, GREEN)
-    now = f" (now {str(getattr(live.facts, condition.name)).lower()})" if live else ""
-    name = f"<b>{lines(str(condition), 60, GREEN)}</b>"
+    is_true = live and getattr(live.facts, condition.name)
+    now = f" is now {str(is_true).lower()}" if live else ""
+    name = f"<b>{lines(str(condition), 60, RED if live and is_true != condition.is_true else GREEN)}</b>"
     return name + lines(f"{condition.name}{now}: {meaning_of(getattr(Facts, condition.name))}", 66, GREY, 3)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .. import checks, limits
 from ..backlog import Backlog
 from ..machines import queue
-from ..machines.runtime.machine import Machine
+from ..machines.runtime.machine import Machine, states_of
 from ..shapes import Priority, Turn
 
 logger = logging.getLogger("turnkeeper")
@@ -79,6 +79,17 @@ class BackgroundNotificationQueue:
         self._backlog: Backlog[_Content] = Backlog()
         self._gate = Queue(self._backlog)
         self._due = 0
+
+    @property
+    def states(self) -> Mapping[str, tuple[str, ...]]:
+        """The queue chart's active states. They are for people to read, and change when the chart does."""
+        return states_of(self._machines())
+
+    def _machines(self) -> list[Machine]:
+        return [self._gate]
+
+    def __repr__(self) -> str:
+        return f"<BackgroundNotificationQueue {', '.join(self._gate.configuration)}>"
 
     def send_or_queue(
         self,

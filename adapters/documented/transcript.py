@@ -1,6 +1,6 @@
 """`TranscriptManager`: transcript deltas in; frames and finished messages out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -8,6 +8,7 @@ from .. import checks, limits
 from ..errors import ArgumentTypeError
 from ..machines import turn
 from ..machines.runtime.declaring import Event
+from ..machines.runtime.machine import Machine, states_of
 from ..shapes import ReservingSink, TranscriptFrame, TranscriptSink, transcript_frame
 from ..text.halves import Halves
 from .effects import Effects
@@ -70,6 +71,17 @@ class TranscriptManager:
             if name in ("on_before_flush", "on_input_finalized"):
                 checks.function(name, value, optional=True)
             super().__setattr__(name, value)
+
+    @property
+    def states(self) -> Mapping[str, tuple[str, ...]]:
+        """The turn chart's active states. They are for people to read, and change when the chart does."""
+        return states_of(self._machines())
+
+    def _machines(self) -> list[Machine]:
+        return [self._turn]
+
+    def __repr__(self) -> str:
+        return f"<TranscriptManager {', '.join(self._turn.configuration)}>"
 
     def handle_input(self, text: str, turn_id: int | None = None) -> None:
         """Add a delta of the authoritative transcript. Another `turn_id` finalizes the utterance before."""

@@ -10,6 +10,7 @@ except ImportError as error:
     raise MissingExtraError("turnkeeper.testing", "testing") from error
 
 from ..clock import FakeClock
+from .call_machine import CallMachine
 from .provider_check import check_provider
 from .scenario import Scenario, calls
 from .simulator import SimulatedCall, simulate
@@ -31,6 +32,7 @@ else:
 
 
 __all__ = [
+    "CallMachine",
     "FakeClock",
     "FakeProvider",
     "Scenario",

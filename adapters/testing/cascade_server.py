@@ -8,7 +8,7 @@ from ..providers.base import Wire
 from ..wire import CascadeWire, whole
 from . import oracle
 from .said import Said
-from .world import Process, World
+from .world import Plan, Process, World
 
 
 class CascadeServer:
@@ -51,7 +51,7 @@ class CascadeServer:
         if frame["type"] == "cancel":
             self._under_way = None
             return
-        for fault in oracle.prompt_faults(frame["messages"], self._under_way):
+        for fault in oracle.prompt_faults(frame.get("messages", [{"role": "user"}]), self._under_way):
             raise AssertionError(f"{fault}\n{frame}\n{world.scenario}")
         self._under_way = request = frame["id"]
         world.run(self._answer(request, notifications), lambda: request == self._under_way)
@@ -67,7 +67,11 @@ class CascadeServer:
         yield world.chance.uniform(0.1, 0.6)
         if world.has("empty turns", 0.15):
             return
-        plan = world.plan(most_calls=2)
+        if said.text:
+            emit(
+                [event for chunk in world.voice(said, said.text) for event in wire.audio(chunk)], lambda: None
+            )
+        plan = Plan([], []) if said.text else world.plan(most_calls=2)
         for piece in plan.pieces:
             spoken += piece
             audio = [event for chunk in world.voice(said, spoken) for event in wire.audio(chunk)]

@@ -59,6 +59,8 @@ class Ledger:
 
     def asked(self, *, by_result: bool = False) -> None:
         """The application has given typed text, or a result that wants a reply."""
+        if self._world.has_hung_up or (self._world.only_listens and not by_result):
+            return
         if by_result:
             self._before_result = {said: len(said.text) for said in self._world.said}
         self._has_cause()
@@ -82,6 +84,12 @@ class Ledger:
     def excuse(self) -> None:
         """What has been asked so far needs no answer, as when the model has called a tool."""
         self._excused_through, self._before_result = len(self._world.said), None
+
+    def answering_again(self) -> None:
+        """Only a result from meanwhile is answered, and no speech."""
+        self._follow_user()
+        self._has_cause()
+        self.excuse()
 
     def disturbed(self) -> None:
         """A cut, a drop or a refusal: a request that it spoiled is made again, and is no attempt."""
@@ -179,6 +187,7 @@ class Ledger:
         said, before = self._world.said, self._before_result
         asked = [at for at, each in enumerate(said) if each.role == "user" and each.message().text]
         asked = [at for at in asked if not self._world.is_backchannel(said[at].message())]
+        asked = [at for at in asked if not said[at].text.endswith(", withheld")]
         if before is None and (not asked or asked[-1] < self._excused_through):
             return None
         return [
@@ -202,6 +211,8 @@ class Ledger:
         self._follow_user()
         if "messages" in frame:
             yield from self._prompt_faults(frame["messages"], committed)
+        if self._world.only_listens and frame.get("type") == "request_reply":
+            yield "a reply was requested while answering was off"
         self._must_request &= not _draws_reply(frame)
         self._requests += _is_request(frame)
         if not _is_request(frame) or told:

@@ -11,7 +11,8 @@ _DRAWN = ("gemini", "openai", "xai")  # the others need another kind of agent, s
 PROVIDERS = (*_DRAWN, "cascade", "gpt-live")
 # These need nothing of an agent. The others show it events and states that it may not have asked for.
 _PLAIN_ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
-ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace", "restore", "move")
+_PHONE_ACTS = ("keys", "private keys", "generate reply", "say", "only listen", "hang up")
+ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace", "restore", "move", *_PHONE_ACTS)
 _PLAIN_QUIRKS = (
     "late transcripts",
     "missing transcripts",
@@ -62,7 +63,7 @@ class Scenario:
         """A random scenario, for long runs without Hypothesis's bookkeeping."""
         chance = random.Random(seed)
         providers, acts, quirks = _choices(everything)
-        weights = (8, 4, 2, 2, *[1] * (len(acts) - 4))
+        weights = (8, 4, 2, 2, *(0.3 if act in _PHONE_ACTS else 1 for act in acts[4:]))
         kinds = chance.choices(acts, weights=weights, k=chance.randint(1, 14))
         timed = tuple((chance.choice(_GAPS), kind) for kind in kinds)
         return cls(chance.choice(providers), timed, tuple(q for q in quirks if chance.random() < 0.5), seed)

@@ -5,18 +5,29 @@ import json
 from collections import Counter, deque
 from collections.abc import Callable, Mapping
 from functools import partial
+from math import inf
 from typing import Any
 
 from .. import checks
 from ..conversation.conversation import Conversation, Event, core_of
 from ..conversation.delivery.notification import Notification, NotificationChanged, result_of
-from ..events import Audio, Idle, Message, MessageCommitted, Status, StopAudio, ToolCall, ToolCallCancelled
+from ..events import (
+    Audio,
+    Idle,
+    KeysEntered,
+    Message,
+    MessageCommitted,
+    Status,
+    StopAudio,
+    ToolCall,
+    ToolCallCancelled,
+)
 from ..providers.base import Wire
 from ..wire import whole
 from . import oracle
 from .ledger import Ledger
 from .said import Said
-from .scenario import Scenario
+from .scenario import ACTS, Scenario
 from .servers import Servers
 from .world import World
 
@@ -24,6 +35,7 @@ Agent = Callable[["SimulatedCall", Event], object]
 
 _MAX_STEPS = 50_000
 _TRACE_LINES = 60
+_USERS_ACTS = ("speak", "type", "keys", "private keys")
 
 
 class _WatchedConversation(Conversation):
@@ -32,6 +44,19 @@ class _WatchedConversation(Conversation):
     world: World
     ledger: Ledger
     unanswered: dict[str, str]
+
+    def set_answering(self, answering: bool) -> None:
+        was_listening, self.world.only_listens = self.world.only_listens, not answering
+        if not (answering or was_listening):
+            self.world.stop_reply()
+            self.ledger.interrupted()
+        elif answering and was_listening:
+            self.ledger.answering_again()
+        super().set_answering(answering)
+
+    def hang_up(self, goodbye: str | None = None, *, audio: bytes | None = None) -> None:
+        super().hang_up(goodbye, audio=audio)
+        self.world.has_hung_up = True
 
     def send_text(self, text: str) -> None:
         super().send_text(text)
@@ -111,26 +136,47 @@ class SimulatedCall:
         checks.function("action", action)
         self._world.after(seconds, lambda: checks.ran(action()))
 
+    def act(self, act: str, after: float = 0) -> None:
+        """Have one of a scenario's acts happen, this many seconds from now."""
+        checks.one_of("act", act, ACTS)
+        self._world.after(after, partial(self._act, act))
+
+    def advance(self, seconds: float) -> None:
+        """Let this much time pass, with all that happens in it."""
+        checks.wait("seconds", seconds)
+        end = self._world.clock.now + seconds
+        self._run_until(end)
+        self._world.clock.now = end
+
+    def finish(self) -> None:
+        """Let the call come to rest, and raise `AssertionError` unless it came out right."""
+        self._run_until(inf)
+        self._check_at_rest()
+
     def _play(self) -> None:
-        world, at = self._world, 0.0
-        for gap, act in world.scenario.acts:
-            at += gap
-            world.after(at, partial(self._act, act))
+        at = 0.0
+        for gap, act in self._world.scenario.acts:
+            self.act(act, at := at + gap)
+        self.finish()
+
+    def _run_until(self, end: float) -> None:
+        world = self._world
+        self._pump()
         for _ in range(_MAX_STEPS):
             deadline = self.conversation.next_deadline
-            if world.agenda and (deadline is None or world.agenda[0][0] <= deadline):
+            is_over = end == inf and not world.agenda and self._is_only_idle()
+            deadline = inf if deadline is None or is_over else deadline
+            if world.agenda and world.agenda[0][0] <= min(deadline, end):
                 world.clock.now, _, action = heapq.heappop(world.agenda)
                 action()
-            elif deadline is not None and not self._is_only_idle():
+            elif deadline <= end and deadline < inf:
                 world.clock.now = max(world.clock.now, deadline)
                 self._note("tick")
                 self.conversation.tick()
             else:
-                break
+                return
             self._pump()
-        else:
-            self._fail("the call never comes to rest")
-        self._check_at_rest()
+        self._fail("the call never comes to rest")
 
     def _is_only_idle(self) -> bool:
         """An idle call ticks for ever, so it is at rest once the agent has been told a few times."""
@@ -144,9 +190,9 @@ class SimulatedCall:
             return
         # One person does one thing at a time. Without speech signals, only its transcript places an
         # utterance, so nothing else reaches the client's history until that has come.
-        places_at_once = act == "type" or world.external_stt
+        places_at_once = act != "speak" or world.external_stt
         unplaced = places_at_once and not self._server.signals_speech and world.has("late transcripts")
-        if act in ("speak", "type") and (wait := self._busy_until + 7 * unplaced - world.clock.now) > 0:
+        if act in _USERS_ACTS and (wait := self._busy_until + 7 * unplaced - world.clock.now) > 0:
             world.after(wait + 0.01, partial(self._act, act))
             return
         self._note(act)
@@ -154,6 +200,17 @@ class SimulatedCall:
             self._speak()
         elif act == "type":
             conversation.send_text("typed" + whole("".join(world.pieces())))
+        elif act in ("keys", "private keys"):
+            for key in f"{world.chance.randrange(10_000)}#":
+                conversation.press_key(key, private=act == "private keys")
+        elif act in ("generate reply", "say"):
+            speak = conversation.say if act == "say" else conversation.generate_reply
+            speak(f"result {len(self.notifications) + 1}")
+        elif act == "only listen" and world.scenario.provider == "cascade" and not world.only_listens:
+            conversation.set_answering(False)
+            world.after(world.chance.uniform(0.5, 8), lambda: self.conversation.set_answering(True))
+        elif act == "hang up":
+            conversation.hang_up(world.chance.choice([None, "Goodbye."]))
         elif act in ("notify", "urgent", "expiring", "replace"):
             conversation.notify(
                 f"result {len(self.notifications) + 1}",
@@ -207,7 +264,7 @@ class SimulatedCall:
         lost = Counter(each.text for each in results) - Counter(
             each.text for each in [*lapsing, *map(result_of, new.notifications)]
         )
-        self._require(not lost, f"{list(lost)} did not move")
+        self._require(not lost or new.closed, f"{list(lost)} did not move")
         self.notifications[:] = [each for each in self.notifications if each not in old.notifications]
 
     def _speak(self) -> None:
@@ -303,6 +360,12 @@ class SimulatedCall:
             self._committed.append(event.message)
             if event.message.role == "user":
                 self._ledger.user_committed()
+        elif isinstance(event, KeysEntered):
+            count = len(event.keys.removesuffix("#"))
+            entered = f"{count} key{'s' * (count != 1)}, withheld" if event.private else event.keys
+            world.said.append(Said("user", f"Keypad: {entered}"))
+            if not event.private:
+                self._ledger.asked()
         elif isinstance(event, ToolCall):
             self._unanswered[event.call_id] = event.name
             self._ledger.excuse()
@@ -317,7 +380,7 @@ class SimulatedCall:
                 self._ledger.disturbed()
             if event.state in ("queued", "failed"):
                 world.may_be_withheld(event.notification)
-            if event.state == "sent":
+            if event.state == "sent" and not world.has_hung_up:
                 self._check_moment()
 
     def _send(self, frame: Wire) -> None:
@@ -360,7 +423,9 @@ class SimulatedCall:
 
     def _check_at_rest(self) -> None:
         world, conversation = self._world, self.conversation
-        if conversation.closed:  # the agent hung up, so the rest of the truth never reached it
+        self._require(conversation.closed or not world.has_hung_up, "the call is still open after hang_up")
+        # The agent has hung up, so the rest of the truth never reached it.
+        if conversation.closed:
             return
         for fault in (*oracle.answer_faults(world), *self._ledger.faults_at_rest()):
             self._fail(fault)

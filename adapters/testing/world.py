@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
@@ -38,6 +39,9 @@ class World:
     is_scripted = False
     interrupts = True  # whether speech stops a reply
     holds = waits = False  # whether speech pauses a reply, and whether a reply waits for quiet
+    only_listens = has_hung_up = False
+    due_quirk: str | None = None
+    """The quirk that shows at its next chance, whatever the odds."""
     declared: set[str] | None = None  # the only tools that may be called, if that is known
 
     def __init__(
@@ -75,7 +79,14 @@ class World:
         self.on_speech_end: Callable[[Said], None] = lambda said: None
 
     def has(self, quirk: str, odds: float = 1) -> bool:
+        if quirk == self.due_quirk:
+            self.due_quirk = None
+            return True
         return quirk in self.scenario.quirks and self.chance.random() < odds
+
+    def take_on(self, quirks: tuple[str, ...]) -> None:
+        self.scenario = replace(self.scenario, quirks=tuple(dict.fromkeys(self.scenario.quirks + quirks)))
+        self.latency = 0.4 if self.has("slow link") else self.latency
 
     def after(self, seconds: float, action: Callable[[], object]) -> None:
         heapq.heappush(self.agenda, (self.clock.now + seconds, next(self._order), action))
@@ -191,9 +202,14 @@ class World:
 
     def frame_is_made(self, frame: Wire) -> None:
         """A cascade's reply is over as soon as it is cancelled."""
-        if frame.get("type") == "request_reply" and (self.holds or self.waits):
+        if frame.get("type") in ("request_reply", "request_speech") and (self.holds or self.waits):
             for held in self.replying:  # one that came whole, but gave no audio, was cancelled while held
                 held.stopped |= held.message_id is None and held.seconds_unheard() > 0
+        # The client has these words already, so they are part of the truth before any audio comes.
+        if frame.get("type") == "request_speech":
+            self.requested[frame["id"]] = speech = Said("assistant", frame["text"], interrupted=True)
+            self.replying.append(speech)
+            self.begins(speech)
         if frame.get("type") == "cancel" and (said := self.requested.get(frame["reply"])):
             self.stop_reply()
             self.reply_ends(said, ended_whole=False)

@@ -21,6 +21,7 @@ from .history import HistoryModel
 from .holding import HoldingModel
 from .late_text import LateTextModel
 from .model import BaseModel
+from .phone import PhoneModel
 from .sessions import GoodbyeModel, ReplaysModel, ResultsModel
 from .settings import SettingsModel
 from .whole.moves import DuplexModel, WholeModel
@@ -110,6 +111,7 @@ SCOPES = (
         400,
         "notify, record, start, audio, end, moment, wait, refuse, close, play, type, interrupt",
     ),
+    _walked("phone line", PhoneModel, 400),
     Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
     Scope("queue", "3 queued", partial(QueueModel, False)),
     Scope("queue", "3 queued; message_truncation", partial(QueueModel, True)),

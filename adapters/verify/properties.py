@@ -150,6 +150,20 @@ NO_TRACE = Property(
     "A held reply gives nothing until it is released, and nothing of a cancelled one is in a prompt.",
     ("hold",),
 )
+KEYS_PRIVATE = Property(
+    "private-keys-stay-private", "A private key is in no frame, log, snapshot or repr.", ("keypad",)
+)
+SPOKEN_ONCE = Property(
+    "spoken-once", "A say that has begun to play is never played again.", ("announcer", "notification")
+)
+HANGS_UP = Property(
+    "hang-up-is-final",
+    "After hang_up the call is muted, no result begins, and the call closes within stall_timeout.",
+    ("floor",),
+)
+ONLY_LISTENS = Property(
+    "listening-is-silent", "While answering is off, no reply is requested and no result begins.", ("floor",)
+)
 EXPECTED = Property("no-unexpected-event", "No event comes in a state that declares it impossible.", ())
 BOUNDED = Property("bounded", "Bounded input reaches finitely many states.", ())
 REACHABLE = Property("no-unreachable-state", "Every declared state is reached.", ())
@@ -159,5 +173,6 @@ ALL = (
     *(HELD, OVER_USER, BUSY, CANCEL, ONE_IN_FLIGHT, PROMPT, HONEST, SEALED_ONCE, RANK, LOCK, KEPT, ORDER),
     *(HEARD, ONLY_HEARD, STOPS, CANCELLED, RESULT_KEPT, GOODBYE, NO_DOUBLE, ANSWERED),
     *(PROTECTED, UNMUTES, CONTEXT_ONCE, RENEWED, FRAME_ORDER, ATTEMPTS, WHOLE_REPLY, SNAPSHOT, SHOWN),
+    *(KEYS_PRIVATE, SPOKEN_ONCE, HANGS_UP, ONLY_LISTENS),
     *(IN_ORDER, NO_TRACE, SLOTS_SEAL, NOTIFICATIONS_END, EXPECTED, BOUNDED, REACHABLE, LIVE),
 )

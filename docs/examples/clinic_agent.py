@@ -11,7 +11,6 @@ from turnkeeper import (
     Audio,
     Conversation,
     MessageCommitted,
-    NotificationChanged,
     Status,
     StopAudio,
     ToolCall,
@@ -71,9 +70,9 @@ async def answer(provider, connect, sound, page, clinic):
 
     conversation = Conversation(provider, captions="heard", status_events=True)
     conversation.add_context(clinic.last_call)
-    conversation.notify(DISCLAIMER, audio=clinic.disclaimer, interruptible=False)
-    conversation.notify("Greet the caller, and ask how they have been since their last call.", max_attempts=1)
-    goodbye, messages = None, 0
+    conversation.say(DISCLAIMER, audio=clinic.disclaimer, interruptible=False)
+    conversation.generate_reply("Greet the caller, and ask how they have been since their last call.")
+    messages = 0
     async with stay_attached(conversation, partial(connect, TRIAGE)) as call, asyncio.TaskGroup() as tasks:
         sending = tasks.create_task(send_audio())
         async for event in call:
@@ -92,13 +91,9 @@ async def answer(provider, connect, sound, page, clinic):
                     conversation.answer_tool(call_id, "You have taken over the call. Introduce yourself.")
                 case ToolCall(call_id, "hang_up"):
                     conversation.answer_tool(call_id, "Say that you will end the call.")
-                    goodbye = conversation.notify(
-                        "Say goodbye, and where to go at night.", interruptible=False
-                    )
+                    conversation.hang_up("Goodbye. At night, go to the hospital.")
                 case ToolCall(call_id):
                     conversation.answer_tool(call_id, "No such tool.")
-                case NotificationChanged(notification, "sent") if notification is goodbye:
-                    conversation.close(when_heard=True)
                 case MessageCommitted(message) if (messages := messages + 1) % SUMMARY_EVERY == 0:
                     tasks.create_task(prune(message.id))
         sending.cancel()

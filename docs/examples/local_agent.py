@@ -6,9 +6,6 @@ python docs/examples/local_agent.py http://127.0.0.1:8000/v1 HuggingFaceTB/SmolL
 """
 
 import asyncio
-import base64
-import logging
-import re
 import sys
 from itertools import count
 
@@ -17,6 +14,7 @@ from turnkeeper import (
     AudioFormat,
     Conversation,
     MessageCommitted,
+    Pipeline,
     ReplyFailed,
     StopAudio,
     ToolCall,
@@ -29,76 +27,40 @@ TOOLS = [{"type": "function", "function": {"name": "set_timer", "parameters": SE
 PATIENCE = {"seal_timeout": 10, "reply_timeout": 30, "resume_after": 3}  # for models on a CPU
 
 
-class Pipeline:
-    """A `Transport` whose other end is your models. turnkeeper says when to answer, and with what prompt."""
+def listening(new_detector, transcribe):
+    """Makes `listen` from a voice detector and a recogniser that takes whole utterances.
 
-    def __init__(self, detect, transcribe, think, speak):
-        self.detect, self.transcribe, self.think, self.speak = detect, transcribe, think, speak
-        self.events, self.tasks, self.numbers = asyncio.Queue(), {}, count(1)
+    The detector yields None when speech begins, and the speech's audio when it ends.
+    """
 
-    async def __aiter__(self):
+    async def listen(microphone):
+        events, detect, numbers = asyncio.Queue(), new_detector(), count(1)
+
+        async def write_down(item, speech):
+            text = await transcribe(speech)
+            events.put_nowait({"type": "user_text", "item": item, "mode": "final", "text": text})
+
+        async def hear():
+            async with asyncio.TaskGroup() as tasks:
+                async for chunk in microphone:
+                    for speech in detect(chunk):
+                        if speech is None:
+                            item = f"speech_{next(numbers)}"
+                        else:
+                            tasks.create_task(write_down(item, speech))
+                        kind = "user_started" if speech is None else "user_stopped"
+                        events.put_nowait({"type": kind, "item": item})
+
+        hearing = asyncio.create_task(hear())
+        hearing.add_done_callback(lambda _: events.put_nowait(None))
         try:
-            while True:
-                yield await self.events.get()
+            while event := await events.get():
+                yield event
+            await hearing
         finally:
-            for task in self.tasks.values():
-                task.cancel()
+            hearing.cancel()
 
-    def emit(self, kind, **fields):
-        self.events.put_nowait({"type": kind, **fields})
-
-    def start(self, name, work):
-        self.tasks[name] = asyncio.create_task(work)
-        self.tasks[name].add_done_callback(lambda _: self.tasks.pop(name))
-
-    async def send(self, frame):
-        match frame:
-            case {"type": "microphone", "data": data}:
-                for speech in self.detect(base64.b64decode(data)):
-                    self.hear(speech)
-            case {"type": "request_reply", "id": reply, "messages": messages}:
-                self.start(reply, self.answer(reply, messages))
-            case {"type": "cancel", "reply": reply} if reply in self.tasks:
-                self.tasks[reply].cancel()
-
-    def hear(self, speech):
-        """`speech` is None when an utterance begins, and its audio when it ends."""
-        if speech is None:
-            self.item = f"speech_{next(self.numbers)}"
-            self.emit("user_started", item=self.item)
-        else:
-            self.emit("user_stopped", item=self.item)
-            self.start(self.item, self.write_down(self.item, speech))
-
-    async def write_down(self, item, speech):
-        self.emit("user_text", item=item, mode="final", text=await self.transcribe(speech))
-
-    async def answer(self, reply, messages):
-        text, seconds = "", 0
-        try:
-            async for piece in self.think(messages):
-                if isinstance(piece, str):
-                    *sentences, text = re.split(r"(?<=[.!?])\s+|\n", text + piece)
-                    for sentence in sentences:
-                        seconds += await self.say(reply, sentence, seconds)
-                else:
-                    seconds, text = seconds + await self.say(reply, text, seconds), ""
-                    self.emit("tool_called", reply=reply, **piece)
-            await self.say(reply, text, seconds)
-            self.emit("reply_ended", reply=reply, outcome="completed")
-        except Exception:
-            logging.exception("a model failed")
-            self.emit("reply_ended", reply=reply, outcome="failed")
-
-    async def say(self, reply, sentence, offset):
-        """Returns its seconds. Each word goes with its time in the reply's audio."""
-        if not sentence.strip():
-            return 0
-        audio, seconds, words = await self.speak(sentence)
-        for word, start, end in words:
-            self.emit("reply_text", reply=reply, text=f" {word}", start=offset + start, end=offset + end)
-        self.emit("reply_audio", reply=reply, data=audio)
-        return seconds
+    return listen
 
 
 def new_conversation(sample_rate, **options):
@@ -143,5 +105,5 @@ if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
     voice = Piper()
-    models = Pipeline(Silero(), Whisper(), Chat(*sys.argv[1:], TOOLS), voice)
+    models = Pipeline(listening(Silero, Whisper()), Chat(*sys.argv[1:], TOOLS), voice)
     asyncio.run(talk(new_conversation(voice.rate), models, SoundCard(16_000, voice.rate)))

@@ -14,6 +14,8 @@ from piper import PiperVoice
 from silero_vad import VADIterator, load_silero_vad
 from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging, pipeline
 
+from turnkeeper import Word
+
 logging.set_verbosity_error()
 WINDOW = 1024  # bytes: the 32 ms that Silero takes
 LEAD = 10 * WINDOW  # kept from before the detector was sure
@@ -70,16 +72,7 @@ class Chat:
         self.settings = {"model": model, "tools": tools, "max_completion_tokens": 150, "stream": True}
 
     async def __call__(self, messages):
-        """Yields pieces of text, then each tool call."""
-        calls = []
-        async with await self.client.chat.completions.create(messages=messages, **self.settings) as stream:
-            async for chunk in stream:
-                for choice in chunk.choices:
-                    yield choice.delta.content or ""
-                    for part in choice.delta.tool_calls or ():
-                        add_to(calls, part)
-        for _, call in calls:
-            yield call
+        return await self.client.chat.completions.create(messages=messages, **self.settings)
 
 
 class LocalChat:
@@ -93,16 +86,6 @@ class LocalChat:
 
     async def __call__(self, messages):
         yield await asyncio.wrap_future(self.thread.submit(self.run, messages))
-
-
-def add_to(calls, part):
-    """A part with a name begins a call. Gemini gives parallel calls no `index`, so that cannot tell."""
-    if part.function.name and not (part.id and any(call["call_id"] == part.id for _, call in calls)):
-        calls.append((part.index, {"call_id": part.id, "name": part.function.name, "arguments": ""}))
-    call = next(call for index, call in reversed(calls) if part.index in (index, None))
-    call["arguments"] += part.function.arguments or ""
-    if signature := getattr(part, "extra_content", None):  # Gemini wants it back with the call
-        call["extra_content"] = signature
 
 
 def is_sound(phoneme):
@@ -122,7 +105,7 @@ class Piper:
         phonemes = [each for chunk in chunks for each in chunk.phoneme_alignments]
         spans = pairwise(accumulate((int(each.num_samples) / self.rate for each in phonemes), initial=0))
         sounds = [span for span, each in zip(spans, phonemes, strict=True) if is_sound(each.phoneme)]
-        return audio, len(audio) / 2 / self.rate, list(self.timed(sentence.split(), sounds or [(0, 0)]))
+        return audio, list(self.timed(sentence.split(), sounds or [(0, 0)]))
 
     def timed(self, words, sounds):
         """Piper times phonemes. It joins some words and spells others out, so each takes its share."""
@@ -133,8 +116,9 @@ class Piper:
         places = (round(end * len(sounds) / max(ends[-1], 1)) for end in ends)
         for word, (first, after) in zip(words, pairwise(places), strict=True):
             end = sounds[max(after - 1, 0)][1]
-            yield word, sounds[first][0] if first < after else end, end
+            yield Word(word, sounds[first][0] if first < after else end, end)
 
     async def __call__(self, sentence):
-        """Returns the audio, its seconds, and each word with its start and end."""
-        return await asyncio.wrap_future(self.thread.submit(self.run, sentence))
+        audio, words = await asyncio.wrap_future(self.thread.submit(self.run, sentence))
+        for piece in (*words, audio):
+            yield piece

@@ -40,7 +40,7 @@ def call(provider, minutes):
     model.replies("Your insurance covers it.", to="is covered")
     model.calls("hang_up", to="That is all")
     model.replies("I will end the call.", to="will end")
-    model.replies("Goodbye. At night, go to the hospital.", to="goodbye")
+    model.replies("Goodbye. At night, go to the hospital.", to="At night")
 
     async def script():
         await caller.breaks_in("Yes, yes, I know.", after=1)  # the microphone is muted

@@ -7,13 +7,19 @@ from base64 import b64decode, b64encode
 from contextlib import closing, suppress
 
 import phone_agent
+from twilio.request_validator import RequestValidator
 from websockets import ConnectionClosed, connect
 
 from turnkeeper.testing import FakeProvider
 
+TOKEN, URL = "a token for this trial", "wss://phone.example/call"
 
-async def phone_leg(caller, port):
-    """Twilio's side. It returns each mark once the audio before it has played, or been cleared."""
+
+async def phone_leg(caller, port, keys=None, **parameters):
+    """Twilio's side. It returns each mark once the audio before it has played, or been cleared.
+
+    `keys` is a list. Whatever is put there is pressed.
+    """
     heard_in, marks, cleared = 0, set(), asyncio.Event()
 
     async def send(event, **fields):
@@ -27,12 +33,15 @@ async def phone_leg(caller, port):
 
     async def speak():
         await send("connected")
-        await send("start", start={"streamSid": "MZ1"})
+        await send("start", start={"streamSid": "MZ1", "callSid": "CA1", "customParameters": parameters})
         async for chunk in caller.microphone(800):
+            if keys:
+                await send("dtmf", dtmf={"track": "inbound_track", "digit": keys.pop(0)})
             await send("media", media={"payload": b64encode(chunk).decode()})
         await send("stop")
 
-    async with connect(f"ws://127.0.0.1:{port}") as socket:
+    signature = {"X-Twilio-Signature": RequestValidator(TOKEN).compute_signature(URL, {})}
+    async with connect(f"ws://127.0.0.1:{port}", additional_headers=signature) as socket:
         speaking = asyncio.create_task(speak())
         async for message in socket:
             match json.loads(message):
@@ -50,12 +59,13 @@ async def phone_leg(caller, port):
     await asyncio.gather(speaking, *marks)
 
 
-def call(fake, script=None):
+def call(fake, script=None, redirect=None, **leg):
     """Returns the rows that the agent stored."""
 
     async def agent():
-        async with phone_agent.server(database, 0) as server:
-            await phone_leg(fake.caller, server.sockets[0].getsockname()[1])
+        is_twilio = phone_agent.signed_by(TOKEN, URL)
+        async with phone_agent.server(database, 0, is_twilio=is_twilio, redirect=redirect) as server:
+            await phone_leg(fake.caller, server.sockets[0].getsockname()[1], **leg)
 
     with closing(sqlite3.connect(":memory:")) as database:
         fake.run(agent, script)

@@ -9,9 +9,9 @@ from contextlib import asynccontextmanager
 from itertools import cycle
 from typing import NamedTuple
 
-from local_agent import INSTRUCTIONS, TOOLS, Pipeline, new_conversation
+from local_agent import INSTRUCTIONS, TOOLS, listening, new_conversation
 
-from turnkeeper import Conversation, attach, stay_attached
+from turnkeeper import Conversation, Pipeline, Word, attach, stay_attached
 
 TIMER = TOOLS[0]["function"]
 
@@ -91,7 +91,7 @@ def local_models(model):
     voice = Piper()
     print(f"  Language model: {model}; the default is 270 MB", flush=True)
     think = LocalChat(model)
-    new_call = in_a_cascade(voice.rate, lambda: Pipeline(Silero(), transcribe, think, voice))
+    new_call = in_a_cascade(voice.rate, lambda: Pipeline(listening(Silero, transcribe), think, voice))
     return Models("Local models", 16_000, new_call, voice.rate)
 
 
@@ -140,8 +140,9 @@ async def hum(sentence):
         audio.extend(
             int(4_000 * math.sin(math.pi * at / samples) * math.sin(step * at)) for at in range(samples)
         )
-    times = [(word, at * WORD_SECONDS, (at + 1) * WORD_SECONDS) for at, word in enumerate(words)]
-    return audio.tobytes(), len(words) * WORD_SECONDS, times
+    for at, word in enumerate(words):
+        yield Word(word, at * WORD_SECONDS, (at + 1) * WORD_SECONDS)
+    yield audio.tobytes()
 
 
 def scripted_models():
@@ -152,7 +153,7 @@ def scripted_models():
             await asyncio.sleep(0.1)
             return "Mm-hm." if seconds < 0.35 else next(lines)
 
-        return Pipeline(Loudness(), transcribe, recite, hum)
+        return Pipeline(listening(Loudness, transcribe), recite, hum)
 
     questions = " ".join(f"“{each}”" for each in SCRIPT)
     hint = f"These stand-ins take whatever you say as the next of these, which you can also type: {questions}"

@@ -1,11 +1,16 @@
 """The one way to step a chart."""
 
+from collections.abc import Iterable, Mapping
 from functools import partial
-from types import FunctionType
+from types import FunctionType, MappingProxyType
 from typing import Any, ClassVar
 
-from .declaring import Chart, Event, actions_of, is_built_in
+from .declaring import Chart, Event, actions_of, is_built_in, name_of
 from .table import Configuration, Row, table_of
+
+
+def states_of(machines: Iterable["Machine"]) -> Mapping[str, Configuration]:
+    return MappingProxyType({name_of(each.chart): each.configuration for each in machines})
 
 
 class Machine:

@@ -103,14 +103,18 @@ def table_of(chart: type[Chart]) -> Table:
 @contextmanager
 def observing(observer: Observer) -> Iterator[None]:
     """Pass every step of every machine in this process through the observer. Otherwise it costs nothing."""
-    tables = list(_TABLES.values())
-    for table in tables:
-        table.observe(observer)
+    before = {table: table.observer for table in _TABLES.values()}
+    for table, outer in before.items():
+        table.observe(observer if outer is None else partial(_nested, outer, observer))
     try:
         yield
     finally:
-        for table in tables:
-            table.observe(None)
+        for table, outer in before.items():
+            table.observe(outer)
+
+
+def _nested(outer: Observer, inner: Observer, machine: Any, step: Step, act: Callable[[], Any]) -> Any:
+    return outer(machine, step, lambda: inner(machine, step, act))
 
 
 class Row:

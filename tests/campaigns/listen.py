@@ -16,11 +16,13 @@ import numpy
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "docs" / "examples"))
 
-from local_agent import TOOLS, Pipeline, new_conversation, talk
+from local_agent import TOOLS, Pipeline, listening, new_conversation, talk
 from local_models import Chat, Piper, Silero, Whisper
 from room import Ear, Room, for_microphone
 
 from turnkeeper.cli.replay import replay
+from turnkeeper.pipeline.completion import Completion
+from turnkeeper.pipeline.streams import opened
 
 QUESTIONS = ["When do you open?", "Where is my order?", "Tell me about trains.", "Wait, what was that?"]
 REPLIES = [
@@ -55,13 +57,14 @@ class Call:
         self.began = time.monotonic()
         self.conversation = new_conversation(self.voice.rate, record=self.log, **options)
         self.room = Room(self.voice.rate, lambda: self.replies[-1])
-        self.pipeline = Pipeline(Silero(silence_ms), transcribe, self.answer, self.voice)
+        self.pipeline = Pipeline(listening(lambda: Silero(silence_ms), transcribe), self.answer, self.voice)
 
     async def answer(self, messages):
         self.replies.append(reply := Reply(time.monotonic(), messages[-1]))
-        async for piece in self.think(messages):
-            reply.text += piece if isinstance(piece, str) else ""
-            yield piece
+        async with opened(self.think(messages)) as pieces:
+            async for piece in pieces:
+                reply.text += Completion().read(piece)[0]
+                yield piece
 
     async def run(self, script):
         async with asyncio.TaskGroup() as tasks:
@@ -90,7 +93,7 @@ class Call:
         return self.replies[-1].played[0][0] - self.room.speech_began - len(question) / 32_000
 
     async def rests(self):
-        await self.until(lambda: self.conversation.status.agent == "listening" and not self.pipeline.tasks)
+        await self.until(lambda: self.conversation.status.agent == "listening")
         await asyncio.sleep(0.5)
 
     def stored(self, messages):

@@ -105,7 +105,8 @@ def cut_for_text(r: Router) -> None:
     if r.traits.marks_turns:
         stop_reply(r)
         r.fire(r.generation, generation.TYPED_OVER)
-        if r.agent_awaits_tool:
+        # The server ends no turn while its call is open, so what follows in this turn answers the text.
+        if r.agent_awaits_tool and r.tool_blocking:
             next_message_after_cut(r)
     elif plays_recording:
         cut_recording(r)

@@ -88,7 +88,7 @@ class Caller:
 
     async def _speak(self, text: str | None) -> None:
         world, sessions = self._world, self._sessions
-        await self._until(lambda: self._sessions.socket is not None, "the agent to connect")
+        await self._until(sessions.is_connected, "the agent to connect")
         seconds = world.chance.uniform(0.3, 2.5) if text is None else max(seconds_to_say(text, None), 0.5)
         if sessions.strict:
             sessions.voice.speaks(Utterance(text or "", world.clock.now, seconds))

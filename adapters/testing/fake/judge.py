@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...audio import DEFAULT_FORMAT, bytes_per_second
 from ...conversation.core import Core
 from ...conversation.history.slots import Slot, Utterance
 from ...events import Message
@@ -20,6 +21,8 @@ class Judge:
 
     def watch(self, core: Core) -> None:
         self._core, self._world.speech_rate = core, core.options.speech_rate
+        if self._world.scenario.provider == "cascade":
+            self._world.bytes_per_second = bytes_per_second(core.options.audio_format or DEFAULT_FORMAT)
         core.history.on_commit.append(self._note)
 
     def _note(self, slot: Slot) -> None:

@@ -1,7 +1,7 @@
 """`FakeProvider`: runs an unchanged async agent against a provider on 127.0.0.1, in virtual time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from ...errors import ArgumentValueError, TurnkeeperError
 from ...providers.base import Wire
 from ..scenario import Scenario
 from .caller import PATIENCE, Caller
+from .cascade import CascadeModels
 from .endpoint import listening
 from .judge import Judge
 from .live_world import LiveWorld, ScriptedWorld
@@ -27,7 +28,9 @@ class FakeProvider:
     """One call, with a scripted caller and model, or with those of a random `Scenario`.
 
     Args:
-        provider: `"gemini"`, `"openai"`, `"xai"` or `"gpt-live"`; or a `Scenario`, which `run` judges.
+        provider: `"gemini"`, `"openai"`, `"xai"`, `"gpt-live"` or `"cascade"`; or a `Scenario` on one of the
+        first
+            four, which `run` judges.
         tools: For a scenario, each name that the model may call, with its arguments.
         strict: Be no kinder than a real provider: hear only the microphone, transcribe only if asked, call
             only declared tools, and refuse bad ids and frames.
@@ -50,12 +53,11 @@ class FakeProvider:
         else:
             self._world = ScriptedWorld(Scenario(provider, ()), {}, self.send)
             self._world.model = self.model
-        if self._world.scenario.provider == "cascade":
-            raise ArgumentValueError(
-                '"cascade" has no server to fake: use simulate(), or script your own models'
-            )
-        self._sessions, self._judge = Sessions(self._world, self.model, strict), Judge(self._world)
-        self.caller = Caller(self._world, self._sessions)
+        is_cascade = self._world.scenario.provider == "cascade"
+        if is_cascade and isinstance(provider, Scenario):
+            raise ArgumentValueError('a Scenario on "cascade" needs simulate() or CallMachine')
+        self._sessions = (CascadeModels if is_cascade else Sessions)(self._world, self.model, strict)
+        self._judge, self.caller = Judge(self._world), Caller(self._world, self._sessions)
         self._up_at = 0.0
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -147,6 +149,25 @@ class FakeProvider:
             await caller._until(self._judge.is_at_rest, "rest", _TO_REST)
         for fault in self._judge.faults():
             raise AssertionError(f"{fault}\n{world.scenario}")
+
+    # A cascade's models, to give to a `Pipeline`.
+
+    def _models(self) -> CascadeModels:
+        if not isinstance(self._sessions, CascadeModels):
+            raise TurnkeeperError('listen, think and speak need FakeProvider("cascade")')
+        return self._sessions
+
+    def listen(self, microphone: AsyncIterator[bytes]) -> AsyncIterator[Wire]:
+        """Yields what the `caller` says. `drop` makes it fail."""
+        return self._models().listen(microphone)
+
+    def think(self, messages: list[dict[str, Any]]) -> AsyncIterator[str | Wire]:
+        """Yields the `model`'s next move."""
+        return self._models().think(messages)
+
+    def speak(self, sentence: str) -> AsyncIterator[bytes]:
+        """Yields audio that the `caller` hears as these words."""
+        return self._models().speak(sentence)
 
     # Faults.
 

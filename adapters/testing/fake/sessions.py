@@ -70,6 +70,9 @@ class Sessions:
         self.handles: dict[str, _Saved] = {}  # that would resume the latest session
         self._gives_handles = False
 
+    def is_connected(self) -> bool:
+        return self.socket is not None
+
     async def handle(self, socket: ServerConnection) -> None:
         try:
             with suppress(ConnectionClosed):

@@ -1,0 +1,134 @@
+"""`CallMachine`: the simulator as a Hypothesis state machine, for fuzzing an agent's own rules."""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+from ..conversation.conversation import Conversation, Event
+from ..events import MessageCommitted, ToolCall
+from ..providers.base import Wire
+from .scenario import Scenario
+from .simulator import SimulatedCall
+
+_SECONDS = st.sampled_from((0, 0.05, 0.3, 0.7, 1.2, 2, 3, 5, 12))
+_LUCK = st.integers(0, 999)
+_QUIRKS = (
+    *("late transcripts", "missing transcripts", "talks on", "slow link", "stray output", "odd speech ends"),
+    *("lost turn ends", "crossed speech", "held replies"),
+)
+_NEXT_REPLY = {
+    "calls a tool": "tool calls",
+    "is empty": "empty turns",
+    "stalls": "stalls",
+    "breaks off": "server stops",
+}
+
+
+def rule_for(act: str) -> Callable[..., None]:
+    """A rule in which this act of a `Scenario` happens."""
+
+    def step(self: "CallMachine", then: float, luck: int) -> None:
+        self.call.act(act)
+        self.time_passes(then, luck)
+
+    return step
+
+
+def named(**rules: Callable[..., None]) -> list[Callable[..., None]]:
+    """Hypothesis prints a rule by its function's name."""
+    for name, step in rules.items():
+        step.__name__ = step.__qualname__ = name
+    return [rule(then=_SECONDS, luck=_LUCK)(step) for step in rules.values()]
+
+
+class CallMachine(RuleBasedStateMachine):
+    """Subclass it, set `provider`, write `on_event`, and add your own rules and invariants.
+
+    In each rule, `then` is the seconds that pass afterwards, and `luck` settles the server's choices in that
+    time. So the steps that a failure prints repeat it exactly.
+
+    Attributes:
+        call: The `SimulatedCall`.
+    """
+
+    provider: ClassVar[str] = "openai"
+    options: ClassVar[Mapping[str, Any]] = {}
+    """Those of the `Conversation`."""
+    tools: ClassVar[Mapping[str, Wire]] = {}
+    """Each tool that the model may call, with its arguments."""
+    call: SimulatedCall
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._begin(())
+
+    @property
+    def conversation(self) -> Conversation:
+        return self.call.conversation
+
+    def on_event(self, call: SimulatedCall, event: Event) -> object:
+        """The agent, which is given each event. It must answer tool calls."""
+        if isinstance(event, ToolCall):
+            call.conversation.answer_tool(event.call_id, "done")
+        return None
+
+    def _begin(self, quirks: tuple[str, ...]) -> None:
+        scenario = Scenario(self.provider, (), quirks + ("tool calls",) * bool(self.tools))
+        self._stored: dict[int, str] = {}
+        self.call = SimulatedCall(scenario, self._follow, self.tools, dict(self.options))
+
+    def _follow(self, call: SimulatedCall, event: Event) -> object:
+        if isinstance(event, MessageCommitted):
+            self._stored[event.message.id] = event.message.text
+        return self.on_event(call, event)
+
+    @initialize(quirks=st.lists(st.sampled_from(_QUIRKS), unique=True))
+    def the_server_has(self, quirks: list[str]) -> None:
+        """Your own `initialize` may have run already, so this keeps the call and changes only its server."""
+        self.call._world.take_on(tuple(quirks))
+
+    @rule(then=_SECONDS, luck=_LUCK)
+    def time_passes(self, then: float, luck: int) -> None:
+        self.call._world.chance.seed(f"{luck} {self.call._world.clock.now}")
+        self.call.advance(then)
+
+    caller_speaks, caller_types, caller_presses_keys, model_speaks_unasked, line_drops, session_is_lost = (
+        named(
+            caller_speaks=rule_for("speak"),
+            caller_types=rule_for("type"),
+            caller_presses_keys=rule_for("keys"),
+            model_speaks_unasked=rule_for("unprompted reply"),
+            line_drops=rule_for("drop"),
+            session_is_lost=rule_for("restore"),
+        )
+    )
+
+    @rule(reply=st.sampled_from(list(_NEXT_REPLY)), then=_SECONDS, luck=_LUCK)
+    def caller_asks_and_the_reply(self, reply: str, then: float, luck: int) -> None:
+        self.call._world.due_quirk = _NEXT_REPLY[reply]
+        self.call.act("speak")
+        self.time_passes(then + 2, luck)
+
+    @rule(then=_SECONDS, luck=_LUCK)
+    def player_lags(self, then: float, luck: int) -> None:
+        """From now on the application says that audio plays for a second after each reply's text."""
+        self.call._world.take_on(("playback",))
+        self.time_passes(then, luck)
+
+    @invariant()
+    def committed_messages_never_change(self) -> None:
+        """The simulator's other checks run at every frame and event, and once more at the end."""
+        self.call.advance(0)
+        for message in self.conversation.history:
+            if self._stored.get(message.id, message.text) != message.text:
+                raise AssertionError(
+                    f"{self._stored[message.id]!r} was committed, and is now {message.text!r}"
+                )
+
+    def teardown(self) -> None:
+        # Hypothesis also calls this after a failure, which a second failure must not hide.
+        if sys.exception() is None:
+            self.call.finish()
