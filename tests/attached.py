@@ -70,6 +70,9 @@ class AttachedCall(SimulatedCall):
             self._note(act)
             self._hand_offs, self._renewing = self._hand_offs + (act == "move"), True
             self._call.renew(partial(self._connect, self._hand_offs) if act == "move" else None)
+        elif act.endswith("keys"):
+            # Here frames leave before the judge has read `KeysEntered`, so it could not know their cause.
+            self._act("type")
         elif act != "drop":
             before = len(self._world.said)
             super()._act(act)

@@ -1,5 +1,6 @@
 """Runs the code samples of the README and docs/, and checks the pages against the code."""
 
+import asyncio
 import inspect
 import os
 import re
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from examples import example
 from hypothesis import Phase, settings
+from hypothesis.stateful import run_state_machine_as_test
 from pages import PAGES, load, samples, text_of
 from rig import Rig
 
@@ -25,7 +27,9 @@ def test_every_page_with_samples_is_run_here():
     assert [page for page in PAGES if samples(page) and f'"{page}"' not in tests] == []
 
 
-@pytest.mark.parametrize("page", ["README", "snapshots", "your-own-models"])
+@pytest.mark.parametrize(
+    "page", ["README", "snapshots", "your-own-models", "on-a-phone-line", "the-two-classes", "how-it-works"]
+)
 def test_a_sample_prints_what_its_comments_say(page, capsys):
     load(page)
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*  # (.*)", "".join(samples(page)))
@@ -36,6 +40,18 @@ def test_a_sample_prints_what_its_comments_say(page, capsys):
 )
 def test_the_testing_samples_pass_with_the_getting_started_agent(name):
     load("getting-started", "test-your-agent", "testing")[name]()
+
+
+def test_the_pipeline_sample_takes_a_turn():
+    assert asyncio.run(load("your-own-models")["talk"]()) == ["Are you open?", "Yes. Until nine."]
+
+
+def test_the_taxi_sample_passes_and_its_faulty_variant_fails():
+    quick = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate], derandomize=True)
+    run_state_machine_as_test(load("testing")["Taxi"], settings=quick)
+    faulty = load("testing", change=("if not self.cancelled:", "if True:"))["Taxi"]
+    with pytest.raises(AssertionError):
+        run_state_machine_as_test(faulty, settings=settings(quick, max_examples=1_000))
 
 
 def test_the_sink_sample_passes_and_its_faulty_variant_fails():

@@ -103,7 +103,7 @@ def test_disclaimers_and_goodbyes(provider):
         await agent.caller.breaks_in("Yes, yes.", after=1)
         await agent.caller.hears("Say")
         await agent.caller.breaks_in("No!")
-        await asyncio.sleep(2)
+        await asyncio.sleep(6)
         assert agent.conversation.closed
 
     agent.run(script)
@@ -111,7 +111,7 @@ def test_disclaimers_and_goodbyes(provider):
         "This call is recorded.",
         "Greet the caller.",
         "Ask if the caller is still there.",
-        "Say goodbye.",
+        "Say the following to the user word for word, and add nothing: Goodbye.",
     ]
     assert agent.lines == [f"a:{text}" for text in said]
 

@@ -14,7 +14,7 @@ from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 
-from turnkeeper import BackgroundNotificationQueue, Conversation, TranscriptManager, attach
+from turnkeeper import Audio, BackgroundNotificationQueue, Conversation, Pipeline, TranscriptManager, attach
 from turnkeeper.machines.reply import ReplyChart
 from turnkeeper.machines.speakers import SpeakersChart
 from turnkeeper.testing import FakeClock, FakeProvider
@@ -296,6 +296,49 @@ def size_table():
         tracemalloc.stop()
 
 
+def pipeline_table():
+    async def reply(sentences):
+        """Returns the seconds from each sentence to `speak`, from each audio to its event, and in all."""
+        whole, spoken, given, heard = [], [], [], asyncio.Event()
+
+        async def listen(microphone):
+            yield {"type": "user_text", "text": "Hello?", "mode": "final"}
+            await asyncio.Future()
+
+        async def think(messages):
+            for _ in range(sentences):
+                for word in ("This", " is", " one", " more."):
+                    yield word
+                whole.append(time.perf_counter())
+                yield " "
+                await heard.wait()
+                heard.clear()
+
+        async def speak(sentence):
+            spoken.append(time.perf_counter())
+            yield bytes(480)
+
+        conversation, began = Conversation("cascade"), time.perf_counter()
+        async with attach(conversation, Pipeline(listen, think, speak), grace=0) as call:
+            async for event in call:
+                if isinstance(event, Audio):
+                    given.append(time.perf_counter())
+                    heard.set()
+                if len(given) == sentences:
+                    break
+        gaps = ([b - a for a, b in zip(*pair, strict=True)] for pair in ((whole, spoken), (spoken, given)))
+        return *map(statistics.median, gaps), (given[-1] - began) / sentences
+
+    print(
+        "\n| a reply through `Pipeline`, µs | sentence to `speak` | audio to `Audio` | each sentence in all |"
+    )
+    print("| --- | ---: | ---: | ---: |")
+    asyncio.run(reply(5))
+    for sentences in (50, 200, 800):
+        figures = " | ".join(f"{each * 1e6:.0f}" for each in asyncio.run(reply(sentences)))
+        print(f"| {sentences} sentences | {figures} |")
+
+
 def start_table():
     print("\n| a new process | ms |\n| --- | ---: |")
     for code in ["import statemachine", "import turnkeeper; turnkeeper.Conversation('gemini').notify('x')"]:
@@ -312,6 +355,7 @@ if __name__ == "__main__":
         turn_table,
         overlap_table,
         linear_table,
+        pipeline_table,
         expiry_table,
         size_table,
         start_table,

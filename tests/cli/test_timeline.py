@@ -37,7 +37,7 @@ PROBE = """<iframe src="call.html" width="1400" onload="
     return range.getClientRects().length > 1;
   }).map(e => e.textContent).concat(page.documentElement.scrollWidth > 390 ? ['the page'] : []);
   document.body.textContent = JSON.stringify(
-    {lanes: Object.fromEntries(lanes), tags, crossed, broken, text: page.body.innerText});
+    {lanes: Object.fromEntries(lanes), tags, crossed, broken, scripts: page.scripts.length, text: page.body.innerText});
 "></iframe>"""
 
 
@@ -101,4 +101,5 @@ def test_markup_stays_text_and_the_page_needs_nothing_else(show):
     call.replies(markup)
     page = show(log.getvalue().encode())
     assert [markup in entries[0][0] for entries in page["lanes"].values()] == [True] * 4
-    assert not {"img", "script", "link", "iframe"} & set(page["tags"])
+    assert not {"img", "link", "iframe"} & set(page["tags"])
+    assert page["scripts"] == 2, "the page's own script, and its data"

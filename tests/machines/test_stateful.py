@@ -2,6 +2,8 @@
 
 import random
 from contextlib import suppress
+from dataclasses import replace
+from typing import ClassVar
 
 import pytest
 from hypothesis import seed, settings
@@ -21,7 +23,8 @@ from turnkeeper import BackgroundNotificationQueue
 from turnkeeper.machines.runtime.declaring import name_of, rules
 from turnkeeper.machines.runtime.explorer import walk
 from turnkeeper.machines.runtime.table import table_of
-from turnkeeper.testing import sink_machine
+from turnkeeper.testing import CallMachine, Scenario, simulate, sink_machine
+from turnkeeper.testing.scenario import ACTS, PROVIDERS
 from turnkeeper.testing.sinks import SIMPLE_CALLS
 from turnkeeper.verify import SCOPES, unused
 from turnkeeper.verify.catalog import EXPLORED
@@ -157,6 +160,20 @@ for move in MOVES:
 WHOLE_CALLS = [scope for scope in SCOPES if scope.walks]
 
 
+class OurCallMachine(CallMachine):
+    """The public machine, with a rule for each act of an application."""
+
+    tools: ClassVar = {"lookup": {}}
+
+    @rule(
+        act=st.sampled_from([each for each in ACTS if each != "hang up"]),
+        then=st.sampled_from([0, 0.3, 2, 5]),
+    )
+    def application_does(self, act, then):
+        self.call.act(act)
+        self.call.advance(then)
+
+
 class WholeCallMachine(RuleBasedStateMachine):
     """The moves and properties of `verify`'s walks, which include steering and every provider."""
 
@@ -188,6 +205,7 @@ MACHINES = {
     "queue": (QueueMachine, 60, 20),
     "conversation": (ConversationMachine, 100, 50),
     "whole call": (WholeCallMachine, 30, 50),
+    **{f"call on {each}": (type(each, (OurCallMachine,), {"provider": each}), 25, 15) for each in PROVIDERS},
 }
 
 
@@ -225,7 +243,7 @@ def test_long_walks_keep_the_conversations_invariants(first):
 
 
 @pytest.mark.structure
-def test_the_walks_take_nine_in_ten_transitions():
+def test_the_walks_take_95_in_100_transitions_and_80_in_each_chart():
     """`verify` takes them all. This keeps the moves from falling behind the charts."""
     charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
     for chart in charts:
@@ -233,9 +251,22 @@ def test_the_walks_take_nine_in_ten_transitions():
     for number in range(300, 1_300):
         walk_at_random(number)
     for scope in WHOLE_CALLS:
-        walk(scope.build, 30, 100)
-    missing = [found.detail for chart in charts for found in unused(chart, table_of(chart).taken())]
-    assert len(missing) <= sum(rule.does_something for chart in charts for rule in rules(chart)) / 10, missing
+        walk(scope.build, scope.walks // 2, 100)
+    for number in range(500):
+        with suppress(AssertionError):  # test_kit.py judges these calls
+            simulate(replace(Scenario.from_seed(number, everything=True), provider=PROVIDERS[number % 5]))
+    counts = {}
+    for chart in charts:
+        declared = {rule for rule in rules(chart) if rule.does_something}
+        counts[name_of(chart)] = len(declared & table_of(chart).taken()), len(declared)
+    counts["all"] = tuple(map(sum, zip(*counts.values(), strict=True)))
+    print(
+        *(f"{name:14}{taken:5} of{total:5}{taken / total:6.0%}" for name, (taken, total) in counts.items()),
+        sep="\n",
+    )
+    assert [
+        name for name, (taken, total) in counts.items() if taken < total * (0.95 if name == "all" else 0.8)
+    ] == []
 
 
 @pytest.mark.structure

@@ -7,12 +7,15 @@ from turnkeeper import verify
 from turnkeeper.cli import main
 from turnkeeper.conversation.delivery.announcer import Announcer
 from turnkeeper.conversation.delivery.briefing import Briefing
+from turnkeeper.conversation.delivery.floor import Floor
 from turnkeeper.conversation.delivery.interruption import Interruption
+from turnkeeper.conversation.delivery.keypad import Keypad
 from turnkeeper.conversation.delivery.notification import NotificationMachine
 from turnkeeper.conversation.delivery.outbox import Outbox
 from turnkeeper.conversation.delivery.protection import Protection
 from turnkeeper.conversation.history.history import History
 from turnkeeper.conversation.history.slots import Reply
+from turnkeeper.conversation.routes import phone
 from turnkeeper.conversation.status import Reporter
 from turnkeeper.machines.queue import QueueChart
 from turnkeeper.machines.runtime import explorer
@@ -161,6 +164,20 @@ def test_a_walk_catches_a_planted_bug(name, monkeypatch):
     real = getattr(owner, method)
     monkeypatch.setattr(owner, method, lambda *arguments, **named: planted(real, *arguments, **named))
     assert verdict(scope("whole call, openai")) == name
+
+
+ON_A_PHONE = {
+    "private-keys-stay-private": (Keypad, "public_keys", lambda self: self._keys),
+    "spoken-once": (Announcer, "spend", lambda self, _: None),
+    "hang-up-is-final": (Floor, "start_timer", lambda self, seconds: None),
+    "listening-is-silent": (phone, "set_answering", lambda *_: None),
+}
+
+
+@pytest.mark.parametrize("name", ON_A_PHONE)
+def test_a_walk_on_a_phone_line_catches_a_planted_bug(name, monkeypatch):
+    monkeypatch.setattr(*ON_A_PHONE[name])
+    assert verdict(scope("phone line")) == name
 
 
 def verdict(model):
