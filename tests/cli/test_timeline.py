@@ -37,7 +37,8 @@ PROBE = """<iframe src="call.html" width="1400" onload="
     return range.getClientRects().length > 1;
   }).map(e => e.textContent).concat(page.documentElement.scrollWidth > 390 ? ['the page'] : []);
   document.body.textContent = JSON.stringify(
-    {lanes: Object.fromEntries(lanes), tags, crossed, broken, scripts: page.scripts.length, text: page.body.innerText});
+    {lanes: Object.fromEntries(lanes), tags, crossed, broken, scripts: page.scripts.length,
+     text: page.body.innerText});
 "></iframe>"""
 
 

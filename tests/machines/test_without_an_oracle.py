@@ -39,7 +39,8 @@ def noting(notes):
         return found
 
     def noted_frames(self):
-        notes.extend(frame.get("type") or list(frame) for frame in (found := data_to_send(self)))
+        found = data_to_send(self)
+        notes.extend(frame.get("type") or list(frame) for frame in found)
         return found
 
     with patch.multiple(Conversation, events=noted_events, data_to_send=noted_frames):

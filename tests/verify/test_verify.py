@@ -259,6 +259,7 @@ def test_every_property_has_a_test_here():
     assert {each.name for each in properties.ALL} == {
         *BROKEN,
         *PLANTED,
+        *ON_A_PHONE,
         "one-in-flight",
         "bounded",
         "no-unreachable-state",
