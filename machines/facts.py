@@ -51,7 +51,7 @@ ANNOUNCING = Fact("announcing")
 NOTIFICATION_TAKEN = Fact("notification_taken")
 ANNOUNCEMENT_AUDIBLE = Fact("announcement_audible")
 SAY_IS_NEXT = Fact("say_is_next")
-NOTIFICATIONS_HELD = Fact("notifications_held")
+NOTIFICATIONS_PAUSED = Fact("notifications_paused")
 URGENT_GOES_FIRST = Fact("urgent_goes_first")
 
 # The session.

@@ -7,8 +7,8 @@ OFFER = Event("offer")
 MAY_REQUEST = Event("may_request")
 MAY_CLOSE = Event("may_close")
 CONNECT = Event("connect")
-HOLD = Event("hold")
-RELEASE = Event("release")
+PAUSE = Event("pause")
+RESUME = Event("resume")
 WANT_REPLY = Event("want_reply")
 UNWANT_REPLY = Event("unwant_reply")
 ANSWERING_OFF = Event("answering_off")
@@ -31,7 +31,7 @@ _QUIET = (
     ~facts.RENEWING,
     ~facts.AUDIO_PLAYING,
     ~facts.ANNOUNCING,
-    ~facts.NOTIFICATIONS_HELD,
+    ~facts.NOTIFICATIONS_PAUSED,
     "not hanging_up",
     "not leaving",
 )
@@ -67,14 +67,12 @@ class FloorChart(Chart):
 
     class floor(State.Parallel):
         class gate(State.Compound):
-            released = State(initial=True)
-            held = State()
+            open = State(initial=True)
+            paused = State()
 
-            hold = released.to(held) | stay(held)
-            release = held.to(released) | stay(released)
-            offer = stay(released, cond=GUARDS["the floor is free"], on=tell("FloorFree")) | stay(
-                released, held
-            )
+            pause = open.to(paused) | stay(paused)
+            resume = paused.to(open) | stay(open)
+            offer = stay(open, cond=GUARDS["the floor is free"], on=tell("FloorFree")) | stay(open, paused)
 
         class mode(State.Compound):
             answering = State(initial=True)

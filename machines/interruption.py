@@ -29,7 +29,7 @@ GUARDS = {
         facts.CONNECTED,
         ~facts.RENEWING,
         ~facts.PROTECTED,
-        ~facts.NOTIFICATIONS_HELD,
+        ~facts.NOTIFICATIONS_PAUSED,
         ~facts.CLOSING,
         ~facts.ANSWERING_OFF,
         ~facts.USER_SPEAKING,

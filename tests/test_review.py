@@ -28,7 +28,7 @@ def test_a_picture_marks_the_state_and_the_fact_that_keep_a_result_back():
 def test_the_page_shows_the_charts_at_a_moment_chosen_by_keyboard(tmp_path, width):
     (tmp_path / "call.jsonl").write_bytes(recorded("openai"))
     assert main(["replay", str(tmp_path / "call.jsonl"), "--html", str(tmp_path / "call.html")]) == 0
-    assert (tmp_path / "call.html").read_text().count('id="floor.released"') == 1
+    assert (tmp_path / "call.html").read_text().count('id="floor.open"') == 1
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page, requests = browser.new_page(viewport={"width": width, "height": 800}), []

@@ -74,7 +74,7 @@ class Link(Machine, chart=link.LinkChart):
 
     async def leave(self) -> None:
         self.fire(link.LEAVE)
-        self.core.context.reader, was_held = None, self.core.router.floor.is_in("held")
+        self.core.context.reader, was_held = None, self.core.router.floor.is_in("paused")
         hushes = self.core.router.hearing.is_following() and self.is_online() and not self._keep_open
         try:
             if hushes:

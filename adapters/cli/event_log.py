@@ -7,7 +7,7 @@ from itertools import chain, islice
 from .. import providers
 from ..clock import FakeClock
 from ..conversation.conversation import Conversation, core_of
-from ..conversation.history.segmenter import Segmenter
+from ..conversation.history.by_time import ByTime
 from ..errors import TurnkeeperError
 from ..provider import Provider
 from ..providers.base import Service, Wire
@@ -109,7 +109,7 @@ def replay_events(entries: Entries, named: str | None, trace: Trace) -> Call:
     conversation = Conversation(provider.name, clock=clock, max_history=0, playback=None, **timeouts)  # type: ignore[arg-type]
     watcher, next_tick = Watcher(conversation, call, 0), _SEAL_AFTER_LINES
     trace.watch(conversation)
-    if isinstance(placement := core_of(conversation).router.placement, Segmenter):
+    if isinstance(placement := core_of(conversation).router.placement, ByTime):
         placement.silence = math.inf
     for place, event in chain(first, events):
         clock.now = place.number

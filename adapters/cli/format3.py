@@ -44,7 +44,7 @@ class OldRules:
     def __init__(self, core: Core) -> None:
         self._core, router = core, core.router
         self._call, self._cut_off = "", False
-        vars(router.answer)["fire"] = lambda *event: None  # no answer was owed
+        vars(router.owed_answer)["fire"] = lambda *event: None  # no answer was owed
         router.voice = absent.VOICE  # and a reply needed neither words nor audio
         if router.requester:
             router.requester = retrying = _RequesterThatRetries(core.context, router.outbox)

@@ -35,11 +35,11 @@ _QUESTIONS = {
     "When is a turn over?": (
         "A server that answers speech decides this itself. In a cascade, the turn is over once its words are "
         "in. The reply is then requested at once, and held until the wait at the end of the turn has passed.",
-        {"prompter": ["poll", "all_in"], "floor": ["may_request"], "hold": ["review"]},
+        {"user_turn": ["poll", "all_in"], "floor": ["may_request"], "hold": ["review"]},
     ),
     "When is an answer given up?": (
         "An answer is judged when its reply fails, and when the call comes to rest.",
-        {"answer": ["poll", "at_rest", "no_word_heard", "failed", "request_due"]},
+        {"owed_answer": ["poll", "at_rest", "no_word_heard", "failed", "request_due"]},
     ),
 }
 _START = """\

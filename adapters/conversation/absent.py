@@ -25,7 +25,7 @@ class NoReplays(Absent):
     def message_added(self, item_id: str, role: Role, text: str) -> None: ...
 
 
-class NoResponse(Absent):
+class NoRequestedReply(Absent):
     id, is_speech = None, False
 
     def speech_requested(self, request: str) -> None: ...
@@ -81,7 +81,7 @@ class NoRequester(Absent):
         return False
 
 
-class NoPrompter(Absent):
+class NoUserTurn(Absent):
     def speech(self) -> None: ...
     def words(self) -> None: ...
 
@@ -138,9 +138,9 @@ class NoConnection:
 
 
 REPLAYS = NoReplays()
-RESPONSE = NoResponse()
+REQUESTED_REPLY = NoRequestedReply()
 REQUESTER = NoRequester()
-PROMPTER = NoPrompter()
+USER_TURN = NoUserTurn()
 VOICE = NoVoice()
 HOLD = NoHold()
 FILLERS = NoFillers()

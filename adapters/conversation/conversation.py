@@ -349,7 +349,7 @@ class Conversation:
             False if the call needs no answer any more; then nothing is sent.
         """
         checks.call_id("call_id", call_id)
-        checks.flag("reply", reply)
+        checks.flag("agent_message", reply)
         if self._core.router.has_host:
             raise ArgumentValueError("answer_tool cannot be used beside a host, which answers its own tools")
         result = checks.json_copy("result", result)
@@ -417,7 +417,7 @@ class Conversation:
         """Keep every notification back, or stop doing so."""
         checks.flag("held", held)
         with self._core.input("set_held", held=held):
-            self._core.router.floor.fire(floor.HOLD if held else floor.RELEASE)
+            self._core.router.floor.fire(floor.PAUSE if held else floor.RESUME)
 
     def set_playing(self, playing: bool) -> None:
         """Say whether the caller is still hearing audio."""
@@ -570,7 +570,9 @@ class Conversation:
 
     def __repr__(self) -> str:
         states, status = self.states, self.status
-        main = "; ".join(f"{name}: {', '.join(states[name])}" for name in ("speakers", "floor", "answer"))
+        main = "; ".join(
+            f"{name}: {', '.join(states[name])}" for name in ("speakers", "floor", "owed_answer")
+        )
         line = "closed" if self.closed else "connected" if status.connected else "disconnected"
         return f"<Conversation on {self._core.provider.name}, {line}, {status.agent}; {main}>"
 

@@ -28,17 +28,17 @@ class Facts(Parts):
     @property
     def turn_open(self) -> bool:
         """With a stateless model, the user has spoken, and it is not yet known whether that gets a reply."""
-        return bool(self.prompter and self.prompter.has_turn())
+        return bool(self.user_turn and self.user_turn.has_turn())
 
     @property
     def turn_has_words(self) -> bool:
         """With a stateless model, the user's open turn has a final text with words."""
-        return bool(self.prompter and self.prompter.is_in("worded"))
+        return bool(self.user_turn and self.user_turn.is_in("worded"))
 
     @property
     def turn_is_blank(self) -> bool:
         """With a stateless model, the user's open turn has no words so far."""
-        return bool(self.prompter and self.prompter.is_in("blank"))
+        return bool(self.user_turn and self.user_turn.is_in("blank"))
 
     @property
     def words_are_in(self) -> bool:
@@ -105,24 +105,24 @@ class Facts(Parts):
     @property
     def reply_generated(self) -> bool:
         """All of the reply has come, though the server has not ended its turn."""
-        return self.generation.is_in("generated")
+        return self.reply_end.is_in("generated")
 
     @property
     def reply_to_stop(self) -> bool:
         """A requested reply is under way, or some audio has yet to be heard."""
-        return self.response.is_open() or not self.hearing.all_heard()
+        return self.requested_reply.is_open() or not self.hearing.all_heard()
 
     @property
     def reply_unvoiced(self) -> bool:
         """A requested reply is under way, and none of its audio has been given."""
-        return self.response.is_open() and not self.hearing.reply_has_audio()
+        return self.requested_reply.is_open() and not self.hearing.reply_has_audio()
 
     @property
     def reply_unbegun(self) -> bool:
         """With a stateless model, a reply is under way, and the caller can have had none of it."""
         return bool(
             self.voice
-            and self.response.is_open()
+            and self.requested_reply.is_open()
             and not self.voice.has_begun(text_counts=not self.gives_audio)
         )
 
@@ -162,7 +162,7 @@ class Facts(Parts):
     def in_last_second(self) -> bool:
         """Less than a second of audio is left, and no more will follow."""
         return (
-            not (self.response.is_open() or self.reply_wanted or self.tool_blocking)
+            not (self.requested_reply.is_open() or self.reply_wanted or self.tool_blocking)
             and self.hearing.seconds_left() < _NEAR_THE_END
         )
 
@@ -218,22 +218,22 @@ class Facts(Parts):
     @property
     def answer_open(self) -> bool:
         """Something that the user said or that a tool returned is, or may be, owed an answer."""
-        return not self.answer.is_in("settled")
+        return not self.owed_answer.is_in("settled")
 
     @property
     def answer_owed(self) -> bool:
         """An answer is owed, and its reply has been requested or is about to be."""
-        return self.answer.is_in("owed")
+        return self.owed_answer.is_in("owed")
 
     @property
     def answer_postponed(self) -> bool:
         """An answer is owed, but a cut or a drop has put it off."""
-        return self.answer.is_in("postponed")
+        return self.owed_answer.is_in("postponed")
 
     @property
     def unanswered(self) -> bool:
         """No word of an answer to some question or result has been heard, or is playing."""
-        return not self.answer.is_in("called_off") and bool(self.debts.unpaid())
+        return not self.owed_answer.is_in("called_off") and bool(self.debts.unpaid())
 
     @property
     def answer_to_come(self) -> bool:
@@ -258,12 +258,12 @@ class Facts(Parts):
     @property
     def attempts_left(self) -> bool:
         """The answer has had fewer than `max_attempts` attempts, and no host does the retrying."""
-        return not self.has_host and self.answer.attempts < self.context.options.max_attempts
+        return not self.has_host and self.owed_answer.attempts < self.context.options.max_attempts
 
     @property
     def tool_loop(self) -> bool:
         """The model has called tools in 20 replies in a row, without a word."""
-        return self.answer.is_looping()
+        return self.owed_answer.is_looping()
 
     @property
     def reply_wanted(self) -> bool:
@@ -310,16 +310,16 @@ class Facts(Parts):
         return self.notification_taken or bool(front and front.notice.verb == "say")
 
     @property
-    def notifications_held(self) -> bool:
+    def notifications_paused(self) -> bool:
         """The application has called `set_held(True)`."""
-        return self.floor.is_in("held")
+        return self.floor.is_in("paused")
 
     @property
     def urgent_goes_first(self) -> bool:
         """A high-priority notification is about to take the floor."""
         return (
             self.traits.cancels
-            and not (self.notifications_held or self.closing)
+            and not (self.notifications_paused or self.closing)
             and self.announcer.is_pressed()
         )
 
@@ -424,14 +424,14 @@ class Facts(Parts):
     @property
     def leaves_speech_to_us(self) -> bool:
         """The user has finished, and the session is set to give no reply until one is requested."""
-        is_due = not (self.user_speaking or self.agent_busy) and self.answer.is_in("expected")
+        is_due = not (self.user_speaking or self.agent_busy) and self.owed_answer.is_in("expected")
         return self.session.is_in("awaits_request") and is_due and not self.debts.results()
 
     @property
     def reasons_to_wait(self) -> tuple[str, ...]:
         """Why a notification cannot be sent now, in the words of `waiting_for`."""
         reasons = (
-            ("hold", self.notifications_held or self.only_listening or self.floor.is_in("hanging_up")),
+            ("hold", self.notifications_paused or self.only_listening or self.floor.is_in("hanging_up")),
             ("connection", self.sending or self.session.is_in("disconnected") or self.renewing),
             (
                 "user",

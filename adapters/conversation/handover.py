@@ -15,7 +15,7 @@ from .delivery.tools import ToolCallMachine
 from .history import chat
 from .history.history import History
 from .history.notes import Note, Placed, ToolNote
-from .history.slots import Reply, Slot
+from .history.slots import AgentMessage, Slot
 from .playback.no_hearing import NoHearing
 
 _CALL_LOST = {"error": "The connection dropped during this call. Do not repeat it: its result will follow."}
@@ -46,7 +46,7 @@ class Handover:
         self._briefing, self._unfinished = delivery.briefing, delivery.unfinished
         self._at_start = self._at_handle = _NOTHING
         self._given_up_to: int | None = None  # the last message id when this session was given something
-        self.withheld: dict[Reply, int] = {}
+        self.withheld: dict[AgentMessage, int] = {}
         """Replies that are still playing, with the characters that the session has of each."""
 
     def handle_came(self) -> None:
@@ -123,7 +123,7 @@ class Handover:
         self.withheld = {
             slot: known.in_part.get(slot.id, 0)
             for slot in self._history.slots
-            if isinstance(slot, Reply) and slot.is_in("playing") and known.lacks(slot.id)
+            if isinstance(slot, AgentMessage) and slot.is_in("playing") and known.lacks(slot.id)
         }
         summary, messages = self._history.condensed()
         if closing:  # a resumed session has what the summary stands for
@@ -189,7 +189,7 @@ class Handover:
             self.withheld[slot] = max(given, len(text))
         return entries
 
-    def withhold(self, recording: Reply) -> None:
+    def withhold(self, recording: AgentMessage) -> None:
         self.withheld[recording] = 0
 
     def give_heard(self, final: Slot | None = None) -> None:
@@ -199,7 +199,7 @@ class Handover:
         rest = {slot: given for slot, given in self.withheld.items() if final and slot is not final}
         self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
         heard = chat.latest(self._heard_so_far())
-        is_recording = isinstance(final, Reply) and final.is_recording
+        is_recording = isinstance(final, AgentMessage) and final.is_recording
         if final and (is_recording or self._context.traits.seeds_interrupt):  # so it waits for a quiet moment
             self._briefing.waiting += [Brief(heard, message_id=final.id)] * bool(heard)
         else:

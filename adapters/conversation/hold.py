@@ -13,7 +13,7 @@ from .context import Context, Part
 from .delivery.delivery import Delivery
 from .endpointing import Endpointing
 from .history.history import History
-from .history.slots import Reply, Utterance
+from .history.slots import AgentMessage, UserMessage
 from .timers import Timer
 
 _LONGEST_SOUND = 5  # seconds, after which too few words are a barge-in all the same
@@ -22,9 +22,9 @@ _SIGNAL_BYTES = 200  # that each kept signal counts for, besides its text or aud
 
 
 class Hold(Part, chart=hold.HoldChart):
-    _spoken_over: tuple[Reply, int] | None = None
+    _spoken_over: tuple[AgentMessage, int] | None = None
     """The reply that was playing when the speech began, and how many of its characters had been heard."""
-    _assent: tuple[Reply, int] | None = None
+    _assent: tuple[AgentMessage, int] | None = None
     """The same, for assent that has been taken as the answer to a question."""
 
     def __init__(self, context: Context, history: History, delivery: Delivery) -> None:
@@ -43,7 +43,7 @@ class Hold(Part, chart=hold.HoldChart):
         self._kept_bytes = self._kept_characters = 0
         self.sounds = 0
         """How often speech has begun since the last words, or since the reply was requested."""
-        self._speech: dict[Utterance, str] = {}
+        self._speech: dict[UserMessage, str] = {}
         """The utterances to weigh, each with the text of it that the reply's prompt had."""
         self.preview = ""
         history.is_waiting, history.is_aside = self.is_waiting, self.is_aside
@@ -104,7 +104,7 @@ class Hold(Part, chart=hold.HoldChart):
             if not self.is_noisy():
                 self.fire(hold.PAUSE_DUE)
 
-    def speech_began(self, spoken_over: tuple[Reply, int] | None) -> None:
+    def speech_began(self, spoken_over: tuple[AgentMessage, int] | None) -> None:
         if self.is_in("free"):  # words add up only from a hold on
             self._speech = {slot: known for slot, known in self._speech.items() if slot.sealed_at is None}
         if not self.is_in("paused"):  # the reply may have got further since the last sound
@@ -113,7 +113,7 @@ class Hold(Part, chart=hold.HoldChart):
         self.fire(hold.SPEECH)
         self._utterances()
 
-    def _utterances(self) -> dict[Utterance, str]:
+    def _utterances(self) -> dict[UserMessage, str]:
         for slot in self._history.by_turn.values() if self.is_deciding() else ():
             if not slot.is_transcribed():
                 self._speech.setdefault(slot, "")
@@ -125,7 +125,7 @@ class Hold(Part, chart=hold.HoldChart):
     def _is_assent(self, text: str) -> bool:
         return self.is_only_backchannels(text) and bool(self._hesitations.count_other_words(text, final=True))
 
-    def _meaning(self, place: tuple[Reply, int] | None) -> Meaning:
+    def _meaning(self, place: tuple[AgentMessage, int] | None) -> Meaning:
         if place is None:
             return "listening"
         reply, heard = place
@@ -143,7 +143,7 @@ class Hold(Part, chart=hold.HoldChart):
         is_question = self.is_in("before_audio") and not self._is_goodbye()
         return (self._hesitations if is_question else self._backchannels).count_other_words(text, final=final)
 
-    def _new_words(self, slot: Utterance, known: str) -> float:
+    def _new_words(self, slot: UserMessage, known: str) -> float:
         if not known:
             return self._count(slot.text, final=slot.has_final_text())
         if says_the_same(known, slot.text) or not slot.text:
@@ -159,7 +159,7 @@ class Hold(Part, chart=hold.HoldChart):
         words = max(sum(counts.values()), final + self._count(self.preview, final=False))
         return words >= (self.words_to_cut if self.is_in("over_reply") and not self.is_in("too_long") else 1)
 
-    def is_aside(self, slot: Utterance) -> bool:
+    def is_aside(self, slot: UserMessage) -> bool:
         """Whether an utterance's text, taken as final, asks for nothing."""
         if not self.is_deciding():
             return self._is_goodbye() and self.is_only_backchannels(slot.text)
@@ -169,7 +169,7 @@ class Hold(Part, chart=hold.HoldChart):
             return False
         return not (self.is_in("at_end") and not self._is_goodbye() and words_of(slot.text))
 
-    def _unfinished(self) -> dict[Utterance, str]:
+    def _unfinished(self) -> dict[UserMessage, str]:
         return {slot: known for slot, known in self._utterances().items() if not slot.has_final_text()}
 
     def has_unfinished_words(self) -> bool:
@@ -239,7 +239,7 @@ class Hold(Part, chart=hold.HoldChart):
         else:
             self.fire(hold.WAIT_SET, max(self.endpointing.seconds, self._wait_ends - self._timers.now))
 
-    def words_came(self, slot: Utterance) -> None:
+    def words_came(self, slot: UserMessage) -> None:
         """The turn goes on, so the wait of an earlier stop no longer counts."""
         if (
             self.is_deciding()

@@ -9,8 +9,8 @@ from ..providers import why_no_hold
 from . import absent
 from .context import Context
 from .delivery.delivery import Delivery
-from .delivery.generation import Generation
 from .delivery.interruption import Interruption
+from .delivery.reply_end import ReplyEnd
 from .handover import Handover
 from .history.detector import Detector
 from .history.history import History
@@ -22,12 +22,12 @@ from .translator import Translator
 if TYPE_CHECKING:
     from .delivery.fillers import Fillers
     from .delivery.keypad import Keypad
-    from .delivery.prompter import Prompter
     from .delivery.protection import Protection
     from .delivery.renewal import Renewal
+    from .delivery.requested_reply import RequestedReply
     from .delivery.requester import Requester
-    from .delivery.response import Response
     from .delivery.silence import Silence
+    from .delivery.user_turn import UserTurn
     from .delivery.voice import Voice
     from .history.replays import Replays
     from .hold import Hold
@@ -54,9 +54,9 @@ class Parts:
     __slots__ = (
         *("context", "traits", "gives_audio", "timers", "has_host"),
         *("history", "placement", "detector", "replays", "stopwatch", "debts"),
-        *("delivery", "answer", "session", "speakers", "floor"),
-        *("announcer", "tools", "outbox", "generation", "briefing"),
-        *("response", "requester", "prompter", "voice", "silence", "protection", "renewal"),
+        *("delivery", "owed_answer", "session", "speakers", "floor"),
+        *("announcer", "tools", "outbox", "reply_end", "briefing"),
+        *("requested_reply", "requester", "user_turn", "voice", "silence", "protection", "renewal"),
         *("playback", "hearing", "interruption", "captions", "hold", "fillers", "keypad"),
         *("handover", "translator", "connection"),
     )
@@ -69,9 +69,9 @@ class Parts:
         self.has_host = False
         """Whether a framework keeps the socket, the tools and the player, as with `beside`."""
         self.replays: Replays | absent.NoReplays = absent.REPLAYS
-        self.response: Response | absent.NoResponse = absent.RESPONSE
+        self.requested_reply: RequestedReply | absent.NoRequestedReply = absent.REQUESTED_REPLY
         self.requester: Requester | absent.NoRequester = absent.REQUESTER
-        self.prompter: Prompter | absent.NoPrompter = absent.PROMPTER
+        self.user_turn: UserTurn | absent.NoUserTurn = absent.USER_TURN
         self.voice: Voice | absent.NoVoice = absent.VOICE
         self.silence: Silence | absent.NoSilence = absent.SILENCE
         self.protection: Protection | absent.NoProtection = absent.PROTECTION
@@ -92,19 +92,19 @@ class Parts:
         self.debts = history.debts
         self.placement: Placement
         if self.traits.ids:
-            from .history.items import Items
+            from .history.by_id import ById
             from .history.replays import Replays
 
-            self.placement = items = Items(history)
+            self.placement = items = ById(history)
             self.replays = Replays(history, items)
         elif self.traits.marks_turns:
-            from .history.exchange import Exchange
+            from .history.by_order import ByOrder
 
-            self.placement = Exchange(history)
+            self.placement = ByOrder(history)
         else:
-            from .history.segmenter import Segmenter
+            from .history.by_time import ByTime
 
-            self.placement = Segmenter(history)
+            self.placement = ByTime(history)
         self.detector, self.stopwatch = Detector(self.context, self.placement), history.stopwatch
 
     def _make_delivery(self) -> None:
@@ -112,16 +112,20 @@ class Parts:
         self.delivery = delivery = Delivery(context, self.translator.write, self.debts)
         self.session, self.speakers, self.floor = delivery.session, delivery.speakers, delivery.floor
         self.announcer, self.tools, self.outbox = delivery.announcer, delivery.tools, delivery.outbox
-        self.generation, self.briefing, self.answer = Generation(context), delivery.briefing, delivery.answer
+        self.reply_end, self.briefing, self.owed_answer = (
+            ReplyEnd(context),
+            delivery.briefing,
+            delivery.owed_answer,
+        )
         if self.traits.requests:
+            from .delivery.requested_reply import RequestedReply
             from .delivery.requester import Requester
-            from .delivery.response import Response
 
-            self.response, self.requester = Response(context), Requester(context, self.outbox)
+            self.requested_reply, self.requester = RequestedReply(context), Requester(context, self.outbox)
         if not self.traits.answers_speech:
-            from .delivery.prompter import Prompter
+            from .delivery.user_turn import UserTurn
 
-            self.prompter = prompter = Prompter(context)
+            self.user_turn = prompter = UserTurn(context)
             if not self.traits.remembers:
                 from .delivery.voice import Voice
                 from .prompts import Prompts

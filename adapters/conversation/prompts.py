@@ -7,7 +7,7 @@ from typing import Any
 
 from ..shapes import Entry
 from .delivery.delivery import Delivery
-from .delivery.prompter import Prompter
+from .delivery.user_turn import UserTurn
 from .history import chat
 from .history.history import History
 from .history.notes import Note, ToldNote, ToolNote
@@ -25,7 +25,7 @@ _CONTINUE = "Go on with the call, without repeating yourself."
 
 
 class Prompts:
-    def __init__(self, history: History, delivery: Delivery, prompter: Prompter) -> None:
+    def __init__(self, history: History, delivery: Delivery, prompter: UserTurn) -> None:
         self._history, self._prompter = history, prompter
         self._tools, self._announcer = delivery.tools, delivery.announcer
         self._briefing, self._outbox = delivery.briefing, delivery.outbox

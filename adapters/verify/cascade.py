@@ -31,8 +31,13 @@ class CascadeModel(ConversationModel):
         router, timers = self.core.router, self.timers()
         placement: Any = router.placement
         lasts = [router.history.last_said(), *list(router.history.committed)[-1:]]
-        machines: list[Any] = [*self.floor(), router.announcer, router.prompter, router.requester, placement]
-        machines += [router.response, router.voice, *router.tools.open.values(), *router.tools.answered]
+        machines: list[Any] = [*self.floor(), router.announcer, router.user_turn, router.requester, placement]
+        machines += [
+            router.requested_reply,
+            router.voice,
+            *router.tools.open.values(),
+            *router.tools.answered,
+        ]
         machines += [slot for slot in router.history.slots if slot.sealed_at is None]
         if "playback" in self.features:
             machines += [router.hearing, *getattr(router.hearing, "clips", {}).values()]

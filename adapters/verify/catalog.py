@@ -3,27 +3,27 @@
 from ..aio.link import Link
 from ..aio.sockets import Connection
 from ..conversation.delivery.announcer import Announcer
-from ..conversation.delivery.answer import Answer
 from ..conversation.delivery.fillers import Filler
 from ..conversation.delivery.floor import Floor, Session, Speakers
-from ..conversation.delivery.generation import Generation
 from ..conversation.delivery.interruption import Interruption
 from ..conversation.delivery.keypad import Keypad
 from ..conversation.delivery.notification import NotificationMachine
-from ..conversation.delivery.prompter import Prompter
+from ..conversation.delivery.owed_answer import OwedAnswer
 from ..conversation.delivery.protection import Protection
 from ..conversation.delivery.renewal import Renewal
+from ..conversation.delivery.reply_end import ReplyEnd
+from ..conversation.delivery.requested_reply import RequestedReply
 from ..conversation.delivery.requester import Requester
-from ..conversation.delivery.response import Response
 from ..conversation.delivery.silence import Silence
 from ..conversation.delivery.tools import ToolCallMachine
+from ..conversation.delivery.user_turn import UserTurn
 from ..conversation.delivery.voice import Voice
+from ..conversation.history.by_id import ById
+from ..conversation.history.by_order import ByOrder
+from ..conversation.history.by_time import ByTime
 from ..conversation.history.detector import Detector
-from ..conversation.history.exchange import Exchange
-from ..conversation.history.items import Items
 from ..conversation.history.replays import Replays
-from ..conversation.history.segmenter import Segmenter
-from ..conversation.history.slots import Reply, Utterance
+from ..conversation.history.slots import AgentMessage, UserMessage
 from ..conversation.hold import Hold
 from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
@@ -37,14 +37,14 @@ from ..machines.runtime.machine import Machine
 
 SUBJECTS: dict[str, tuple[type[Machine], ...]] = {
     "The documented classes": (Turn, Reservation, Queue),
-    "The user's turn": (Prompter, Detector, Keypad, Utterance),
-    "The agent's turn": (Speakers, Response, Generation, Voice, Reply),
+    "The user's turn": (UserTurn, Detector, Keypad, UserMessage),
+    "The agent's turn": (Speakers, RequestedReply, ReplyEnd, Voice, AgentMessage),
     "Interruptions": (Interruption, Hold, Protection),
-    "Owed answers": (Answer, Requester, ToolCallMachine),
+    "Owed answers": (OwedAnswer, Requester, ToolCallMachine),
     "Playback": (Hearing, Playback, Clip),
     "The floor": (Floor, Silence),
     "Notifications": (Announcer, NotificationMachine, Filler),
-    "Placing text": (Exchange, Items, Segmenter),
+    "Placing text": (ByOrder, ById, ByTime),
     "The session": (Session, Renewal, Replays, Link, Connection),
 }
 DRIVERS = tuple(driver for drivers in SUBJECTS.values() for driver in drivers)

@@ -74,7 +74,7 @@ class DeliveryModel(ConversationModel):
             return core.session.configuration[0], len(self.alive), bool(timers)
         machines: list[Any] = [*self.floor(), announcer, router.playback, *core.delivery.tools.open.values()]
         if self.has_ids:
-            machines += [router.response, router.requester]
+            machines += [router.requested_reply, router.requester]
         elif "application speech" in self.features:
             machines += [router.placement, router.detector]
         results = [

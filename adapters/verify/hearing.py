@@ -61,8 +61,8 @@ class HearingModel(ConversationModel):
         hearing: Any = core.router.hearing
         placement: Any = core.router.placement
         machines = [*self.floor(), core.router.announcer, core.router.playback, hearing, core.router.silence]
-        machines += [*hearing.clips.values(), *core.history.slots, core.router.response]
-        machines.append(generation := core.router.generation)
+        machines += [*hearing.clips.values(), *core.history.slots, core.router.requested_reply]
+        machines.append(generation := core.router.reply_end)
         audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
         return (
             self.has_ids

@@ -5,9 +5,9 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..conversation.history.detector import SIGNAL_LAG
-from ..conversation.history.slots import Slot, Utterance
+from ..conversation.history.slots import Slot, UserMessage
 from ..events import Message, MessageCommitted
-from ..machines.answer import ANSWERED
+from ..machines.owed_answer import ANSWERED
 from .model import ConversationModel
 from .properties import KEPT, ORDER, RANK, SEALED_ONCE, SLOTS_SEAL
 
@@ -51,9 +51,9 @@ class HistoryModel(ConversationModel):
         latest = None if placement.is_in("none") and not self.has_ids else placement.latest
         ended = latest.ended if latest and router.detector.is_in("application") else None
         hearing, floor = None, router.speakers.configuration
-        if router.response:
+        if router.requested_reply:
             known = self.speaking and (placement.knows(self.speaking), placement.open.get(self.speaking))
-            hearing = router.response.configuration, known and (known[0], self._place(known[1]))
+            hearing = router.requested_reply.configuration, known and (known[0], self._place(known[1]))
             unused = placement.is_in("none") or placement.is_in("suspected")
             unused &= latest is None or latest.item is None or latest.item != self.speaking
             latest = None if unused and not placement.is_in("spoken_over") else latest
@@ -81,9 +81,9 @@ class HistoryModel(ConversationModel):
         if "application speech" in features:
             moves += ["application_stops", *["application_starts"] * room]
         for index, slot in enumerate(self.slots):
-            if isinstance(slot, Utterance) and slot.turn_id and self.external_stt:
+            if isinstance(slot, UserMessage) and slot.turn_id and self.external_stt:
                 moves += [f"external {index} text", f"external {index}"]
-            if isinstance(slot, Utterance) and slot.item:
+            if isinstance(slot, UserMessage) and slot.item:
                 moves += [f"delta {index}", f"transcript {index} text", f"transcript {index}"]
                 moves += [f"draft {index}"] * ("early deltas" in features)
         signals, may_reply = "provider speech" in features, room or bool(self.core.history.replies)
@@ -112,7 +112,7 @@ class HistoryModel(ConversationModel):
     # The checks.
 
     def observe(self) -> None:
-        self.core.router.answer.fire(
+        self.core.router.owed_answer.fire(
             ANSWERED
         )  # so that no debt draws a request, which is not this model's subject
         events, history, before = self.conversation.events(), self.conversation.history, self.before
@@ -187,7 +187,7 @@ class HistoryModel(ConversationModel):
 
     def external(self, index: str, text: str = "") -> None:
         slot = self.slots[int(index)]
-        assert isinstance(slot, Utterance)
+        assert isinstance(slot, UserMessage)
         due = text and (slot.is_in("awaiting_both") or slot.is_in("awaiting_external"))
         used = self.conversation.transcribed(slot.turn_id or 0, text and self._new("x", None, replaces=True))
         RANK.require(not due or (used and slot.message().text == self.piece), "the transcript was not used")

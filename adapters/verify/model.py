@@ -80,12 +80,12 @@ class ConversationModel(BaseModel):
         """The charts that say who may speak. Whether the server was heard from matters to no move here."""
         router = self.core.router
         router.session.fire(SERVER_EVENT)
-        return [router.session, router.speakers, router.floor, router.answer]
+        return [router.session, router.speakers, router.floor, router.owed_answer]
 
     def debt(self) -> Hashable:
-        """What the answer chart's next events depend on."""
+        """What the owed_answer chart's next events depend on."""
         router = self.core.router
-        answer, debts = router.answer, router.debts
+        answer, debts = router.owed_answer, router.debts
         owed = None if answer.is_in("settled") else (answer.attempts, bool(debts.results()))
         unpaid = debts.unpaid()
         kinds = frozenset(

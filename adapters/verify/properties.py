@@ -44,7 +44,7 @@ PROMPT = Property(
 HONEST = Property(
     "delivered-means-told",
     "A notification is delivered only when its own reply ends whole, and is sent at most max_attempts times.",
-    ("announcer", "notification", "response"),
+    ("announcer", "notification", "requested_reply"),
 )
 HEARD = Property(
     "delivered-means-heard",
@@ -54,7 +54,7 @@ HEARD = Property(
 ONLY_HEARD = Property(
     "only-heard-words",
     "With playback, a reply is committed with exactly the words that were heard.",
-    ("hearing", "clip", "reply"),
+    ("hearing", "clip", "agent_message"),
 )
 STOPS = Property(
     "one-stop-a-cut", "Each cut stops the audio once, and none of that reply's audio follows.", ("hearing",)
@@ -78,29 +78,31 @@ NO_DOUBLE = Property(
 ANSWERED = Property(
     "every-turn-is-answered",
     "In a cascade, words, a tool's result and a reply that blank speech cut each lead to one valid request.",
-    ("prompter", "requester", "response"),
+    ("user_turn", "requester", "requested_reply"),
 )
 SEALED_ONCE = Property(
     "sealed-once",
     "A slot is sealed once, and committed once, in order.",
-    ("reservation", "utterance", "reply"),
+    ("reservation", "user_message", "agent_message"),
 )
 RANK = Property(
-    "authoritative-wins", "Provisional text never replaces authoritative text.", ("turn", "utterance")
+    "authoritative-wins", "Provisional text never replaces authoritative text.", ("turn", "user_message")
 )
 LOCK = Property("locked-stays-final", "A locked utterance is not finalized again.", ("turn",))
 KEPT = Property(
     "no-text-lost",
     "Each piece of text reaches the history exactly once.",
-    ("turn", "utterance", "reply", "exchange", "items"),
+    ("turn", "user_message", "agent_message", "by_order", "by_id"),
 )
 ORDER = Property(
     "spoken-order",
     "Text keeps its order, and a question comes before a reply that began after it.",
-    ("exchange", "items", "detector"),
+    ("by_order", "by_id", "detector"),
 )
 SLOTS_SEAL = Property(
-    "every-slot-seals", "Given time, every slot seals.", ("reservation", "utterance", "exchange", "speakers")
+    "every-slot-seals",
+    "Given time, every slot seals.",
+    ("reservation", "user_message", "by_order", "speakers"),
 )
 NOTIFICATIONS_END = Property(
     "every-notification-ends",
@@ -132,10 +134,10 @@ ATTEMPTS = Property(
     ("notification",),
 )
 WHOLE_REPLY = Property(
-    "text-and-unheard", "A reply's text and unheard are all that came of it.", ("reply", "clip")
+    "text-and-unheard", "A reply's text and unheard are all that came of it.", ("agent_message", "clip")
 )
 SNAPSHOT = Property(
-    "snapshot-is-a-drop", "A snapshot holds what a drop would leave.", ("session", "generation")
+    "snapshot-is-a-drop", "A snapshot holds what a drop would leave.", ("session", "reply_end")
 )
 SHOWN = Property(
     "what-is-shown", "Each change of status is one event, and a heard caption only grows.", ("hearing",)

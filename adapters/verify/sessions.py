@@ -40,7 +40,9 @@ class ResultsModel(ConversationModel):
         tools, timers = self.core.delivery.tools, self.timers()
         machines = [*self.floor(), *tools.open.values(), *tools.answered]
         machines += (
-            [router.response, router.requester] if self.has_ids else [router.placement, *router.history.slots]
+            [router.requested_reply, router.requester]
+            if self.has_ids
+            else [router.placement, *router.history.slots]
         )
         return (
             tuple((machine.configuration, timers.get(machine)) for machine in machines),

@@ -15,7 +15,7 @@ from itertools import count
 from pathlib import Path
 
 from turnkeeper import Audio, BackgroundNotificationQueue, Conversation, Pipeline, TranscriptManager, attach
-from turnkeeper.machines.reply import ReplyChart
+from turnkeeper.machines.agent_message import AgentMessageChart
 from turnkeeper.machines.speakers import SpeakersChart
 from turnkeeper.testing import FakeClock, FakeProvider
 from turnkeeper.wire import GeminiWire, OpenAIWire
@@ -114,7 +114,7 @@ def sdk_objects(provider):
 
 def interpreted():
     """Only the chart steps that 50 deltas need, through python-statemachine itself."""
-    reply, floor = Interpreter(ReplyChart).machine, Interpreter(SpeakersChart).machine
+    reply, floor = Interpreter(AgentMessageChart).machine, Interpreter(SpeakersChart).machine
 
     def turn(_):
         for _ in range(50):

@@ -148,7 +148,7 @@ def test_changing_a_transition_changes_the_behaviour():
         call.set_playing(True)
         return call.notify("result").state == "sent"
 
-    with running(Mutant("floor", "released --offer [", unguarded="not audio_playing")):
+    with running(Mutant("floor", "open --offer [", unguarded="not audio_playing")):
         assert is_sent_during_playback()
     assert not is_sent_during_playback()
 

@@ -14,7 +14,7 @@ from turnkeeper.conversation.delivery.notification import NotificationMachine
 from turnkeeper.conversation.delivery.outbox import Outbox
 from turnkeeper.conversation.delivery.protection import Protection
 from turnkeeper.conversation.history.history import History
-from turnkeeper.conversation.history.slots import Reply
+from turnkeeper.conversation.history.slots import AgentMessage
 from turnkeeper.conversation.routes import phone
 from turnkeeper.conversation.status import Reporter
 from turnkeeper.machines.queue import QueueChart
@@ -38,15 +38,15 @@ MANAGER, FLOOR, THREE = (
 )
 WHOLE = scope("whole call, gemini")
 BROKEN = {
-    "no-send-while-held": (FLOOR, Mutant("floor", "released --hold", target="released"), 2),
+    "no-send-while-held": (FLOOR, Mutant("floor", "open --pause", target="open"), 2),
     "no-send-over-the-user": (
         scope("delivery, openai", "application speech"),
-        Mutant("floor", "released --offer [", unguarded="not user_speaking"),
+        Mutant("floor", "open --offer [", unguarded="not user_speaking"),
         5,
     ),
     "no-send-while-busy": (
         scope("delivery, openai", "application playback"),
-        Mutant("floor", "released --offer [", unguarded="not audio_playing"),
+        Mutant("floor", "open --offer [", unguarded="not audio_playing"),
         2,
     ),
     "no-needless-cancel": (
@@ -54,14 +54,18 @@ BROKEN = {
         Mutant("interruption", "ready --urgent_waits [", unguarded="not tool_blocking"),
         3,
     ),
-    "no-idle-wait": (FLOOR, Mutant("floor", "held --release", target="held"), 3),
+    "no-idle-wait": (FLOOR, Mutant("floor", "paused --resume", target="paused"), 3),
     "delivered-means-told": (FLOOR, Mutant("notification", "sent --missed_last", target="delivered"), 2),
     "delivered-means-heard": (
         scope("playback, openai"),
         Mutant("notification", "sent --missed_last", target="delivered"),
         2,
     ),
-    "only-heard-words": (scope("playback, openai"), Mutant("reply", "playing --cut", dropped="trim"), 3),
+    "only-heard-words": (
+        scope("playback, openai"),
+        Mutant("agent_message", "playing --cut", dropped="trim"),
+        3,
+    ),
     "one-stop-a-cut": (
         scope("playback, openai"),
         Mutant("hearing", "generating --interruption / cut_all", target="generating"),
@@ -89,7 +93,7 @@ BROKEN = {
     ),
     "every-turn-is-answered": (
         scope("cascade", "max_attempts=1"),
-        Mutant("prompter", "blank --words--", target="blank"),
+        Mutant("user_turn", "blank --words--", target="blank"),
         2,
     ),
     "held-leaves-no-trace": (scope("held replies"), Mutant("hold", "free --review [", target="free"), None),
@@ -104,12 +108,12 @@ BROKEN = {
     "no-text-lost": (MANAGER, Mutant("turn", "speaking --tool_call", target="silent"), 3),
     "spoken-order": (
         scope("history, gemini"),
-        Mutant("exchange", "none --unsignalled_speech [no_answer]", unguarded="no_answer"),
+        Mutant("by_order", "none --unsignalled_speech [no_answer]", unguarded="no_answer"),
         2,
     ),
     "every-slot-seals": (
         scope("history, gemini", "application speech"),
-        Mutant("utterance", "speaking --speech_ended [", dropped="start_timer"),
+        Mutant("user_message", "speaking --speech_ended [", dropped="start_timer"),
         1,
     ),
     "every-notification-ends": (
@@ -142,11 +146,11 @@ PLANTED = {
         lambda real, self: (setattr(self, "max_attempts", 1), real(self)),
     ),
     "text-and-unheard": (
-        Reply,
+        AgentMessage,
         "trim",
         lambda real, self, played: (real(self, played), setattr(self, "unheard", "")),
     ),
-    "snapshot-is-a-drop": (Reply, "as_if_cut", lambda real, self, played: self.message()),
+    "snapshot-is-a-drop": (AgentMessage, "as_if_cut", lambda real, self, played: self.message()),
     "what-is-shown": (Reporter, "report", lambda real, self, **_: None),
     "no-send-while-held": (
         Interruption,
@@ -223,7 +227,7 @@ def test_a_reply_that_counts_as_told_before_it_is_heard_is_caught(monkeypatch):
 
 
 def test_a_floor_that_is_free_while_a_reply_is_wanted_is_caught():
-    with running(Mutant("floor", "released --offer [", unguarded="not reply_wanted")):
+    with running(Mutant("floor", "open --offer [", unguarded="not reply_wanted")):
         assert verdict(FLOOR) in ("no-send-while-busy", "no-send-over-the-user")
 
 

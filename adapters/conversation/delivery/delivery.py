@@ -9,11 +9,11 @@ from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context
 from .announcer import Announcer
-from .answer import Answer, Debts
 from .briefing import Briefing
 from .floor import Floor, Session, Speakers
 from .notification import Notice, NotificationMachine
 from .outbox import Outbox, Typed
+from .owed_answer import Debts, OwedAnswer
 from .tools import ToolCallMachine, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"
@@ -24,7 +24,7 @@ class Delivery:
         self._context = context
         self.session, self.speakers, self.floor = Session(context), Speakers(context), Floor(context)
         self.outbox, self.tools = Outbox(context, write), ToolCalls(context)
-        self.answer = Answer(context, debts)
+        self.owed_answer = OwedAnswer(context, debts)
         self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.notified = 0

@@ -8,7 +8,7 @@ from math import inf
 from ... import limits
 from ...events import Message
 from .notes import ToolNote
-from .slots import Reply, Slot, Utterance
+from .slots import AgentMessage, Slot, UserMessage
 
 
 @dataclass(eq=False, slots=True)
@@ -29,7 +29,7 @@ class Debt:
         return bool(heard) and reply_id > self.asked_after and not is_before
 
 
-def _whole_text(reply: Reply) -> str:
+def _whole_text(reply: AgentMessage) -> str:
     return reply.text
 
 
@@ -74,7 +74,7 @@ class Debts:
 
     def drop_speech(self) -> None:
         self._all = [
-            each for each in self._all if not isinstance(each.subject, Utterance) or each.asked_after
+            each for each in self._all if not isinstance(each.subject, UserMessage) or each.asked_after
         ]
 
     def forget(self, *, keep_unasked: bool = False) -> None:
@@ -82,7 +82,7 @@ class Debts:
         self._all = self._all and [
             each
             for each in self._all
-            if (isinstance(each.subject, Utterance) and each.subject.is_speaking())
+            if (isinstance(each.subject, UserMessage) and each.subject.is_speaking())
             or (keep_unasked and each.asked_after == inf)
         ]
 
@@ -92,7 +92,7 @@ class Debts:
             each.asked_after = min(each.asked_after, last_id)
 
     def committed(self, slot: Slot) -> None:
-        if isinstance(slot, Reply) and not slot.is_recording:
+        if isinstance(slot, AgentMessage) and not slot.is_recording:
             later = {each.id for each in self._slots}
             self._all = [each for each in self._all if not each.is_paid_by(slot.id, slot.text, later)]
         elif not slot.text:
@@ -101,7 +101,7 @@ class Debts:
     def note_question(self, *, typed: bool) -> None:
         self.was_typed = typed
 
-    def unpaid(self, heard: Callable[[Reply], str] = _whole_text) -> list[Slot | Message | ToolNote]:
+    def unpaid(self, heard: Callable[[AgentMessage], str] = _whole_text) -> list[Slot | Message | ToolNote]:
         """In order. `heard` gives what counts of a reply that is not committed: by default, all of it."""
         if not self._all:
             return []
@@ -109,13 +109,13 @@ class Debts:
         later = {slot.id for slot in self._slots} if debts else set()
         for slot in self._slots if debts else ():
             later.remove(slot.id)
-            if isinstance(slot, Reply) and not slot.is_recording:
+            if isinstance(slot, AgentMessage) and not slot.is_recording:
                 text = heard(slot)
                 debts = [each for each in debts if not each.is_paid_by(slot.id, text, later)]
         return [each.subject for each in debts]
 
-    def questions(self, heard: Callable[[Reply], str] = _whole_text) -> list[Slot | Message]:
+    def questions(self, heard: Callable[[AgentMessage], str] = _whole_text) -> list[Slot | Message]:
         return [each for each in self.unpaid(heard) if not isinstance(each, ToolNote)]
 
-    def results(self, heard: Callable[[Reply], str] = _whole_text) -> list[ToolNote]:
+    def results(self, heard: Callable[[AgentMessage], str] = _whole_text) -> list[ToolNote]:
         return [each for each in self.unpaid(heard) if isinstance(each, ToolNote)]

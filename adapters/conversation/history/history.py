@@ -8,7 +8,7 @@ from itertools import chain, dropwhile, islice, takewhile
 from ... import checks, limits
 from ...errors import UnknownToCallError
 from ...events import Message, MessageCommitted
-from ...machines import reply, utterance
+from ...machines import agent_message, user_message
 from ...shapes import Entry
 from ...text.halves import Halves
 from ...text.heard import Played
@@ -17,7 +17,7 @@ from ..context import Context
 from .debts import Debts
 from .neighbours import Neighbours
 from .notes import Notes, Placed, ToolNote
-from .slots import Reply, Slot, Utterance
+from .slots import AgentMessage, Slot, UserMessage
 from .stopwatch import Stopwatch
 
 
@@ -26,7 +26,7 @@ def _has_call(notes: Placed) -> bool:
 
 
 def _is_open(slot: Slot) -> bool:
-    return not slot.is_transcribed() if isinstance(slot, Utterance) else slot.sealed_at is None
+    return not slot.is_transcribed() if isinstance(slot, UserMessage) else slot.sealed_at is None
 
 
 class History:
@@ -41,7 +41,7 @@ class History:
     """The id of the latest message that was spoken while answering was off."""
     is_waiting: Callable[[], bool] | None = None
     """With a hold: whether the question may still change."""
-    is_aside: Callable[[Utterance], bool] | None = None
+    is_aside: Callable[[UserMessage], bool] | None = None
     """With a hold: whether an utterance is only a backchannel."""
 
     def __init__(self, context: Context) -> None:
@@ -56,10 +56,10 @@ class History:
         self.notes, self.halves, self.stopwatch = Notes(), Halves(), Stopwatch(context.timers)
         self.left_over: Placed = ()  # the notes of messages that were left out
         self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
-        self.replies: dict[str | None, Reply] = {}  # the open ones, by item
-        self.by_turn: dict[int, Utterance] = {}
+        self.replies: dict[str | None, AgentMessage] = {}  # the open ones, by item
+        self.by_turn: dict[int, UserMessage] = {}
         self.turn_id: int | None = None
-        self._in_turn: dict[Utterance, None] = {}  # the utterances that a reply's start and end concern
+        self._in_turn: dict[UserMessage, None] = {}  # the utterances that a reply's start and end concern
         self.on_commit: list[Callable[[Slot], None]] = []
 
     def messages(self) -> list[Message]:
@@ -81,7 +81,9 @@ class History:
         from_question = dropwhile(lambda each: each.role != "user", islice(said, limits.RESTORED_ENTRIES))
         return list(takewhile(lambda each: each.role == "user", from_question))[::-1]
 
-    def with_notes(self, played_of: Callable[[Reply], Played | None]) -> Iterator[tuple[Message, Placed]]:
+    def with_notes(
+        self, played_of: Callable[[AgentMessage], Played | None]
+    ) -> Iterator[tuple[Message, Placed]]:
         """Every message with its notes. `played_of` says how much to give of a reply that is not final."""
         yield from zip(self.committed, self.committed_notes, strict=True)
         yield from self._uncommitted(played_of)
@@ -98,12 +100,14 @@ class History:
     def summary_entries(self) -> list[Entry]:
         return [Entry("system", self.summary[0])] if self.summary else []
 
-    def _uncommitted(self, played_of: Callable[[Reply], Played | None]) -> Iterator[tuple[Message, Placed]]:
+    def _uncommitted(
+        self, played_of: Callable[[AgentMessage], Played | None]
+    ) -> Iterator[tuple[Message, Placed]]:
         """Notes that no message has taken yet go with a message that has no text."""
         yield Message("user", ""), self.left_over
         for slot in self.slots:
             message = slot.message()
-            if isinstance(slot, Reply) and message.pending and (played := played_of(slot)):
+            if isinstance(slot, AgentMessage) and message.pending and (played := played_of(slot)):
                 message = replace(message, text=slot.heard_text(played))
             yield message, slot.notes
         yield Message("user", ""), tuple((0, note) for note in self.notes.waiting)
@@ -120,7 +124,7 @@ class History:
         return next((count for count, each in enumerate(self.committed, 1) if each.id == message_id), 0)
 
     def condensed(
-        self, played_of: Callable[[Reply], Played | None] = lambda slot: None
+        self, played_of: Callable[[AgentMessage], Played | None] = lambda slot: None
     ) -> tuple[list[Entry], Iterator[tuple[Message, Placed]]]:
         """The summary, if any, and the messages after it. A summary does not replace what is still owed."""
         skipped, whole = (
@@ -164,7 +168,7 @@ class History:
         speaking = [slot.id - 1 for slot in self.by_turn.values() if slot.is_speaking()]
         self.unanswered_through = min(speaking, default=self.last_id)
 
-    def take_as_recording(self) -> Reply:
+    def take_as_recording(self) -> AgentMessage:
         """The open reply has the application's own words, which neither ask nor answer anything."""
         (slot,) = self.replies.values()
         slot.is_recording = True
@@ -186,7 +190,7 @@ class History:
         else:
             self.notes.waiting.append(note)
 
-    def under_way(self) -> list[Reply]:
+    def under_way(self) -> list[AgentMessage]:
         """The messages of the present reply, but for those that were cut."""
         return [slot for slot in self.replies.values() if slot.sealed_at is None]
 
@@ -212,26 +216,26 @@ class History:
         slots = (slot for slot in self.by_turn.values() if slot.id > after)
         return all(slot.is_transcribed() or (by_text and slot.text) for slot in slots)
 
-    def unsealed_replies(self) -> list[Reply]:
-        return [slot for slot in self.slots if isinstance(slot, Reply) and slot.sealed_at is None]
+    def unsealed_replies(self) -> list[AgentMessage]:
+        return [slot for slot in self.slots if isinstance(slot, AgentMessage) and slot.sealed_at is None]
 
-    def give_final(self, slot: Utterance, text: str) -> None:
+    def give_final(self, slot: UserMessage, text: str) -> None:
         """Blank text leaves an utterance its text; but for a stateless model it erases a draft."""
         erases = not self.context.traits.remembers and slot.is_draft
         text = text.strip() or (slot.without_draft() if erases else "")
         may_change = self.is_waiting and self.is_waiting() and not self.context.options.external_stt
         if (
             may_change
-            and slot.would(utterance.TENTATIVE, "take_final")
+            and slot.would(user_message.TENTATIVE, "take_final")
             and (text or (slot.text and not erases))
         ):
-            slot.fire(utterance.TENTATIVE, text or slot.text)
+            slot.fire(user_message.TENTATIVE, text or slot.text)
             self.report_words(slot)
         else:
-            slot.fire(utterance.TRANSCRIPT if text or erases else utterance.NO_TRANSCRIPT, text)
+            slot.fire(user_message.TRANSCRIPT if text or erases else user_message.NO_TRANSCRIPT, text)
 
-    def discard(self, slot: Utterance) -> None:
-        slot.fire(utterance.DISCARD)
+    def discard(self, slot: UserMessage) -> None:
+        slot.fire(user_message.DISCARD)
         self.report_words(slot)
 
     def seal_revisable(self) -> None:
@@ -242,9 +246,9 @@ class History:
         """A stateless model has given audio or a tool call, so the text in its prompt stands."""
         self.answered_through = self.asked_through
         for slot in [slot for slot in self.by_turn.values() if slot.id <= self.answered_through]:
-            slot.fire(utterance.ANSWER_BEGAN)
+            slot.fire(user_message.ANSWER_BEGAN)
 
-    def report_words(self, slot: Utterance) -> None:
+    def report_words(self, slot: UserMessage) -> None:
         """Where we answer speech, an utterance has a final text, which may call for a reply."""
         if slot.reported and not slot.text:
             slot.reported = ""
@@ -263,7 +267,7 @@ class History:
 
     def no_more_text(self) -> None:
         for slot in list(self.by_turn.values()):
-            slot.fire(utterance.NO_TRANSCRIPT)
+            slot.fire(user_message.NO_TRANSCRIPT)
 
     def preview(self, line: str) -> None:
         self.context.events.show("user", line.strip(), None)
@@ -283,16 +287,16 @@ class History:
         if self.neighbours:
             self.neighbours.added(slot)
 
-    def open_utterance(self, before: Slot | None = None, *, late: bool = False) -> Utterance:
+    def open_utterance(self, before: Slot | None = None, *, late: bool = False) -> UserMessage:
         """With `late`, the speech may have come before the present turn, and so before its tool calls."""
-        slot = Utterance(self.context, self._sealed)
+        slot = UserMessage(self.context, self._sealed)
         self._add(slot, before)
         if self.notes.waiting and before is None:
             slot.notes = self.notes.take_for_user(late=late)
         if self.context.options.external_stt:
-            slot.fire(utterance.EXPECT_EXTERNAL)
+            slot.fire(user_message.EXPECT_EXTERNAL)
         elif not self.context.traits.remembers:
-            slot.fire(utterance.ALLOW_LATE_TEXT)
+            slot.fire(user_message.ALLOW_LATE_TEXT)
         # A server has speech as it is spoken. Where we answer speech, it is owed only once it has words.
         if self.context.traits.answers_speech:
             self.debts.add(slot, asked_after=0)
@@ -301,35 +305,35 @@ class History:
         self.by_turn[slot.turn_id] = slot
         return slot
 
-    def open_reply(self, item: str | None, before: Slot | None = None) -> Reply:
-        slot = Reply(self.context, self._sealed)
+    def open_reply(self, item: str | None, before: Slot | None = None) -> AgentMessage:
+        slot = AgentMessage(self.context, self._sealed)
         self._add(slot, before)
         if self.notes.waiting:
             slot.notes = self.notes.take()
         if self.context.options.playback:
-            slot.fire(reply.EXPECT_PLAYBACK)
+            slot.fire(agent_message.EXPECT_PLAYBACK)
         if not self.replies:
             self.stopwatch.reply_opened(slot)
         self.replies[item] = slot
         return slot
 
     def add_typed(self, text: str) -> Slot:
-        self._add(slot := Utterance(self.context, self._sealed))
+        self._add(slot := UserMessage(self.context, self._sealed))
         slot.notes = self.notes.take_for_user(late=False)
         slot.seal_as(text)
         return slot
 
     def add_whole_reply(self, text: str) -> Slot:
-        self._add(slot := Reply(self.context, self._sealed))
+        self._add(slot := AgentMessage(self.context, self._sealed))
         slot.notes = self.notes.take()
         slot.seal_as(text)
         return slot
 
-    def add_recording(self, text: str) -> Reply:
-        self._add(slot := Reply(self.context, self._sealed))
+    def add_recording(self, text: str) -> AgentMessage:
+        self._add(slot := AgentMessage(self.context, self._sealed))
         slot.notes, slot.is_recording = self.notes.take(), True
         self.set_aside(slot)
-        slot.fire(reply.EXPECT_PLAYBACK)
+        slot.fire(agent_message.EXPECT_PLAYBACK)
         slot.seal_as(text)
         self.context.events.show("assistant", slot.text, slot)
         return slot
@@ -352,7 +356,7 @@ class History:
 
     def add_uncommitted(self, message: Message, notes: Placed) -> None:
         """Add a message that a snapshot found open. It is committed as it stood."""
-        slot = (Utterance if message.role == "user" else Reply)(self.context, self._sealed)
+        slot = (UserMessage if message.role == "user" else AgentMessage)(self.context, self._sealed)
         self._add(slot)
         origin = self.context.began
         slot.id, slot.notes, slot.interrupted, slot.unheard = (
@@ -367,7 +371,7 @@ class History:
 
     def transcribed(self, turn_id: int, text: str) -> bool:
         slot = self.by_turn.get(turn_id)
-        event = utterance.EXTERNAL_TRANSCRIPT if text.strip() else utterance.NO_EXTERNAL_TRANSCRIPT
+        event = user_message.EXTERNAL_TRANSCRIPT if text.strip() else user_message.NO_EXTERNAL_TRANSCRIPT
         return slot is not None and bool(slot.fire(event, text))
 
     def flag_replies(self) -> None:
@@ -387,7 +391,7 @@ class History:
     def close_replies(self) -> None:
         replies, self.replies = self.replies, {}
         for slot in replies.values():
-            slot.fire(reply.END)
+            slot.fire(agent_message.END)
 
     def move_after(self, slot: Slot, predecessor: Slot) -> None:
         self.slots.remove(slot)
@@ -396,26 +400,26 @@ class History:
             self.neighbours.reordered()
         self.commit_ready()
 
-    def end_speech(self, slot: Utterance) -> None:
+    def end_speech(self, slot: UserMessage) -> None:
         """The user has finished this utterance, as far as we can tell."""
         slot.ended = self.context.timers.now
-        slot.fire(utterance.SPEECH_ENDED)
+        slot.fire(user_message.SPEECH_ENDED)
         if slot.turn_id in self.by_turn:
             self._in_turn[slot] = None
 
-    def resume_speech(self, slot: Utterance) -> None:
+    def resume_speech(self, slot: UserMessage) -> None:
         slot.ended = slot.stopped_at = None
-        slot.fire(utterance.SPEECH_RESUMED)
+        slot.fire(user_message.SPEECH_RESUMED)
 
     def reply_began(self) -> None:
         for slot in self._in_turn:
-            slot.fire(utterance.REPLY_BEGAN)
+            slot.fire(user_message.REPLY_BEGAN)
 
     def reply_over(self) -> None:
         if self.notes.waiting:
             self.notes.turn_over()
         for slot in list(self._in_turn):
-            slot.fire(utterance.REPLY_OVER)
+            slot.fire(user_message.REPLY_OVER)
             if slot.is_in("turn_over"):
                 del self._in_turn[slot]
 
@@ -426,19 +430,19 @@ class History:
     def _sealed(self, slot: Slot) -> None:
         if self.neighbours:
             self.neighbours.sealed(slot)
-        if not self.context.traits.answers_speech and isinstance(slot, Utterance):
+        if not self.context.traits.answers_speech and isinstance(slot, UserMessage):
             self.report_words(slot)
         self.commit_ready()
-        if isinstance(slot, Reply) and slot.text and slot.committed_at is None:
+        if isinstance(slot, AgentMessage) and slot.text and slot.committed_at is None:
             for each in [each for each in self.by_turn.values() if each.id < slot.id]:
-                each.fire(utterance.ANSWER_BEGAN)
+                each.fire(user_message.ANSWER_BEGAN)
 
     def commit_ready(self) -> None:
         while self.slots and self.slots[0].sealed_at is not None:
             self._commit(self.slots.popleft())
 
     def _commit(self, slot: Slot) -> None:
-        if isinstance(slot, Utterance) and slot.turn_id is not None:
+        if isinstance(slot, UserMessage) and slot.turn_id is not None:
             del self.by_turn[slot.turn_id]
             self._in_turn.pop(slot, None)
         message = slot.message()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...shapes import Role
-from .slots import Reply, Slot, Utterance
+from .slots import AgentMessage, Slot, UserMessage
 
 
 class Placement:
@@ -12,9 +12,9 @@ class Placement:
     Each of them ignores whatever tells it nothing, or cannot come from its kind of provider.
     """
 
-    latest: Utterance | None = None
+    latest: UserMessage | None = None
     """The user's latest message, while more may come of it."""
-    spoken: Reply | None = None
+    spoken: AgentMessage | None = None
     """Where messages go by order: the open reply, once it has had audio or a transcript."""
 
     # Voice detection.
@@ -41,12 +41,12 @@ class Placement:
         """Returns whether the delta prolongs a question that has no speech signals."""
         return False
 
-    def slot_for_final(self, item: str | None, text: str) -> Utterance | None:
+    def slot_for_final(self, item: str | None, text: str) -> UserMessage | None:
         """Where messages have ids: the utterance that this final text belongs to, unless it is dropped."""
         return None
 
     def user_draft(self, item: str | None, text: str) -> None: ...
-    def user_transcript(self, slot: Utterance | None, text: str) -> None: ...
+    def user_transcript(self, slot: UserMessage | None, text: str) -> None: ...
     def name_typed(self, slot: Slot, item: str) -> None: ...
     def item_placed(self, item: str, previous: str | None) -> None: ...
     def timed_out(self, slot: object) -> None: ...
@@ -54,7 +54,7 @@ class Placement:
 
     # The reply.
 
-    def voiced(self, item: str | None) -> Reply | None:
+    def voiced(self, item: str | None) -> AgentMessage | None:
         """The message that a chunk of audio belongs to."""
         return None
 

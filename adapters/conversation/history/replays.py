@@ -8,8 +8,8 @@ from ...events import Message
 from ...machines import replays
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
+from .by_id import ById
 from .history import History
-from .items import Items
 from .slots import Slot
 
 
@@ -32,7 +32,7 @@ def _prints_of(message: Message | Slot) -> tuple[int, ...]:
 class Replays(Machine, chart=replays.ReplaysChart):
     _held: Item
 
-    def __init__(self, history: History, items: Items) -> None:
+    def __init__(self, history: History, items: ById) -> None:
         super().__init__()
         self._history, self._items = history, items
         # Kept here and not read from the history, which `max_history` may keep short.

@@ -7,7 +7,7 @@ from typing import ClassVar
 from ... import limits
 from ...chunks import Chunk, size_of
 from ...events import Message
-from ...machines import reply, utterance
+from ...machines import agent_message, user_message
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from ...text.heard import Played, Stamp, Timeline
@@ -82,7 +82,7 @@ class Slot(Machine):
         self._on_sealed(self)
 
 
-class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
+class UserMessage(Slot, UtteranceText, chart=user_message.UserMessageChart):
     role = "user"
     turn_id: int | None = None
     follows = ""
@@ -96,20 +96,20 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
         self.speech = ""
-        self._timer = Timer(self, utterance.SEAL_TIMEOUT)
+        self._timer = Timer(self, user_message.SEAL_TIMEOUT)
 
     @property
     def text(self) -> str:
         return self.speech.strip()
 
     def give_up(self) -> None:
-        self.fire(utterance.GIVE_UP)
+        self.fire(user_message.GIVE_UP)
 
     def seal_as(self, text: str) -> None:
-        self.fire(utterance.TRANSCRIPT, text)
+        self.fire(user_message.TRANSCRIPT, text)
 
     def fix_place(self) -> bool:
-        return bool(self.fire(utterance.PLACED))
+        return bool(self.fire(user_message.PLACED))
 
     def new_in(self, text: str) -> str:
         text = after_repeat(self.follows, text) if self.follows else text
@@ -144,7 +144,7 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
     def await_late_text(self, _: None) -> None:
         # With neither an id nor a draft, no later text can be recognised as this utterance's.
         if not (self.item or self.text):
-            self.fire(utterance.GIVE_UP)
+            self.fire(user_message.GIVE_UP)
             return
         self._context.timers.start(self._timer, self._context.options.reply_timeout)
         self._context.tell("SlotOverdue", self)
@@ -187,7 +187,7 @@ class Utterance(Slot, UtteranceText, chart=utterance.UtteranceChart):
         self._context.tell("SlotTimedOut", self)
 
 
-class Reply(Slot, ReplyText, chart=reply.ReplyChart):
+class AgentMessage(Slot, ReplyText, chart=agent_message.AgentMessageChart):
     role = "assistant"
     called_at: float | None = None
     last_word_at: float | None = None
@@ -208,17 +208,17 @@ class Reply(Slot, ReplyText, chart=reply.ReplyChart):
         return self.reply.strip()
 
     def give_up(self) -> None:
-        self.fire(reply.END)
+        self.fire(agent_message.END)
 
     def seal_as(self, text: str) -> None:
-        self.fire(reply.WHOLE_TEXT, text)
-        self.fire(reply.END)
+        self.fire(agent_message.WHOLE_TEXT, text)
+        self.fire(agent_message.END)
 
     def fix_place(self) -> bool:
-        return bool(self.fire(reply.PLACED))
+        return bool(self.fire(agent_message.PLACED))
 
     def take(self, delta: str) -> None:
-        if line := self.fire(reply.DELTA if delta.strip() else reply.SPACE, delta):
+        if line := self.fire(agent_message.DELTA if delta.strip() else agent_message.SPACE, delta):
             self._events.show("assistant", line, self)
 
     def mark_written(self) -> None:

@@ -1,7 +1,7 @@
 """Times a reply's first message, from what called for it to its first audio."""
 
 from ..timers import Timers
-from .slots import Reply
+from .slots import AgentMessage
 
 
 class Stopwatch:
@@ -11,7 +11,7 @@ class Stopwatch:
         self._timers = timers
         self._called_at: float | None = None
         self._set_aside: float | None = None
-        self.unvoiced: Reply | None = None
+        self.unvoiced: AgentMessage | None = None
 
     def start(self) -> None:
         self._called_at = self._timers.now
@@ -26,7 +26,7 @@ class Stopwatch:
     def take_back(self) -> None:
         self._called_at = self._set_aside
 
-    def reply_opened(self, slot: Reply) -> None:
+    def reply_opened(self, slot: AgentMessage) -> None:
         slot.called_at, self._called_at, self.unvoiced = self._called_at, None, slot
 
     def first_audio(self) -> None:

@@ -7,7 +7,7 @@ from ...machines import announcer, session, speakers
 from ...provider import ReplyText
 from ...text.heard import Played
 from ..delivery.notification import Notice, NotificationMachine
-from ..history.slots import Reply
+from ..history.slots import AgentMessage
 from ..router import Router
 from .playback import message_unheard
 from .replies import end_messages, note_own_text, reply_delta
@@ -23,7 +23,7 @@ def floor_free(r: Router) -> None:
     r.announcer.take_floor()
     r.drain()
     if not r.announcer.batch:
-        r.prompter.moved_on()
+        r.user_turn.moved_on()
 
 
 @on_report("Announced")
@@ -38,12 +38,12 @@ def announced(r: Router) -> None:
         r.requester.request_made(r.announcer.request)
 
 
-def begin_speech(r: Router, request: str, text: str) -> Reply:
+def begin_speech(r: Router, request: str, text: str) -> AgentMessage:
     """The voice alone is to say these words. They are a reply that knows of no question, and answers none."""
-    r.prompter.moved_on()
+    r.user_turn.moved_on()
     if r.hold:
         r.hold.requested()
-    r.response.speech_requested(request)
+    r.requested_reply.speech_requested(request)
     r.drain()
     reply_delta(r, text, None, request)
     r.drain()
@@ -58,7 +58,7 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
     r.announcer.await_hearing(slot)
     r.handover.withhold(slot)
     r.protection.announced(r.announcer.is_protected())
-    r.prompter.moved_on()
+    r.user_turn.moved_on()
     if r.context.options.realtime_text:
         r.fire(r.session, session.TALK_BEGAN)
     if r.context.events.has_room_for(data):
@@ -75,7 +75,7 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
 @on_report("PresumedReplyMissed")
 def presumed_reply_missed(r: Router, request: str) -> None:
     """The reply that missed may not have been ours. If ours still comes it is stopped, since we ask again."""
-    r.response.call_off(request)
+    r.requested_reply.call_off(request)
 
 
 @on_report("Told")
@@ -130,7 +130,7 @@ def follow_fillers(r: Router) -> None:
     r.fillers.cancel_needless(r.tools.open, last.id if last and last.role == "user" else 0)
     is_model_quiet = not r.traits.marks_turns or not r.agent_busy or r.agent_awaits_tool
     is_user_quiet = not r.user_speaking and r.history.has_transcripts(after=r.fillers.earliest())
-    is_floor_open = not (r.notifications_held or r.audio_playing or r.closing or r.protected)
+    is_floor_open = not (r.notifications_paused or r.audio_playing or r.closing or r.protected)
     if is_model_quiet and is_user_quiet and is_floor_open and not (r.user_may_go_on or r.keys_pending):
         r.fillers.play_next(has_voice=r.connected and not (r.outbox.has_request() or r.announcing))
         r.drain()

@@ -3,9 +3,9 @@
 import logging
 
 from ...errors import LimitError
-from ...machines import hold, interruption, prompter, speakers
+from ...machines import hold, interruption, speakers, user_turn
 from ...provider import MessageEnded, OtherOutput, ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
-from ..history.slots import Reply
+from ..history.slots import AgentMessage
 from ..router import Router
 from .replies import note_own_text
 from .table import name_of, on_report
@@ -15,7 +15,7 @@ logger = logging.getLogger("turnkeeper")
 _OUTPUT = (ReplyText, ReplyAudio, ToolCalled, OtherOutput, MessageEnded, ReplyEnded)
 
 
-def place_in_reply(r: Router) -> tuple[Reply, int] | None:
+def place_in_reply(r: Router) -> tuple[AgentMessage, int] | None:
     """The message that is playing, and how many of its characters have been heard."""
     for slot in r.history.unsealed_replies()[:1]:
         if (played := r.hearing.played_of(slot)) and r.audio_unheard:
@@ -74,7 +74,7 @@ def keep_back(r: Router, signal: Signal) -> bool:
     """
     if not (r.hold and r.reply_held) or not isinstance(signal, _OUTPUT):
         return False
-    if signal.reply != r.response.id or (isinstance(signal, ReplyText) and signal.mode == "timing"):
+    if signal.reply != r.requested_reply.id or (isinstance(signal, ReplyText) and signal.mode == "timing"):
         return False
     if r.hold.has_its_end():
         return True
@@ -87,7 +87,7 @@ def keep_back(r: Router, signal: Signal) -> bool:
         r.hold.check_room(signal, r.hearing.kept_bytes())
     r.fire(r.hold, hold.OUTPUT, signal)
     r.fire(r.speakers, speakers.END_KEPT if r.hold.has_its_end() else speakers.OUTPUT_KEPT)
-    r.response.takes_output(signal.reply)
+    r.requested_reply.takes_output(signal.reply)
     if isinstance(signal, ReplyText):
         note_own_text(r, signal)
     elif isinstance(signal, ToolCalled):
@@ -124,8 +124,8 @@ def speech_over(r: Router) -> None:
     """No more can come of the speech. If it was only a sound, the call goes on as if it had not been."""
     if not r.hold:
         return
-    if r.hold.is_deciding() and r.prompter and r.turn_is_blank and r.reply_to_stop:
-        r.fire(r.prompter, prompter.ALL_IN)
+    if r.hold.is_deciding() and r.user_turn and r.turn_is_blank and r.reply_to_stop:
+        r.fire(r.user_turn, user_turn.ALL_IN)
         r.stopwatch.take_back()
     r.fire(r.hold, hold.DECIDED)
     r.hold.forget_speech()

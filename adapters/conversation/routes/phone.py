@@ -27,7 +27,7 @@ def press_key(r: Router, key: str, private: bool) -> None:
 @on_report("KeysBegan")
 def keys_began(r: Router) -> None:
     """The first key of an entry stops the agent, as typed text does."""
-    r.generation.end_if_played()
+    r.reply_end.end_if_played()
     r.drain()
     holding.end_wait(r)
     r.fire(r.interruption, interruption.TEXT_TYPED)
@@ -57,7 +57,7 @@ def drop_open_turn(r: Router) -> None:
     if r.hold:
         r.fire(r.hold, hold.DECIDED)
     if r.turn_open:
-        r.prompter.words_erased()
+        r.user_turn.words_erased()
 
 
 def set_answering(r: Router, answering: bool) -> None:

@@ -1,10 +1,10 @@
 """What the caller has heard, and what a cut of the audio means to the other parts."""
 
-from ...machines import announcer, answer, floor, interruption, playback, reply
+from ...machines import agent_message, announcer, floor, interruption, owed_answer, playback
 from ...provider import MessageEnded, ServerPlayback
 from ...text.heard import Played
 from ...text.words import has_words
-from ..history.slots import Reply
+from ..history.slots import AgentMessage
 from ..router import Router
 from .table import on_report, on_signal
 
@@ -30,11 +30,11 @@ def stop_audio(r: Router) -> None:
     r.fire(r.playback, playback.CUT)
 
 
-def unspoken_messages(r: Router) -> list[Reply]:
+def unspoken_messages(r: Router) -> list[AgentMessage]:
     """The open messages whose words should have had audio, and have had none."""
     if not (r.hearing.call_has_audio() or r.session_speaks):
         return []
-    if r.session_writes or (r.debts.was_typed and not (r.telling or r.response.is_speech)):
+    if r.session_writes or (r.debts.was_typed and not (r.telling or r.requested_reply.is_speech)):
         return []
     return [
         slot
@@ -60,16 +60,16 @@ def captions_due(r: Router) -> None:
 def audio_cut(r: Router, harmless: bool) -> None:
     """The audio has been stopped. That is `harmless` if the caller had all but heard a finished reply."""
     r.fire(r.announcer, announcer.FINISHED if harmless else announcer.CUT)
-    r.fire(r.answer, answer.PUT_OFF)
+    r.fire(r.owed_answer, owed_answer.PUT_OFF)
     r.fire(r.floor, floor.STAY_ON)
 
 
 @on_report("MessageHeard")
-def message_heard(r: Router, slot: Reply) -> None:
+def message_heard(r: Router, slot: AgentMessage) -> None:
     """A message has played to its end, so it is final, and a notification that it told is delivered."""
     if not r.hearing.is_following():
         slot.end_at_last_word()
-    r.fire(slot, reply.HEARD)
+    r.fire(slot, agent_message.HEARD)
     r.fillers.playback_ended(slot, heard=True)
     r.announcer.playback_ended(slot, announcer.HEARD)
     r.drain()
@@ -77,19 +77,19 @@ def message_heard(r: Router, slot: Reply) -> None:
 
 
 @on_report("MessageShortened")
-def message_shortened(r: Router, slot: Reply, played: Played) -> None:
+def message_shortened(r: Router, slot: AgentMessage, played: Played) -> None:
     """A reply broke off with text ahead of its audio. Those words will never be heard."""
-    r.fire(slot, reply.SHORTENED, played)
+    r.fire(slot, agent_message.SHORTENED, played)
 
 
 @on_report("MessageUnheard")
-def message_unheard(r: Router, slot: Reply, played: Played) -> None:
+def message_unheard(r: Router, slot: AgentMessage, played: Played) -> None:
     """A message was cut, so it keeps only the words that were played, and what it told is missed."""
-    r.fire(slot, reply.CUT, played)
+    r.fire(slot, agent_message.CUT, played)
     r.fillers.playback_ended(slot, heard=False)
     r.announcer.playback_ended(slot, announcer.UNHEARD)
     r.drain()
-    r.prompter.reply_cut()
+    r.user_turn.reply_cut()
     r.handover.give_heard(slot)
 
 

@@ -5,7 +5,7 @@ import logging
 from ...audio import AudioFormat
 from ...chunks import Chunk, decoded
 from ...events import Message
-from ...machines import announcer, answer, detector, floor, interruption, session, speakers, tool_call
+from ...machines import announcer, detector, floor, interruption, owed_answer, session, speakers, tool_call
 from ...machines.runtime.declaring import Event
 from ...provider import (
     Interrupted,
@@ -36,9 +36,9 @@ _NO_TRANSCRIPTS = "a reply had audio but no transcript, so the history lacks it:
 
 @on_signal(ReplyStarted, marks_turns=True, remembers=True)
 def reply_started(r: Router, signal: ReplyStarted) -> None:
-    """The server has created a reply. Where we request replies, the response chart says whose it is."""
+    """The server has created a reply. Where we request replies, `requested_reply` says whose it is."""
     if r.traits.requests:
-        r.response.created(signal.reply, signal.request)
+        r.requested_reply.created(signal.reply, signal.request)
     else:
         r.fire(r.speakers, speakers.REPLY_CREATED)
 
@@ -46,7 +46,7 @@ def reply_started(r: Router, signal: ReplyStarted) -> None:
 @on_report("ResponseBegan")
 def response_began(r: Router, request: str | None) -> None:
     """A response has begun, to our `request` or by the server's choice. Each part asks if it is theirs."""
-    if r.response.is_speech:
+    if r.requested_reply.is_speech:
         r.announcer.response_began(request, presumed=False)
         r.fire(r.speakers, speakers.REPLY_CREATED)
         return
@@ -59,13 +59,13 @@ def response_began(r: Router, request: str | None) -> None:
     if not (r.traits.remembers and r.requester.has_unseen()):
         r.debts.asked(r.history.last_id)
     if not request and not r.answer_open and r.unanswered:
-        r.fire(r.answer, answer.OTHERS_ASKED)
+        r.fire(r.owed_answer, owed_answer.OTHERS_ASKED)
     if r.requester.is_answering() or (request and request == r.requester.id):  # even one that we gave up on
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
     answers = r.traits.remembers and not r.traits.answers_early
     r.fire(r.speakers, speakers.OUTPUT if answers else speakers.REPLY_CREATED)
-    if r.response.is_called_off(request):
+    if r.requested_reply.is_called_off(request):
         unwanted_reply(r)
     elif announces and r.user_speaking:
         crossed_speech(r)
@@ -93,7 +93,7 @@ def crossed_speech(r: Router) -> None:
 def reply_began(r: Router) -> None:
     """The model has become busy, on any provider. Questions stop waiting for their deadline meanwhile."""
     r.placement.reply_began()
-    if not r.response.is_speech:
+    if not r.requested_reply.is_speech:
         r.requester.reply_began()
     r.fire(r.announcer, announcer.FRAMES_LEFT)
     r.history.reply_began()
@@ -101,14 +101,14 @@ def reply_began(r: Router) -> None:
     r.silence.busy()
     if r.context.options.realtime_text:
         r.fire(r.session, session.TALK_BEGAN)
-    r.fire(r.answer, answer.REPLY_BEGAN)
+    r.fire(r.owed_answer, owed_answer.REPLY_BEGAN)
 
 
 @on_report("ReplySpoke")
 def reply_spoke(r: Router) -> None:
     """The reply has begun to speak. Where replies name no request, it is taken to answer all that waits."""
     if r.traits.loses_ends:
-        r.generation.speaks()
+        r.reply_end.speaks()
     if r.traits.requests:
         return
     r.replays.reply_began(ours=False)
@@ -129,7 +129,9 @@ def reply_spoke(r: Router) -> None:
 
 def reply_delta(r: Router, text: str, item: str | None, reply: str | None) -> None:
     """More of the reply's text has come, unless it trails a reply that is over."""
-    if (not r.traits.requests or r.response.takes_output(reply)) and r.placement.reply_text(item, text):
+    if (not r.traits.requests or r.requested_reply.takes_output(reply)) and r.placement.reply_text(
+        item, text
+    ):
         r.speakers.fire(speakers.OUTPUT)
 
 
@@ -138,9 +140,9 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
     """The same, for a delta that has been made into a signal, which may have times."""
     if not r.traits.marks_turns:
         place_words(r, "assistant", signal.text, signal.start, signal.end)
-    elif r.response.is_speech:
+    elif r.requested_reply.is_speech:
         text_timed(r, signal)
-    elif r.response.takes_output(signal.reply):
+    elif r.requested_reply.takes_output(signal.reply):
         reply_delta(r, signal.text, signal.item, signal.reply)
         r.drain()
         if signal.start is not None:
@@ -151,8 +153,8 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
 
 def note_own_text(r: Router, signal: ReplyText) -> None:
     """The application's own model has written text, so its voice must follow, unless the user is typing."""
-    if r.voice and signal.reply == r.response.id:
-        is_spoken = r.telling or r.response.is_speech or not r.debts.was_typed
+    if r.voice and signal.reply == r.requested_reply.id:
+        is_spoken = r.telling or r.requested_reply.is_speech or not r.debts.was_typed
         r.voice.text_came(signal.text, needs_audio=r.hearing.is_following() and is_spoken)
 
 
@@ -162,7 +164,7 @@ def reply_audio(
     """A chunk of audio has come. It goes to the player, if we feed one, and shows that the reply goes on."""
     traits, slot = r.traits, None
     data = decoded(data) if r.gives_audio else data
-    if traits.requests and not r.response.takes_output(reply):
+    if traits.requests and not r.requested_reply.takes_output(reply):
         return
     if r.gives_audio and type(data) is bytes and data:
         if slot := r.placement.spoken or r.placement.voiced(item):
@@ -181,7 +183,7 @@ def reply_audio(
         if traits.loses_ends:
             if r.reports:
                 r.drain()
-            r.generation.count_audio(data)
+            r.reply_end.count_audio(data)
 
 
 @on_signal(ReplyAudio)
@@ -189,7 +191,7 @@ def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
     """The same, for a chunk that has been made into a signal."""
     reply_audio(r, signal.data, signal.item, signal.reply, signal.format)
     r.drain()
-    if r.voice and signal.data and signal.reply == r.response.id:
+    if r.voice and signal.data and signal.reply == r.requested_reply.id:
         r.voice.audio_came()
         r.history.answer_began()
 
@@ -197,7 +199,7 @@ def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
 @on_signal(ReplyText, ("mode", "final"), ids=True)
 def reply_transcript(r: Router, signal: ReplyText) -> None:
     """A message's whole text has come, and replaces its deltas."""
-    if r.response.takes_output(signal.reply) and not r.response.is_speech:
+    if r.requested_reply.takes_output(signal.reply) and not r.requested_reply.is_speech:
         r.placement.reply_transcript(signal.item, signal.text)
         r.fire(r.speakers, speakers.OUTPUT)
         note_own_text(r, signal)
@@ -218,22 +220,22 @@ def written_text(r: Router, signal: ReplyText) -> None:
 @on_signal(ReplyText, ("mode", "timing"), marks_turns=True)
 def text_timed(r: Router, signal: ReplyText) -> None:
     """The provider says when some words are spoken, which makes a cut exact."""
-    if signal.start is not None and (r.traits.remembers or signal.reply == r.response.id):
+    if signal.start is not None and (r.traits.remembers or signal.reply == r.requested_reply.id):
         r.placement.timed(signal.item, signal.text, signal.start, signal.end)
 
 
 @on_signal(Thinking, marks_turns=True)
 def thinking(r: Router, _: Thinking) -> None:
     """The model is thinking, so its reply has not all come, whatever it said before."""
-    r.generation.goes_on()
+    r.reply_end.goes_on()
     r.fire(r.speakers, speakers.THOUGHT)
 
 
 @on_signal(OtherOutput, marks_turns=True)
 def other_output(r: Router, signal: OtherOutput) -> None:
     """Something such as part of a tool call has come, so the reply is not empty."""
-    if r.response.takes_output(signal.reply):
-        r.generation.goes_on()
+    if r.requested_reply.takes_output(signal.reply):
+        r.reply_end.goes_on()
         r.fire(r.speakers, speakers.OUTPUT)
 
 
@@ -270,9 +272,9 @@ def place_words(r: Router, role: Role, text: str, start: float | None, end: floa
         r.placement.place(word)
         r.drain()
     if r.placement.ends_sentence():  # so that the reply is whole if the call ends here
-        r.generation.all_come(())
+        r.reply_end.all_come(())
     else:
-        r.generation.goes_on()
+        r.reply_end.goes_on()
 
 
 @on_report("ReplyWord")
@@ -290,7 +292,7 @@ def reply_inferred_over(r: Router, interrupted: bool) -> None:
         r.history.flag_replies()
         r.fire(r.announcer, announcer.CUT)
     if r.hearing.is_cut():  # its audio was dropped, so it has answered nothing that was asked meanwhile
-        r.fire(r.answer, answer.PUT_OFF)
+        r.fire(r.owed_answer, owed_answer.PUT_OFF)
     response_ended(r, "completed", False)
 
 
@@ -300,14 +302,14 @@ def reply_inferred_over(r: Router, interrupted: bool) -> None:
 @on_signal(MessageEnded, ("how", "generated"), marks_turns=True)
 def message_generated(r: Router, signal: MessageEnded) -> None:
     """All of a message's audio has come, so a cut can be placed by the share that was played."""
-    if not r.response.takes_output(signal.reply):
+    if not r.requested_reply.takes_output(signal.reply):
         return
     if not signal.item:
         r.hearing.all_generated()
     elif signal.item in r.history.replies:
         r.hearing.generated(r.history.replies[signal.item])
     if r.agent_speaking and r.history.is_last_reply(signal.item):
-        r.generation.all_come(r.history.under_way())
+        r.reply_end.all_come(r.history.under_way())
 
 
 @on_signal(MessageEnded, ("how", "ended"), marks_turns=True)
@@ -320,28 +322,33 @@ def message_ended(r: Router, _: MessageEnded) -> None:
 @on_signal(MessageEnded, ("how", "cut"), ids=True)
 def message_broke_off(r: Router, signal: MessageEnded) -> None:
     """The server did not finish this message, so it is stored as interrupted."""
-    if r.response.takes_output(signal.reply):
+    if r.requested_reply.takes_output(signal.reply):
         r.placement.message_cut(signal.item)
 
 
 @on_signal(ReplyEnded, marks_turns=True)
 def reply_ended(r: Router, signal: ReplyEnded) -> None:
-    """The server has ended a reply. Where we request replies, the response chart checks which one."""
+    """The server has ended a reply. Where we request replies, the requested_reply chart checks which one."""
     if signal.outcome == "failed":
         logger.warning("a reply failed: %s", signal.cause or "no cause was given")
     if signal.outcome == "blocked":
         reply_blocked(r, signal)
-    elif r.voice and signal.outcome == "completed" and signal.reply == r.response.id and r.voice.is_lacking():
+    elif (
+        r.voice
+        and signal.outcome == "completed"
+        and signal.reply == r.requested_reply.id
+        and r.voice.is_lacking()
+    ):
         fail_own_reply(r, "empty")
     elif r.traits.requests:
-        r.response.ended(signal.reply, signal.outcome)
+        r.requested_reply.ended(signal.reply, signal.outcome)
     else:
         response_ended(r, signal.outcome, False)
 
 
 def reply_blocked(r: Router, signal: ReplyEnded) -> None:
     """A guardrail has ended the reply. It is not requested again, and a notification in it has failed."""
-    if not r.traits.requests or signal.reply == r.response.id:
+    if not r.traits.requests or signal.reply == r.requested_reply.id:
         r.fire(r.announcer, announcer.BLOCKED)
         is_silent = not r.voice or r.voice.is_lacking()
         reply_ended(r, ReplyEnded("stopped" if is_silent else "completed", signal.reply))
@@ -350,7 +357,7 @@ def reply_blocked(r: Router, signal: ReplyEnded) -> None:
 def fail_own_reply(r: Router, cause: FailureCause) -> None:
     """The application's models have given nothing, or words with no audio. We end that reply as failed."""
     logger.warning("a reply failed: %s", cause)
-    r.response.ended(r.response.id, cause)
+    r.requested_reply.ended(r.requested_reply.id, cause)
 
 
 @on_report("EndMissing")
@@ -365,8 +372,8 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
 
     Besides the outcomes of `ReplyEnded`, there are our own: "empty", "timeout" and "withdrawn".
     """
-    spoke, is_speech = r.agent_speaking and not empty, r.response.is_speech
-    has_question = r.turn_has_words if r.prompter else r.reply_awaited
+    spoke, is_speech = r.agent_speaking and not empty, r.requested_reply.is_speech
+    has_question = r.turn_has_words if r.user_turn else r.reply_awaited
     knew_all = not (r.requester.has_unseen() or (spoke and has_question))
     has_text = r.history.has_reply_text()
     if outcome == "completed":
@@ -375,7 +382,7 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     if r.voice and not is_speech:
         count_silent_round(r, outcome)
     if r.tools.blocking:
-        r.tools.reply_ended(r.generation.audio_so_far)
+        r.tools.reply_ended(r.reply_end.audio_so_far)
         r.drain()
     if outcome != "completed":
         r.history.flag_last_reply()
@@ -427,52 +434,52 @@ def ends_unspoken(r: Router) -> bool:
 def count_silent_round(r: Router, outcome: str) -> None:
     """A stateless model's reply has ended. One that completed without a word has only called tools."""
     if any(has_words(slot.text) for slot in r.history.replies.values()):
-        r.answer.count_round(has_words=True)
+        r.owed_answer.count_round(has_words=True)
     elif outcome == "completed" and r.history.last_said() is None:
-        r.answer.count_round(has_words=False)
+        r.owed_answer.count_round(has_words=False)
 
 
 def owe_answer(r: Router, subject: Slot | Message | ToolNote, *, typed: bool | None = None) -> None:
     """Text or a result is on its way to the model. Without requests, a reply that is open may go on to it."""
     if typed is not None:
         r.debts.note_question(typed=typed)
-        r.answer.count_round(has_words=True)
+        r.owed_answer.count_round(has_words=True)
     if r.traits.requests:
         r.debts.add(subject)
     else:
         goes_on = isinstance(subject, ToolNote) or not r.traits.marks_turns
         said = {slot.id: len(slot.text) for slot in r.history.under_way()} if goes_on else {}
         r.debts.add(subject, r.history.last_id, said)
-    r.fire(r.answer, answer.ASKED)
+    r.fire(r.owed_answer, owed_answer.ASKED)
 
 
 def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
     """A reply has ended without its whole text, and not by our doing. It may have been an owed answer."""
     match outcome:
         case "failed" | "empty" | "timeout" if r.traits.requests:
-            r.answer.blame(outcome)
-            r.answer.fire(answer.FAILED)
+            r.owed_answer.blame(outcome)
+            r.owed_answer.fire(owed_answer.FAILED)
         case "failed" | "empty":
-            r.answer.blame(outcome)
-            r.answer.fire(answer.STALLED)
+            r.owed_answer.blame(outcome)
+            r.owed_answer.fire(owed_answer.STALLED)
         case "completed" if not spoke:
-            r.answer.blame("empty")
+            r.owed_answer.blame("empty")
         case "cancelled":  # by the server for speech, or by other code; either way we do not ask again
             if not r.user_speaking:
-                close_question(r, answer.ANSWERED)
+                close_question(r, owed_answer.ANSWERED)
         case "completed" | "stopped":  # audio with no transcript, or silence on purpose
-            close_question(r, answer.ANSWERED)
+            close_question(r, owed_answer.ANSWERED)
     r.drain()
 
 
 def close_question(r: Router, event: Event) -> None:
     """What the user has said so far needs no further answer. Speech that is under way still does."""
     is_speaking = r.traits.marks_turns and r.user_speaking  # otherwise its end is seen late
-    r.fire(r.answer, event)
+    r.fire(r.owed_answer, event)
     if not r.traits.marks_turns:
         r.debts.drop_speech()
     if r.traits.answers_speech and is_speaking:
-        r.fire(r.answer, answer.SPEECH)
+        r.fire(r.owed_answer, owed_answer.SPEECH)
 
 
 def end_messages(r: Router) -> None:
@@ -497,17 +504,19 @@ def next_message_after_cut(r: Router) -> None:
 @on_report("ReplyLost")
 def reply_lost(r: Router) -> None:
     """The reply has stalled, or its socket has gone. What came of it is kept, as interrupted."""
-    if not r.response.is_speech:
+    if not r.requested_reply.is_speech:
         r.requester.reply_lost()
     # A reply that awaits a result which only the next session gets has said all that it will.
     if not (r.renewing and any(slot.awaits_tool() for slot in r.history.under_way())):
         r.history.flag_last_reply()
     end_messages(r)
     r.fire(r.announcer, announcer.CUT)
-    if not r.traits.remembers and r.response.is_open():
+    if not r.traits.remembers and r.requested_reply.is_open():
         cancel_due(r)
         r.drain()
-    r.fire(r.answer, answer.STALLED)  # if its socket has gone, `leave_socket` goes on to put the answer off
+    r.fire(
+        r.owed_answer, owed_answer.STALLED
+    )  # if its socket has gone, `leave_socket` goes on to put the answer off
 
 
 @on_report("ReplyOver")
@@ -517,7 +526,7 @@ def reply_over(r: Router) -> None:
     r.fire(r.announcer, announcer.WAY_CLEARED)
     r.history.reply_over()
     r.hearing.reply_over()
-    r.generation.reply_over()
+    r.reply_end.reply_over()
     if r.voice:
         r.voice.reply_over()
     if r.hold:
@@ -533,17 +542,17 @@ def cancel_due(r: Router, outcome: str = "cancelled") -> None:
     """The model is to stop. One that remembers nothing confirms nothing, so its reply ends here."""
     is_hosts_to_stop = r.has_host and r.gives_audio  # see `cut_audio`
     if not (is_hosts_to_stop or (r.hold and r.hold.has_its_end())):
-        r.outbox.cancel(r.response.id)
-    r.prompter.reply_cut()
-    r.fire(r.answer, answer.PUT_OFF)
+        r.outbox.cancel(r.requested_reply.id)
+    r.user_turn.reply_cut()
+    r.fire(r.owed_answer, owed_answer.PUT_OFF)
     if not r.traits.remembers:
-        r.response.ended(r.response.id, outcome)
+        r.requested_reply.ended(r.requested_reply.id, outcome)
 
 
 @on_signal(Interrupted, marks_turns=True)
 def interrupted(r: Router, _: Interrupted) -> None:
     """The server has stopped its reply for the user, so the audio stops, and another reply is due."""
-    r.generation.goes_on()
+    r.reply_end.goes_on()
     r.hearing.interrupt(r.history.under_way())
     r.drain()
     r.fire(r.floor, floor.STAY_ON)
@@ -554,7 +563,7 @@ def interrupted(r: Router, _: Interrupted) -> None:
     r.fire(r.announcer, announcer.INTERRUPTED)
     r.fire(r.speakers, speakers.PROMPTED)
     if r.unanswered:  # the speech may be only a cough, which draws no reply
-        r.fire(r.answer, answer.PUT_OFF)
+        r.fire(r.owed_answer, owed_answer.PUT_OFF)
 
 
 @on_report("ReplyCut")

@@ -1,8 +1,8 @@
 """Asking for a reply: to typed text, to a tool's result, or to speech that the provider leaves to us."""
 
-from ...machines import announcer, answer, floor, interruption, speakers, tool_call
+from ...machines import announcer, floor, interruption, owed_answer, speakers, tool_call
 from ...provider import Refused
-from ..history.slots import Utterance
+from ..history.slots import UserMessage
 from ..router import Router
 from . import holding
 from .replies import close_question, fail_own_reply, owe_answer
@@ -21,7 +21,7 @@ def typed(r: Router, text: str) -> None:
     if r.only_listening:
         r.history.add_typed(text)
         return
-    r.generation.end_if_played()
+    r.reply_end.end_if_played()
     r.drain()
     holding.end_wait(r)
     if r.leaves_speech_to_us:
@@ -64,7 +64,7 @@ def send_typed(r: Router, message_id: int, text: str, item: str) -> None:
     owe_answer_to_typed(r, message_id)
     prompted(r, item)
     if r.hearing.is_cut() and not r.traits.cancels:  # the server may take the text for a mere interruption
-        r.fire(r.answer, answer.PUT_OFF)
+        r.fire(r.owed_answer, owed_answer.PUT_OFF)
 
 
 def owe_answer_to_typed(r: Router, message_id: int) -> None:
@@ -98,7 +98,7 @@ def want_no_reply(r: Router) -> None:
     r.requester.want_none()
     r.drain()
     r.fire(r.floor, floor.UNWANT_REPLY)
-    close_question(r, answer.ANSWERED)
+    close_question(r, owed_answer.ANSWERED)
 
 
 def prompted(r: Router, key: str) -> None:
@@ -106,7 +106,7 @@ def prompted(r: Router, key: str) -> None:
     r.stopwatch.start()
     r.requester.prompt(key)
     r.drain()
-    r.prompter.moved_on()
+    r.user_turn.moved_on()
     if not r.traits.requests:
         r.fire(r.speakers, speakers.PROMPTED)
 
@@ -115,12 +115,12 @@ def prompted(r: Router, key: str) -> None:
 
 
 @on_report("UtteranceWorded")
-def utterance_worded(r: Router, slot: Utterance) -> None:
+def utterance_worded(r: Router, slot: UserMessage) -> None:
     """An utterance has its final text, and that is not blank. It may be the first sign of the speech."""
-    r.prompter.speech()
+    r.user_turn.speech()
     if r.only_listening or slot.id <= r.history.unanswered_through:
         return
-    r.prompter.words()
+    r.user_turn.words()
     r.silence.user_spoke()
     owe_answer(r, slot, typed=False)
     if r.hold:
@@ -131,21 +131,21 @@ def utterance_worded(r: Router, slot: Utterance) -> None:
 
 
 @on_report("WordsErased")
-def words_erased(r: Router, slot: Utterance) -> None:
+def words_erased(r: Router, slot: UserMessage) -> None:
     """Words that called for a reply have been taken back, so a reply that has yet to begin is cancelled."""
     r.debts.drop(slot)
-    r.prompter.speech()
+    r.user_turn.speech()
     r.fire(r.interruption, interruption.WORDS_ERASED)
     if r.debts.questions():
-        r.prompter.words()
+        r.user_turn.words()
         return
-    r.prompter.words_erased()
+    r.user_turn.words_erased()
     if not r.debts.unpaid():
         want_no_reply(r)
 
 
 @on_report("SlotOverdue")
-def slot_overdue(r: Router, slot: Utterance) -> None:
+def slot_overdue(r: Router, slot: UserMessage) -> None:
     """A stateless model's final text has not come in time, so the draft is answered."""
     r.history.report_words(slot)
 
@@ -159,7 +159,7 @@ def worded_turn(r: Router) -> None:
         r.tools.move_on()
         r.drain()
     r.fire(r.speakers, speakers.EXCUSED)
-    r.fire(r.answer, answer.ASKED)
+    r.fire(r.owed_answer, owed_answer.ASKED)
     r.requester.want_reply()
 
 
@@ -178,7 +178,7 @@ def go_on(r: Router) -> None:
     if r.text_parked or r.only_listening:
         return
     if not r.announcer.doubted and (r.unanswered or (last and last.interrupted)):
-        r.fire(r.answer, answer.ASKED)
+        r.fire(r.owed_answer, owed_answer.ASKED)
         r.requester.want_reply()
 
 
@@ -219,18 +219,18 @@ def application_interrupts(r: Router) -> None:
     if r.outbox.withdraw(r.requester):
         r.fire(r.speakers, speakers.EXCUSED)
     for request in filter(None, (r.requester.id, r.announcer.sent_request())):
-        r.response.call_off(request)
+        r.requested_reply.call_off(request)
     is_on_its_way = not r.agent_speaking and (r.answer_owed or r.announcer.is_awaited())
     r.fire(r.announcer, announcer.CALLED_OFF)
     r.fire(r.interruption, interruption.APPLICATION_INTERRUPTS)
-    r.prompter.called_off()
+    r.user_turn.called_off()
     r.tools.forget_batches()
-    r.answer.interrupted_at(r.history.last_id)
+    r.owed_answer.interrupted_at(r.history.last_id)
     close_question(
         r,
-        answer.INTERRUPTED_EARLY
+        owed_answer.INTERRUPTED_EARLY
         if is_on_its_way and not r.traits.requests and not r.agent_busy
-        else answer.INTERRUPTED,
+        else owed_answer.INTERRUPTED,
     )
 
 
@@ -252,7 +252,7 @@ def reply_unwanted(r: Router) -> None:
 @on_report("RequestDue")
 def request_due(r: Router) -> None:
     """The moment for the wanted reply has come. The answer chart allows it, unless the model is looping."""
-    r.fire(r.answer, answer.REQUEST_DUE)
+    r.fire(r.owed_answer, owed_answer.REQUEST_DUE)
 
 
 @on_report("ToolLoop")
@@ -269,24 +269,24 @@ def request_allowed(r: Router) -> None:
         r.requester.ask()
     else:
         r.outbox.request()
-    r.fire(r.answer, answer.REQUESTED)
+    r.fire(r.owed_answer, owed_answer.REQUESTED)
     r.fire(r.speakers, speakers.PROMPTED)
 
 
 @on_report("RequestLeft")
 def request_left(r: Router, request: str) -> None:
     """A provider that remembers nothing reports no start of a reply, so its request stands for that."""
-    r.prompter.moved_on()
+    r.user_turn.moved_on()
     r.history.prompt_made()
     if r.hold:
         r.hold.requested()
-    r.response.requested(request)
+    r.requested_reply.requested(request)
 
 
 @on_report("NoOutput")
 def no_output(r: Router) -> None:
     """A reply has given nothing, or no audio, within `reply_timeout`. It is cancelled, and fails."""
-    r.outbox.cancel(r.response.id)
+    r.outbox.cancel(r.requested_reply.id)
     fail_own_reply(r, "timeout")
 
 
@@ -304,7 +304,7 @@ def request_refused(r: Router, signal: Refused) -> None:
     For example, the user stops at 0 ms, and we ask for a reply to a tool's result at 10 ms. The
     server has begun its own reply at 5 ms, but we only hear of that at 30 ms.
     """
-    if r.response.is_called_off(signal.command or r.requester.id):
+    if r.requested_reply.is_called_off(signal.command or r.requester.id):
         r.requester.called_off()
     is_announcers = r.requester.refused(signal.command, r.announcer.open_request())
     r.drain()

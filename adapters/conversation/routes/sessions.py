@@ -4,12 +4,12 @@ from math import inf
 
 from ...machines import (
     announcer,
-    answer,
     floor,
-    generation,
     interruption,
     keypad,
+    owed_answer,
     playback,
+    reply_end,
     session,
     speakers,
     tool_call,
@@ -87,8 +87,8 @@ def disconnect(r: Router, unsent: int = 0) -> None:
     """The socket is lost. A reply that had all come ends whole first, and `unsent` frames are kept."""
     r.renewal.socket_gone()
     r.drain()
-    if r.generation.is_whole():
-        r.fire(r.generation, generation.SOCKET_GONE)
+    if r.reply_end.is_whole():
+        r.fire(r.reply_end, reply_end.SOCKET_GONE)
     if unsent:
         r.outbox.take_back(unsent)
     r.fire(r.session, session.DISCONNECT)
@@ -96,8 +96,8 @@ def disconnect(r: Router, unsent: int = 0) -> None:
 
 def rejected(r: Router) -> None:
     """The server closed the socket over something that we sent. That costs an attempt, or it would loop."""
-    if r.generation.is_whole():
-        r.fire(r.generation, generation.SOCKET_GONE)
+    if r.reply_end.is_whole():
+        r.fire(r.reply_end, reply_end.SOCKET_GONE)
     r.fire(r.announcer, announcer.REJECTED)
     r.fire(r.session, session.DISCONNECT)
 
@@ -124,7 +124,7 @@ def leave_socket(r: Router) -> None:
     """Ends all that only the old socket could have finished. Audio that we hold plays on."""
     r.fire(r.session, session.SEND_ENDED)
     r.requester.socket_gone()
-    r.response.socket_gone()
+    r.requested_reply.socket_gone()
     r.outbox.leave_socket()
     r.tools.leave_socket()
     r.drain()
@@ -146,7 +146,7 @@ def leave_socket(r: Router) -> None:
     r.replays.socket_gone()
     r.fire(r.interruption, interruption.SPEECH_ENDED)
     r.fire(r.speakers, speakers.SOCKET_GONE)
-    r.fire(r.answer, answer.PUT_OFF)
+    r.fire(r.owed_answer, owed_answer.PUT_OFF)
 
 
 # Another comes.
@@ -177,8 +177,8 @@ def want_reply_to_unsent_text(r: Router) -> None:
             owe_answer_to_typed(r, latest)
         r.requester.prompt(*items)
         r.drain()
-        if latest <= r.answer.interrupted_through:
-            close_question(r, answer.INTERRUPTED if r.traits.requests else answer.INTERRUPTED_EARLY)
+        if latest <= r.owed_answer.interrupted_through:
+            close_question(r, owed_answer.INTERRUPTED if r.traits.requests else owed_answer.INTERRUPTED_EARLY)
 
 
 def carry_on(r: Router, resumed: bool, keeps_calls: bool = False) -> None:
@@ -197,7 +197,7 @@ def start_afresh(r: Router) -> None:
     between_sockets(r)
     r.fire(r.session, session.NEW_SESSION)
     r.handover.brief()
-    close_question(r, answer.ANSWERED)  # this session will never see the question
+    close_question(r, owed_answer.ANSWERED)  # this session will never see the question
     if r.traits.remembers:
         r.debts.forget()
     r.requester.restored()
@@ -216,9 +216,9 @@ def connect(r: Router) -> None:
     """`set_connected(True)`. A server that the application connects is asked only about what is unsent."""
     if r.traits.remembers and r.answer_postponed and not r.connected:
         if r.outbox.asks() or r.reply_wanted:
-            r.fire(r.answer, answer.REQUESTED)
+            r.fire(r.owed_answer, owed_answer.REQUESTED)
         else:
-            r.fire(r.answer, answer.ANSWERED)
+            r.fire(r.owed_answer, owed_answer.ANSWERED)
             r.debts.forget()
             if r.requester and r.requester.awaits_echo():  # the old socket took it, so no echo will come
                 r.requester.restored()
@@ -261,10 +261,10 @@ def close(r: Router) -> None:
     if r.keypad and r.keys_pending:
         r.fire(r.keypad, keypad.ENTRY_OVER)
     r.fire(r.floor, floor.CLOSED)
-    if not r.traits.marks_turns and r.generation.is_whole():
+    if not r.traits.marks_turns and r.reply_end.is_whole():
         r.placement.end_open_reply()
         r.drain()
-    r.generation.end_if_played()
+    r.reply_end.end_if_played()
     r.drain()
     r.hearing.interrupt(r.history.under_way())
     r.drain()

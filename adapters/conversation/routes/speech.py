@@ -1,8 +1,8 @@
 """The user's speech: who notices it, what gives way to it, and where its text goes."""
 
-from ...machines import announcer, answer, detector, floor, interruption, speakers, tool_call
+from ...machines import announcer, detector, floor, interruption, owed_answer, speakers, tool_call
 from ...provider import UserStarted, UserStopped, UserText
-from ..history.slots import Utterance
+from ..history.slots import UserMessage
 from ..router import Router
 from . import holding
 from .replies import place_words
@@ -29,7 +29,7 @@ def give_way_to_speech(r: Router) -> None:
         note_user_activity(r)
     # Where we answer speech only its words count, and `utterance_worded` sees those.
     if r.traits.answers_speech and not r.leaving:
-        r.fire(r.answer, answer.SPEECH)
+        r.fire(r.owed_answer, owed_answer.SPEECH)
         r.silence.user_spoke()
 
 
@@ -47,10 +47,10 @@ def question_opened(r: Router) -> None:
 
 def await_words(r: Router) -> None:
     """Where we answer speech, it has begun. No reply is requested, or begins, until its words are in."""
-    r.prompter.speech()
+    r.user_turn.speech()
     if not r.leaving and r.outbox.withdraw(r.requester):
-        r.prompter.reply_cut()
-        r.fire(r.answer, answer.PUT_OFF)
+        r.user_turn.reply_cut()
+        r.fire(r.owed_answer, owed_answer.PUT_OFF)
     holding.speech_meets_reply(r)
 
 
@@ -86,14 +86,14 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
     if r.placement.one_stopped(signal.item):
         return
     if r.traits.loses_ends:
-        r.generation.user_finished()
+        r.reply_end.user_finished()
         r.drain()
-    if not (r.hold and not r.user_speaking and r.response.is_open()):  # or this only sets the wait
+    if not (r.hold and not r.user_speaking and r.requested_reply.is_open()):  # or this only sets the wait
         r.stopwatch.start()
     holding.set_wait(r, signal.wait)
     end_speech(r)
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
-    if r.voice and r.prompter and not r.prompter.has_turn():  # any reply to it has been requested already
+    if r.voice and r.user_turn and not r.user_turn.has_turn():  # any reply to it has been requested already
         r.fire(r.speakers, speakers.EXCUSED)
 
 
@@ -102,7 +102,7 @@ def speech_committed(r: Router, signal: UserStopped) -> None:
     """The speech has become an item. With push-to-talk this is the only sign that it began or ended."""
     give_way_to_speech(r)
     if r.traits.answers_early and r.reply_cancelling:  # its reply began, and we have stopped that
-        r.fire(r.answer, answer.PUT_OFF)
+        r.fire(r.owed_answer, owed_answer.PUT_OFF)
     if not r.reply_awaited or r.speakers.provider_hears():
         r.stopwatch.start()
     if signal.wait is not None:
@@ -145,7 +145,7 @@ def application_speech(r: Router) -> None:
 def application_quiet(r: Router) -> None:
     """`set_user_speaking(False)`. It is the end of the user's turn, unless the provider still hears them."""
     if r.traits.loses_ends and r.only_application_hears_user:
-        r.generation.user_finished()
+        r.reply_end.user_finished()
         r.drain()
     if r.only_application_hears_user and not r.due_reply_begun:
         r.stopwatch.start()
@@ -165,7 +165,7 @@ def application_speech_stalled(r: Router) -> None:
 def user_delta(r: Router, text: str, item: str | None) -> None:
     """More of the user's words have come. They also show that a reply whose end was lost is over."""
     if r.traits.loses_ends and r.reply_generated:
-        r.generation.end_if_played(late_text=True)
+        r.reply_end.end_if_played(late_text=True)
         r.drain()
     prolongs = r.placement.user_text(item, text)
     if r.reports:
@@ -239,7 +239,7 @@ def speech_unsignalled(r: Router) -> None:
 
 
 @on_report("SlotTimedOut")
-def slot_timed_out(r: Router, slot: Utterance) -> None:
+def slot_timed_out(r: Router, slot: UserMessage) -> None:
     """An utterance's transcript has not come in time, so later text is no longer taken for it."""
     r.placement.timed_out(slot)
 
@@ -269,9 +269,11 @@ def user_word(r: Router) -> None:
     r.fire(r.speakers, speakers.USER_TEXT)
     r.stopwatch.start()
     last = r.history.last_said()
-    if last and last.role == "user" and last.id <= r.answer.interrupted_through:  # it outlasts `interrupt()`
+    if (
+        last and last.role == "user" and last.id <= r.owed_answer.interrupted_through
+    ):  # it outlasts `interrupt()`
         r.debts.add(last, asked_after=0)
-        r.fire(r.answer, answer.SPEECH)
+        r.fire(r.owed_answer, owed_answer.SPEECH)
 
 
 @on_report("WordsEnded")

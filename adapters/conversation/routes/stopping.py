@@ -1,6 +1,6 @@
 """The ways to stop a reply. The interruption chart chooses among them, whatever the cause."""
 
-from ...machines import announcer, answer, floor, generation, speakers
+from ...machines import announcer, floor, owed_answer, reply_end, speakers
 from ..router import Router
 from .holding import end_wait
 from .playback import cut_audio
@@ -15,7 +15,7 @@ _UNBEGUN_SECONDS = 0.1
 def stop_reply(r: Router) -> None:
     """The reply under way and all unheard audio are stopped, as far as the provider lets us."""
     # The caller has heard this reply's last sentence, so the reply ends and nothing is cut.
-    if not r.traits.marks_turns and r.generation.is_whole() and not r.audio_unheard:
+    if not r.traits.marks_turns and r.reply_end.is_whole() and not r.audio_unheard:
         r.placement.end_open_reply()
         r.drain()
     if r.traits.cancels:
@@ -63,7 +63,7 @@ def barge_in(r: Router) -> None:
     if r.hold:
         r.hold.forget_speech()
         r.hold.forget_sounds()
-    r.prompter.speech()
+    r.user_turn.speech()
     r.fire(r.floor, floor.STAY_ON)
 
 
@@ -92,7 +92,7 @@ def cut_recording(r: Router) -> None:
 def cut_for_text(r: Router) -> None:
     """Typed text stops the agent as a barge-in does. Text for the next session leaves this one to finish."""
     # A reply that has yet to say anything would follow this text in the history without having seen it.
-    if (r.reply_held and r.reply_unvoiced) or (not r.traits.remembers and r.response.is_awaited()):
+    if (r.reply_held and r.reply_unvoiced) or (not r.traits.remembers and r.requested_reply.is_awaited()):
         cancel_unvoiced(r)
     if not r.hearing.is_following() or r.renewing:
         return
@@ -104,7 +104,7 @@ def cut_for_text(r: Router) -> None:
         r.fire(r.announcer, announcer.AUDIO_LOST)
     if r.traits.marks_turns:
         stop_reply(r)
-        r.fire(r.generation, generation.TYPED_OVER)
+        r.fire(r.reply_end, reply_end.TYPED_OVER)
         # The server ends no turn while its call is open, so what follows in this turn answers the text.
         if r.agent_awaits_tool and r.tool_blocking:
             next_message_after_cut(r)
@@ -124,4 +124,4 @@ def overruled(r: Router) -> None:
 def give_up_on_reader(r: Router) -> None:
     """The application has not read the audio for `stall_timeout`, so the reply is given up."""
     cut_audio(r)
-    r.fire(r.answer, answer.STALLED)
+    r.fire(r.owed_answer, owed_answer.STALLED)

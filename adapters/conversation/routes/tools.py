@@ -1,6 +1,6 @@
 """A tool call, from the model's asking until its result has reached the model."""
 
-from ...machines import announcer, answer, floor, speakers, tool_call
+from ...machines import announcer, floor, owed_answer, speakers, tool_call
 from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
 from ...text.json_text import as_text
 from ..delivery.tools import ToolCallMachine
@@ -14,7 +14,7 @@ from .table import on_report, on_signal
 @on_signal(ToolCalled)
 def tool_called(r: Router, signal: ToolCalled) -> None:
     """The model has called a tool. Unless that repeats a known call, the application is asked to run it."""
-    if not r.response.takes_output(signal.reply):
+    if not r.requested_reply.takes_output(signal.reply):
         return
     call = r.tools.add(signal.call_id, signal.name, signal.arguments, signal.reply)
     r.drain()
@@ -24,10 +24,10 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
     extra_content = None if signal.extra_content is None else as_text(signal.extra_content)
     note = ToolNote(call.call_id, signal.name, call.arguments, reply=reply, extra_content=extra_content)
     r.history.note_call(note)
-    call.keep_note(note, r.generation.audio_so_far)
+    call.keep_note(note, r.reply_end.audio_so_far)
     # From now on it is the result that is owed, and whatever the reply did not know of.
     if not r.reply_wanted and not r.requester.has_unseen():
-        close_question(r, answer.ANSWERED)
+        close_question(r, owed_answer.ANSWERED)
     else:
         r.debts.forget(keep_unasked=True)
     if r.voice:
@@ -50,7 +50,7 @@ def reply_awaits_result(r: Router, call: ToolCallMachine) -> None:
     if not r.traits.requests:
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     r.placement.tool_called()
-    r.generation.goes_on()
+    r.reply_end.goes_on()
     r.fire(r.speakers, speakers.TOOL_CALL)
     if not r.traits.requests:
         r.fire(r.announcer, announcer.TOOL_CALL)
@@ -59,7 +59,7 @@ def reply_awaits_result(r: Router, call: ToolCallMachine) -> None:
 @on_signal(ServerToolStarted)
 def server_tool_started(r: Router, signal: ServerToolStarted) -> None:
     """The server is running a tool itself, which keeps notifications back like any blocking call."""
-    if r.response.takes_output(signal.reply):
+    if r.requested_reply.takes_output(signal.reply):
         r.tools.server_call_started(signal.call_id, signal.reply)
 
 
@@ -77,7 +77,7 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
     if reply:
         if not r.traits.requests and not call.is_on_its_socket():
             r.fire(r.announcer, announcer.LATE_ANSWER)
-        r.generation.end_if_played()
+        r.reply_end.end_if_played()
         r.drain()
     if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_stopped():
         next_message_after_cut(r)
@@ -126,7 +126,7 @@ def answered_elsewhere(r: Router, call: ToolCallMachine, result: str) -> None:
     if r.traits.requests:
         r.debts.add(call.note, r.history.last_id)
         r.requester.other_cause()
-        r.fire(r.answer, answer.OTHERS_ASKED)
+        r.fire(r.owed_answer, owed_answer.OTHERS_ASKED)
     else:
         owe_answer(r, call.note)
     r.stopwatch.start()

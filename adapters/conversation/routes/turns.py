@@ -1,6 +1,6 @@
 """Whose turn it is. That is decided once after each input, when all of the input has been applied."""
 
-from ...machines import answer, floor, interruption, prompter, speakers
+from ...machines import floor, interruption, owed_answer, speakers, user_turn
 from ..router import Router
 from . import holding
 from .announcements import follow_fillers, follow_spoken_once
@@ -37,7 +37,7 @@ def settle(r: Router) -> None:
         has_all_text = not (r.transcripts_missing or r.audio_unheard or r.hearing.awaits_truncation())
         r.renewal.follow(r.at_rest and not r.audio_playing, has_all_text)
     if r.silence:
-        r.silence.follow(quiet=r.nothing_is_open, only_sound=bool(r.prompter) and r.only_sound_is_open)
+        r.silence.follow(quiet=r.nothing_is_open, only_sound=bool(r.user_turn) and r.only_sound_is_open)
     if r.reporter:
         r.reporter.report()
 
@@ -47,10 +47,10 @@ def poll(r: Router) -> None:
     """Asks each chart that waits for a quiet moment. Context goes first, then a notification or a request."""
     if r.closed:
         end_call(r)
-    if r.prompter:
-        r.fire(r.prompter, prompter.POLL)
+    if r.user_turn:
+        r.fire(r.user_turn, user_turn.POLL)
     r.fire(r.floor, floor.MAY_CLOSE)
-    r.fire(r.answer, answer.POLL)
+    r.fire(r.owed_answer, owed_answer.POLL)
     if (
         r.briefing.waiting
         and r.traits.seeds_interrupt
@@ -59,7 +59,7 @@ def poll(r: Router) -> None:
         and r.takes_context
     ):
         r.briefing.release()
-    if r.announcer.backlog.waiting or r.announcer.batch or r.prompter or r.closing:
+    if r.announcer.backlog.waiting or r.announcer.batch or r.user_turn or r.closing:
         r.fire(r.floor, floor.OFFER)
     r.fire(r.floor, floor.MAY_REQUEST)
 

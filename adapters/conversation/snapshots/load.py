@@ -8,7 +8,7 @@ from typing import Any
 
 from ... import stored
 from ...events import Usage
-from ...machines import answer, floor, notification, tool_call
+from ...machines import floor, notification, owed_answer, tool_call
 from ...text.json_text import valid_arguments
 from ..delivery.notification import Notice
 from ..history.chat import from_chat
@@ -122,14 +122,17 @@ def load(router: Router, snapshot: Json) -> None:
     owed = [*map(router.history.find, snapshot["owed_messages"]), *map(live.get, snapshot["owed_results"])]
     for subject in filter(None, owed):
         router.debts.add(subject, inf if router.traits.requests else snapshot["last_id"])
-    router.debts.was_typed, router.answer.silent_rounds = snapshot["was_typed"], snapshot["silent_rounds"]
+    router.debts.was_typed, router.owed_answer.silent_rounds = (
+        snapshot["was_typed"],
+        snapshot["silent_rounds"],
+    )
     if snapshot["cut_off"] or snapshot["owed_results"]:
-        router.answer.fire(answer.ASKED)
+        router.owed_answer.fire(owed_answer.ASKED)
     if snapshot["has_audio"]:
         router.hearing.promise_audio()
     router.follow(sessions.disconnect)
     router.delivery.shared_ids.update(dict.fromkeys(snapshot["shared_ids"]))
-    router.floor.fire(floor.HOLD if snapshot["held"] else floor.RELEASE)
+    router.floor.fire(floor.PAUSE if snapshot["held"] else floor.RESUME)
     for each in snapshot["contexts"]:
         router.briefing.add(from_chat(each["messages"]), each["key"], given=not each["unsent"])
     router.history.summary = (summary := snapshot["summary"]) and (summary["text"], summary["through"])

@@ -18,7 +18,7 @@ from ..delivery.outbox import Kind, Outgoing, Typed
 from ..delivery.tools import SERVERS
 from ..history.chat import as_chat
 from ..history.notes import Note, Placed, ToldNote, ToolNote
-from ..history.slots import Reply, Utterance
+from ..history.slots import AgentMessage, UserMessage
 from ..router import Router
 from .format import FORMAT_KEY, VERSION
 
@@ -48,10 +48,10 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
 
 def _has_all_come(router: Router) -> bool:
     """Whether a drop would end the reply under way whole."""
-    return router.generation.is_whole() or (router.renewing and router.speakers.is_in("awaiting_tool"))
+    return router.reply_end.is_whole() or (router.renewing and router.speakers.is_in("awaiting_tool"))
 
 
-def _ends_whole(router: Router, slot: Reply) -> bool:
+def _ends_whole(router: Router, slot: AgentMessage) -> bool:
     """Whether all of this message has come, and been heard."""
     finished = _has_all_come(router) or slot in router.history.under_way()[:-1]
     return finished and not slot.is_in("playing") and router.hearing.has_heard(slot)
@@ -67,11 +67,11 @@ def _is_told(router: Router) -> bool:
 
 def _is_owed(router: Router) -> bool:
     """Whether an answer may be owed. Once the snapshot is loaded, its history shows whether one was heard."""
-    has_turn = bool(router.prompter and router.prompter.has_turn())
-    return has_turn or not (router.answer.is_in("settled") or router.answer.is_in("called_off"))
+    has_turn = bool(router.user_turn and router.user_turn.has_turn())
+    return has_turn or not (router.owed_answer.is_in("settled") or router.owed_answer.is_in("called_off"))
 
 
-def _heard(router: Router, slot: Reply) -> str:
+def _heard(router: Router, slot: AgentMessage) -> str:
     """What a drop would leave of a reply."""
     return slot.text if slot.sealed_at is not None else slot.as_if_cut(router.hearing.played_of(slot)).text
 
@@ -84,7 +84,7 @@ def _owed_messages(router: Router) -> list[int]:
     """Where we answer speech, a drop would also make a debt of each unfinished utterance with words."""
     owed = {each.id for each in router.debts.questions(partial(_heard, router))}
     unfinished = (
-        {slot.id for slot in _unfinished(router)} if router.prompter and not router.only_listening else set()
+        {slot.id for slot in _unfinished(router)} if router.user_turn and not router.only_listening else set()
     )
     return sorted(owed | unfinished.difference(_backchannels(router)))
 
@@ -96,7 +96,7 @@ def _messages(router: Router, elapsed: float) -> Iterator[tuple[Message, Placed,
     yield Message("user", ""), history.left_over, False
     for slot in history.slots:
         message = slot.message()
-        if isinstance(slot, Reply) and message.pending:
+        if isinstance(slot, AgentMessage) and message.pending:
             whole = _ends_whole(router, slot)
             message = message if whole else slot.as_if_cut(router.hearing.played_of(slot))
         yield replace(message, end=elapsed if message.end is None else message.end), slot.notes, False
@@ -168,7 +168,7 @@ def _calls(router: Router, unsent: list[Outgoing]) -> list[Json]:
     return written
 
 
-def _unfinished(router: Router) -> list[Utterance]:
+def _unfinished(router: Router) -> list[UserMessage]:
     return [slot for slot in router.history.by_turn.values() if slot.text and not slot.reported]
 
 
@@ -191,7 +191,7 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
         "asides": [*router.history.asides, *_backchannels(router)][-limits.RESTORED_ENTRIES :],
         "was_typed": router.debts.was_typed and bool(router.context.options.playback or router.voice),
         "has_audio": router.hearing.call_has_audio(),
-        "silent_rounds": router.answer.silent_rounds,
+        "silent_rounds": router.owed_answer.silent_rounds,
         "keys": router.keypad and router.keypad.public_keys(),
         "answering_off": router.answering_off,
         "unanswered_through": router.history.unanswered_through,
@@ -228,7 +228,7 @@ def take(router: Router) -> Json:
         "cut_off": _is_owed(router),
         **({"owed_messages": _owed_messages(router)} if _is_owed(router) else {}),
         "shared_ids": list(router.delivery.shared_ids),
-        "held": router.notifications_held,
+        "held": router.notifications_paused,
         **_history(router, elapsed),
         "last_id": router.history.last_id,
         "turn_id": router.history.turn_id,

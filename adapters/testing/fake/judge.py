@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...audio import DEFAULT_FORMAT, bytes_per_second
 from ...conversation.core import Core
-from ...conversation.history.slots import Slot, Utterance
+from ...conversation.history.slots import Slot, UserMessage
 from ...events import Message
 from .. import oracle
 from .live_world import LiveWorld
@@ -26,7 +26,7 @@ class Judge:
         core.history.on_commit.append(self._note)
 
     def _note(self, slot: Slot) -> None:
-        typed = isinstance(slot, Utterance) and slot.turn_id is None
+        typed = isinstance(slot, UserMessage) and slot.turn_id is None
         self._committed += [slot.message()] * bool(slot.text and not typed)
 
     def is_at_rest(self) -> bool:
