@@ -11,8 +11,8 @@ PAUSE = Event("pause")
 RESUME = Event("resume")
 WANT_REPLY = Event("want_reply")
 UNWANT_REPLY = Event("unwant_reply")
-ANSWERING_OFF = Event("answering_off")
-ANSWERING_ON = Event("answering_on")
+STOP_ANSWERING = Event("stop_answering")
+START_ANSWERING = Event("start_answering")
 LEAVE = Event("leave")
 LEAVE_TIMEOUT = Event("leave_timeout")
 CLOSED = Event("closed")
@@ -78,8 +78,8 @@ class FloorChart(Chart):
             answering = State(initial=True)
             listening = State()
 
-            answering_off = answering.to(listening) | never(listening)
-            answering_on = listening.to(answering) | never(answering)
+            stop_answering = answering.to(listening) | never(listening)
+            start_answering = listening.to(answering) | never(answering)
             offer = stay(listening, cond=GUARDS["a message can be left"], on=tell("FloorFree")) | stay(
                 answering, listening
             )

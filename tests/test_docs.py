@@ -119,7 +119,9 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-").replace("'", "") for heading in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
+            ]
 
 
 def test_the_trace_in_the_theory_of_operation_is_what_replay_prints(tmp_path, capsys):

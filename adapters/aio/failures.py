@@ -6,7 +6,8 @@ from http import HTTPStatus
 
 from ..machines import connection
 from ..machines.runtime.declaring import Event
-from .transports import NORMAL, REJECTIONS, code_of
+from .socket import NORMAL
+from .transports import REJECTIONS, code_of
 
 _HOPELESS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.PAYMENT_REQUIRED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
 _BUSY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)

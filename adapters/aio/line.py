@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from .. import provider
 from ..conversation.core import Core
 from .microphone import Chunk, Microphone
-from .transports import Socket
+from .socket import Socket
 from .wakeup import Wakeup
 
 logger = logging.getLogger("turnkeeper")

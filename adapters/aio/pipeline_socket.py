@@ -10,7 +10,7 @@ from ..audio import DEFAULT_FORMAT, bytes_per_second
 from ..conversation.core import Core
 from ..pipeline.listening import Listening
 from ..pipeline.reply import PipelineReply
-from .transports import Socket
+from .socket import Socket
 
 
 class PipelineSocket(Socket):

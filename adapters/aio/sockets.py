@@ -16,7 +16,8 @@ from ..machines.runtime.machine import Machine
 from . import failures
 from .line import LAST_WORDS_SECONDS, Line
 from .link import Link, lost
-from .transports import NORMAL, REJECTIONS, ClosedError, Socket, code_of, socket_for
+from .socket import NORMAL, Socket
+from .transports import REJECTIONS, ClosedError, code_of, socket_for
 
 logger = logging.getLogger("turnkeeper")
 

@@ -1,4 +1,4 @@
-"""Sockets behind one small interface. No SDK is imported here: each is known by its methods."""
+"""The connections of each SDK, as a `Socket`. No SDK is imported here: each is known by its methods."""
 
 import base64
 import inspect
@@ -7,14 +7,12 @@ from collections.abc import AsyncIterator
 from typing import Any, Protocol
 
 from .. import checks
-from ..conversation.core import Core
 from ..errors import ArgumentValueError
 from ..pipeline.parts import Pipeline
 from ..provider import Frame, Provider
 from ..providers.base import Service
+from .socket import ABNORMAL, CLEAN, NO_STATUS, NORMAL, Socket
 
-NORMAL, GOING_AWAY, NO_STATUS, ABNORMAL = 1000, 1001, 1005, 1006
-_CLEAN = (NORMAL, GOING_AWAY)
 REJECTIONS = (1007, 1008, 1009)
 
 
@@ -37,38 +35,6 @@ class ClosedError(ConnectionError):
 def code_of(error: BaseException | None) -> object:
     """The close code. `websockets` has it in the frame received; the other clients as an attribute."""
     return getattr(error.rcvd, "code", ABNORMAL) if hasattr(error, "rcvd") else getattr(error, "code", None)  # type: ignore[union-attr]
-
-
-class Socket:
-    """A connection that already has the methods of a `Transport`."""
-
-    def __init__(self, connection: Any, *, binary: bool = False) -> None:
-        """Unless `binary`, a message of bytes is JSON too, as Gemini's are."""
-        self._connection, self._binary = connection, binary
-        self._code: object = NORMAL
-
-    def open(self, core: Core) -> None:
-        """Is called before the first frame or event."""
-
-    async def close(self) -> None:
-        """Is called after the last frame or event. The application's own connection stays open."""
-
-    def events(self) -> AsyncIterator[object]:
-        """The server's events, until a clean close. Any other close raises."""
-        events: AsyncIterator[object] = aiter(self._connection)
-        return events
-
-    async def send(self, frame: Frame) -> None:
-        await self._connection.send(frame)
-
-    async def close_code(self) -> object:
-        """The code of the clean close that ended `events`."""
-        return self._code
-
-    def _closed(self, code: object, error: Exception) -> None:
-        self._code = code
-        if code not in _CLEAN:
-            raise error
 
 
 class OwnTransport(Socket):
@@ -166,7 +132,7 @@ class AiohttpSocket(Socket):
                 )
         code = {"CLOSE": message.data or NO_STATUS, "CLOSING": NORMAL}.get(message.type.name, ABNORMAL)
         self._code = code
-        if code not in (*_CLEAN, NO_STATUS):  # as `websockets` has it
+        if code not in (*CLEAN, NO_STATUS):  # as `websockets` has it
             raise ClosedError(code, message.extra if message.type.name == "CLOSE" else "")
 
     async def send(self, frame: Frame) -> None:

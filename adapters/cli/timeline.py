@@ -178,7 +178,7 @@ def _charts(moments: "Moments", script: str) -> str:
 <script>{script}</script>"""
 
 
-def page(call: Call, moments: "Moments") -> str:
+def page(call: Call, moments: "Moments | None" = None) -> str:
     # The page's policy lets this one script run, by its hash, and nothing else.
     script = _resource("moments.js")
     policy = f"script-src 'sha256-{b64encode(sha256(script.encode()).digest()).decode()}'"
@@ -240,6 +240,6 @@ def page(call: Call, moments: "Moments") -> str:
 {_table("Steering", ["At", "What", "Text"], steps)}
 {_table("Tool calls", ["At", "Tool", "Arguments", "Result"], tools)}
 {_table("Conversation", ["At", "Role", "Latency", "Text", "Not heard"], said)}
-{_charts(moments, script)}
+{_charts(moments, script) if moments else ""}
 </html>
 """

@@ -34,7 +34,8 @@ def _brief(text: str) -> str:
 
 def written(machine: Machine, rule: Rule) -> str:
     names = {guard: name for name, guard in machine.chart.named_guards.items()}
-    return f"{name_of(machine.chart)}: {rule._replace(guard=names.get(rule.guard, rule.guard))}"
+    named = Rule(rule.source, rule.event, names.get(rule.guard, rule.guard), rule.target, rule.actions)
+    return f"{name_of(machine.chart)}: {named}"
 
 
 class PrintedTrace(Trace):

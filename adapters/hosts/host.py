@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from typing import ClassVar
 
 from ..aio.link import Link
-from ..aio.transports import Socket
+from ..aio.socket import Socket
 from ..errors import TurnkeeperError
 from ..machines.link import FAILURE
 from ..provider import Frame

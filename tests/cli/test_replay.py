@@ -329,8 +329,8 @@ def test_the_trace_gives_each_inputs_transitions_and_signals(command):
         [
             'line 1: receive {"serverContent": {"outputTranscription": {"text": "Hi\\u001b"}}}',
             "  ReplyText.delta 'Hi\\x1b'",
-            "    exchange: unknown --spoken--> audio",
-            "    exchange: no_answer --first_output / open_answer--> answering",
+            "    by_order: unknown --spoken--> audio",
+            "    by_order: no_answer --first_output / open_answer--> answering",
         ],
     )
     assert "  ReplyBegan\n" in printed

@@ -118,7 +118,7 @@ BROKEN = {
     ),
     "every-notification-ends": (
         scope("delivery, openai", "refused text"),
-        Mutant("announcer", "asked --flight_timeout [", target="asked"),
+        Mutant("announcer", "none --dispatch", dropped="ask"),
         1,
     ),
     "protected-is-not-cut": (WHOLE, Mutant("protection", "muted --all_heard", target="open"), None),
@@ -156,7 +156,9 @@ PLANTED = {
         Interruption,
         "fire",
         lambda real, self, event, data=None: (
-            self.tell("Overruled") if event == "urgent_waits" else real(self, event, data)
+            self.tell("Overruled")
+            if event == "urgent_waits" and self.facts.notifications_paused and not self.facts.renewing
+            else real(self, event, data)
         ),
     ),
 }

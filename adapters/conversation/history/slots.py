@@ -264,8 +264,10 @@ class AgentMessage(Slot, ReplyText, chart=agent_message.AgentMessageChart):
 
     def break_off(self) -> None:
         """Flag it as interrupted. A server's closing text for a cut reply may be only its last piece."""
-        self.interrupted = True
+        shown, self.interrupted = self.text, True
         self._keep_deltas()
+        if self.text != shown:
+            self._events.show("assistant", self.text, self)
 
     def _keep_deltas(self) -> None:
         if self.is_in("restated") and self.interrupted and len(self._deltas) > len(self.text):

@@ -64,10 +64,10 @@ def set_answering(r: Router, answering: bool) -> None:
     """`set_answering`. A result that is owed stays owed, and is answered once answering is back on."""
     if answering and r.answering_off:
         r.history.leave_unanswered()
-        r.fire(r.floor, floor.ANSWERING_ON)
+        r.fire(r.floor, floor.START_ANSWERING)
     elif not (answering or r.answering_off):
         results = r.debts.results()
-        r.fire(r.floor, floor.ANSWERING_OFF)
+        r.fire(r.floor, floor.STOP_ANSWERING)
         drop_open_turn(r)
         application_interrupts(r)
         for note in results:

@@ -86,6 +86,11 @@ def typed_refused(r: Router, message_id: int) -> None:
     """The server or its SDK would not take typed text. The model never saw it, so it is owed no reply."""
     if (item := r.outbox.item_of(message_id)) is not None:
         r.requester.echoed(item)
+    forgive_answer_to(r, message_id)
+
+
+def forgive_answer_to(r: Router, message_id: int) -> None:
+    """This message is owed no answer any more. If nothing else is, no reply is requested."""
     r.debts.drop_message(message_id)
     if not r.debts.unpaid():
         want_no_reply(r)

@@ -32,6 +32,7 @@ _IF_ABSENT: dict[str, Any] = {
     "keys": "",
     "answering_off": False,
     "unanswered_through": 0,
+    "interrupted_through": 0,
     "leaves_in": None,
 }
 """What the first snapshots of this version did not have."""
@@ -143,6 +144,7 @@ _SNAPSHOT = _object(
     keys=lambda name, value: checks.keys(name, value, limits.KEYS),
     answering_off=_FLAG,
     unanswered_through=_COUNT,
+    interrupted_through=_COUNT,
     leaves_in=_or_null(stored.seconds),
     asides=_list(_from(1), limits.RESTORED_ENTRIES),
     closed_through=_COUNT,

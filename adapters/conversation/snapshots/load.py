@@ -148,7 +148,10 @@ def load(router: Router, snapshot: Json) -> None:
         _load_call(router, call, live)
     for typed in snapshot["typed"]:
         router.follow(requests.send_typed, typed["id"], typed["text"], router.outbox.new_id())
-    router.drain()
+    router.owed_answer.interrupted_at(snapshot["interrupted_through"])
+    for typed in snapshot["typed"]:
+        if typed["id"] <= snapshot["interrupted_through"]:
+            router.follow(requests.forgive_answer_to, typed["id"])
     unsent = (
         any(each["unsent"] and each["state"] == "answered" for each in snapshot["calls"]) or snapshot["typed"]
     )
@@ -160,7 +163,7 @@ def load(router: Router, snapshot: Json) -> None:
         )
     router.history.unanswered_through = snapshot["unanswered_through"]
     if snapshot["answering_off"] and not router.traits.answers_speech:
-        router.floor.fire(floor.ANSWERING_OFF)
+        router.floor.fire(floor.STOP_ANSWERING)
     for key in snapshot["keys"]:
         router.follow(phone.press_key, key, False)
     if snapshot["state"] == "closed":

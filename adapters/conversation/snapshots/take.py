@@ -195,6 +195,7 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
         "keys": router.keypad and router.keypad.public_keys(),
         "answering_off": router.answering_off,
         "unanswered_through": router.history.unanswered_through,
+        "interrupted_through": router.owed_answer.interrupted_through,
         "usage": {name: value for name, value in vars(usage).items() if value},
     }
     return {name: value for name, value in written.items() if value}
