@@ -11,7 +11,7 @@ from ..conversation.recorder import FORMAT_KEY, VERSION
 from ..errors import LimitError, TurnkeeperError, UnknownToCallError
 from ..options import options_in
 from ..providers.base import Service
-from . import format1, format3, logged
+from . import format1, logged
 from .call import Call, Watcher
 from .log_reader import CutOffError, Entries, Place, at
 from .recorded import Recorded
@@ -21,7 +21,6 @@ _PUBLIC: dict[str, tuple[str, ...]] = {
     "receive": ("event",),
     "notify": ("text", "priority", "tool_call_id", "expires_in", "key", "max_attempts"),
     "cancel": ("notification",),
-    "answer_tool": ("call_id", "result", "reply"),
     "send_text": ("text",),
     "generate_reply": ("instructions", "interruptible"),
     "say": ("text", "audio", "interruptible", "during", "delay"),
@@ -41,6 +40,7 @@ _PUBLIC: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["interrupt", "tick", "data_to_send"], ()),
 }
 _OF_THE_CORE: dict[str, tuple[str, ...]] = {
+    "answer_tool": ("call_id", "result", "reply"),
     "set_working": ("working",),
     "carry_on": ("resumed",),
     "renew": ("now",),
@@ -61,16 +61,9 @@ _CALLS = _PUBLIC | _OF_THE_CORE
 
 def _conversation_of(header: dict[str, Any], clock: FakeClock, waits: deque[Any]) -> Conversation:
     """`waits` stands in for an `answer_after` function: it has the results that the next line lists."""
-    version = header[FORMAT_KEY]
-    if type(version) is not int or version < 1:
-        raise TurnkeeperError(f'"{FORMAT_KEY}" must be a version number')
-    stored.check_not_newer("call log", version, VERSION)
     options = options_in(stored.checked("options", header.get("options"), dict), lambda *_: waits.popleft())
     conversation = Conversation(logged.provider_of(header), clock=clock, **options)
-    if version == 1:
-        format1.prepare(core_of(conversation))
-    else:
-        core_of(conversation).context.id_prefix = stored.checked("id_prefix", header.get("id_prefix"), str)
+    core_of(conversation).context.id_prefix = stored.checked("id_prefix", header.get("id_prefix"), str)
     return conversation
 
 
@@ -126,24 +119,24 @@ def replay_call_log(
 ) -> Call:
     clock, waits = FakeClock(), deque[Any]()
     with at(place):
+        version = header[FORMAT_KEY]
+        if type(version) is not int or version < 1:
+            raise TurnkeeperError(f'"{FORMAT_KEY}" must be a version number')
+        stored.check_not_newer("call log", version, VERSION)
+        if version == 1:
+            header, entries = format1.header_of(header), format1.converted(place, header, entries)
         clock.now = stored.seconds("t", header.get("t"))
         conversation = _conversation_of(header, clock, waits)
         if provider not in (None, header["provider"]):
             raise TurnkeeperError(f"this call was on {header['provider']}, but --provider says {provider}")
-    core, call, recorded = (
-        core_of(conversation),
-        Call(header["provider"], timed=True),
-        Recorded(header[FORMAT_KEY] >= 4),
-    )
-    old_rules = format3.OldRules(core) if header[FORMAT_KEY] <= 3 else None
-    watcher, is_format1 = Watcher(conversation, call, clock.now), header[FORMAT_KEY] == 1
+    core, call, recorded = core_of(conversation), Call(header["provider"], timed=True), Recorded(version)
+    watcher = Watcher(conversation, call, clock.now)
     trace.watch(conversation)
     try:
         for place, entry in entries:
             with at(place):
-                entry = format1.migrate(entry, core) if is_format1 else entry
                 name, arguments = _arguments_of(entry)
-                if name == "played" and header[FORMAT_KEY] < VERSION and type(entry["mark"]) is int:
+                if name == "played" and version < VERSION and type(entry["mark"]) is int:
                     # Its writer may have passed on audio that today's rules drop.
                     entry["mark"] = min(entry["mark"], core.router.hearing.total)
                 waits.clear()
@@ -151,12 +144,11 @@ def replay_call_log(
                 clock.now, result = stored.seconds("t", entry.get("t")), None
                 try:
                     with trace.input(place, name, arguments):
-                        if not (old_rules and old_rules.takes(name, entry)):
-                            result = apply(conversation, entry)
+                        result = apply(conversation, entry)
                 except TurnkeeperError as error:
                     # An earlier release took this input, so today's rules have dropped what it names.
-                    is_outdated = header[FORMAT_KEY] < VERSION and isinstance(error, UnknownToCallError)
-                    if is_format1 or not (is_outdated or recorded.has_left(core.history.commits, call)):
+                    is_outdated = version < VERSION and isinstance(error, UnknownToCallError)
+                    if not (is_outdated or recorded.has_left(core.history.commits, call)):
                         raise
                 recorded.read(entry, clock.now - core.context.began)
             if result and name in ("data_to_send", "begin_send"):
@@ -164,12 +156,9 @@ def replay_call_log(
             elif result and name == "answer_tool":
                 watcher.answered(arguments["call_id"])
             watcher.steered(name, arguments)
-            if is_format1:
-                format1.after_input(core)
             watcher.after_input(clock.now)
     except CutOffError as error:
         call.warnings.append(f"line {error.line} is cut off; replayed up to there")
     watcher.finish()
-    if not is_format1:
-        recorded.overrule(call, core.history.commits, conversation.closed)
+    recorded.overrule(call, core.history.commits, conversation.closed)
     return call

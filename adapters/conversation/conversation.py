@@ -348,15 +348,9 @@ class Conversation:
         Returns:
             False if the call needs no answer any more; then nothing is sent.
         """
-        checks.call_id("call_id", call_id)
-        checks.flag("agent_message", reply)
         if self._core.router.has_host:
             raise ArgumentValueError("answer_tool cannot be used beside a host, which answers its own tools")
-        result = checks.json_copy("result", result)
-        with self._core.input("answer_tool", call_id=call_id, result=result, reply=reply):
-            self._core.check_room()
-            reply = reply and not self._core.router.leaving
-            return not self.closed and self._core.delivery.answer_call(call_id, result, reply)
+        return self._core.answer_tool(call_id, result, reply)
 
     def played(self, mark: int) -> None:
         """Report how much audio the caller has heard. From the first report on, the clock is not used.

@@ -119,6 +119,15 @@ class Core:
         with self.input("cancel", notification=result.number):
             return self.delivery.announcer.cancel(result)
 
+    def answer_tool(self, call_id: str, result: object, reply: bool) -> bool:
+        checks.call_id("call_id", call_id)
+        checks.flag("reply", reply)
+        result, router = checks.json_copy("result", result), self.router
+        with self.input("answer_tool", call_id=call_id, result=result, reply=reply):
+            self.check_room()
+            reply = reply and not router.leaving
+            return not router.closed and self.delivery.answer_call(call_id, result, reply)
+
     def set_working(self, working: bool) -> None:
         """Whether a background job is running, which keeps the call from being idle."""
         self._working = working

@@ -106,8 +106,11 @@ def test_logs_of_every_released_version_still_open(command, name):
     )
 
 
-def test_in_format_3_a_reply_is_requested_again_after_a_cough_and_after_a_failure(command):
-    status, printed, complaints = command((LOGS / "v3-cascade.jsonl").read_bytes(), "--json")
+@pytest.mark.parametrize("shift", ["", "9"])
+def test_a_logged_reply_belongs_to_the_latest_request_whatever_its_id(command, shift):
+    log = (LOGS / "v3-cascade.jsonl").read_text(encoding="utf-8").replace("15a_4", f"15a_4{shift}")
+    assert "find_table: answered" in command(log.encode())[1]
+    status, printed, complaints = command(log.encode(), "--json")
     assert (status, complaints) == (0, "")
     texts = [each["text"] for each in json.loads(printed)["messages"]]
     assert texts == ["Is there a table?", "Let me", "There is."]
@@ -408,23 +411,33 @@ def test_a_file_that_cannot_take_text_is_refused_by_name(tmp_path, mode):
         Conversation("gemini", record=file)
 
 
-def test_in_format_1_a_notification_went_out_even_if_the_user_spoke_before_it_was_drained(command):
-    entries = [
-        {"turnkeeper_log": 1, "t": 0, "provider": "openai", "options": {}},
-        {
-            "t": 0,
-            "call": "notify",
-            "text": "x",
-            "priority": "normal",
-            "tool_call_id": None,
-            "expires_in": None,
-        },
-        {"t": 0, "call": "set_user_speaking", "speaking": True},
-        {"t": 0, "call": "receive", "event": {"type": "response.mcp_call.completed"}},
-        {"t": 0, "call": "data_to_send"},
-    ]
-    sent = json.loads(command(lines_of(entries), "--json")[1])["sent"]
-    assert [frame["event_id"] for frame in sent] == ["turnkeeper_1", "turnkeeper_2"]
+def format_1(provider, *steps):
+    entries = [each if "call" in each else {"call": "receive", "event": each} for each in steps]
+    header = {"turnkeeper_log": 1, "provider": provider, "options": {}}
+    return lines_of([each | {"t": 0} for each in (header, *entries, {"call": "close"})])
+
+
+def test_in_format_1_a_notification_is_delivered_if_the_wire_shows_it_told(command):
+    response = {"id": "r", "metadata": {"turnkeeper_request": "turnkeeper_8"}}
+    item = {"id": "turnkeeper_7", "type": "message", "role": "system", "content": [{"text": "x"}]}
+    log = format_1(
+        "openai",
+        {"call": "notify", "text": "x", "priority": "normal", "tool_call_id": None, "expires_in": None},
+        {"call": "data_to_send"},
+        {"type": "conversation.item.created", "item": item},
+        {"type": "response.created", "response": response},
+        {"type": "response.done", "response": response | {"status": "completed", "output": [{"id": "m"}]}},
+    )
+    assert [each["state"] for each in json.loads(command(log, "--json")[1])["notifications"]] == ["delivered"]
+
+
+@pytest.mark.parametrize(
+    ("after", "text"), [([" 4", "2 is it"], "Code 42 is it"), ([" 7 is it"], "Code 42 7 is it")]
+)
+def test_in_format_1_numbers_that_were_repeated_after_a_tool_call_were_dropped(command, after, text):
+    said = [{"serverContent": {"outputTranscription": {"text": each}}} for each in ("Code 42", *after)]
+    log = format_1("gemini", said[0], {"toolCall": {"functionCalls": [{"id": "c", "name": "f"}]}}, *said[1:])
+    assert [each["text"] for each in json.loads(command(log, "--json")[1])["messages"]] == [text]
 
 
 @pytest.mark.parametrize(("kind", "skipped"), [("ping", False), ("warning", False), ("telemetry", True)])
