@@ -20,6 +20,16 @@ HANG_UP = Event("hang_up")
 STAY_ON = Event("stay_on")
 MOVED_HANGING_UP = Event("moved_hanging_up")
 GOODBYE_PUT_OFF = Event("goodbye_put_off")
+CHECK_IDLE = Event("check_idle")
+BUSY = Event("busy")
+USER_SPOKE = Event("user_spoke")
+IDLE_TIMEOUT = Event("idle_timeout")
+JOBS_BEGAN = Event("jobs_began")
+JOBS_ENDED = Event("jobs_ended")
+
+_IDLE = ["report_idle", "start_idle_timer"]
+_NOTHING_OPEN = when(facts.NOTHING_IS_OPEN)
+_ONLY_SOUND = when(facts.ONLY_SOUND_IS_OPEN)
 
 _ALL_HEARD = (~facts.AUDIO_PLAYING, ~facts.ANNOUNCING, ~facts.REPLY_WANTED)
 _NO_REPLY = (~facts.TURN_OPEN, ~facts.AGENT_BUSY, ~facts.TOOL_BLOCKING)
@@ -61,6 +71,9 @@ class FloorChart(Chart):
     `set_held`. A call that is hanging up is `moved` after a snapshot, and `retelling` if a notification must
     wait for its next session. That is `close(when_heard=True)`, which the user can call off. After `hang_up`
     the call is `leaving`, which nothing calls off, and only words given to `say` are still spoken.
+
+    With `idle_after`, a quiet call reports `Idle` until the user speaks. Where we see whether speech has
+    words, the wait goes on through a sound, so that noise puts nothing off.
     """
 
     named_guards = GUARDS
@@ -105,7 +118,9 @@ class FloorChart(Chart):
             leaving = State()
 
             hang_up = staying.to(hanging_up) | stay(hanging_up, moved, retelling, leaving)
-            leave = leaving.from_(staying, hanging_up, moved, retelling, on="start_timer") | stay(leaving)
+            leave = leaving.from_(staying, hanging_up, moved, retelling, on="start_leave_timer") | stay(
+                leaving
+            )
             leave_timeout = stay(leaving, on=tell("Close")) | never(staying, hanging_up, moved, retelling)
             closed = leaving.to(staying) | never(staying, hanging_up, moved, retelling)
             moved_hanging_up = staying.to(moved) | never(hanging_up, moved, retelling, leaving)
@@ -125,3 +140,33 @@ class FloorChart(Chart):
                 | stay(leaving, cond=GUARDS["last words are due"], on=tell("FloorFree"))
                 | stay(staying, hanging_up, moved, retelling, leaving)
             )
+
+        class silence(State.Compound):
+            active = State(initial=True)
+            quiet = State()
+            sounding = State()
+            overdue = State()
+
+            check_idle = (
+                active.to(quiet, cond=when("no_job", facts.NOTHING_IS_OPEN), on="start_idle_timer")
+                | stay(quiet, cond=_NOTHING_OPEN)
+                | sounding.to(quiet, cond=_NOTHING_OPEN)
+                | overdue.to(quiet, cond=_NOTHING_OPEN, on=_IDLE)
+                | quiet.to(sounding, cond=_ONLY_SOUND)
+                | stay(sounding, overdue, cond=_ONLY_SOUND)
+                | active.from_(quiet, sounding, overdue, on="stop_idle_timer")
+                | stay(active)
+            )
+            busy = active.from_(quiet, sounding, overdue, on="stop_idle_timer") | stay(active)
+            jobs_began = active.from_(quiet, sounding, overdue, on="stop_idle_timer") | stay(active)
+            user_spoke = active.from_(quiet, sounding, overdue, on=["stop_idle_timer", "reset_count"]) | stay(
+                active, on="reset_count"
+            )
+            idle_timeout = stay(quiet, on=_IDLE) | sounding.to(overdue) | never(active, overdue)
+
+        class jobs(State.Compound):
+            no_job = State(initial=True)
+            working = State()
+
+            jobs_began = no_job.to(working) | stay(working)
+            jobs_ended = working.to(no_job) | stay(no_job)

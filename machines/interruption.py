@@ -19,6 +19,10 @@ APPLICATION_INTERRUPTS = Event("application_interrupts")
 UNWANTED_REPLY = Event("unwanted_reply")
 UNASKED_REPLY = Event("unasked_reply")
 AUDIO_UNREAD = Event("audio_unread")
+PROTECTED_SENT = Event("protected_sent")
+ATTEMPT_OVER = Event("attempt_over")
+TOOL_CALL = Event("tool_call")
+POLL = Event("poll")
 
 GUARDS = {
     "a barge-in before any audio": when(
@@ -46,6 +50,9 @@ class InterruptionChart(Chart):
     `speech_began` is the provider's voice detection, and `sound_began` is speech that is too short to cut, or
     that only the application hears. With a stateless model, speech pauses the reply, and `words_weighed`
     decides after each input. `unmarked_word` is the user's first word on a provider that marks no turns.
+
+    A notification with `interruptible=False` mutes the microphone. Meanwhile speech cuts nothing, and high
+    priority waits. A tool may take long, so a tool call unmutes once the audio before the call is heard.
     """
 
     named_guards = GUARDS
@@ -113,3 +120,17 @@ class InterruptionChart(Chart):
                 on=tell("StopReply"),
             ) | stay(ready)
             audio_unread = stay(ready, on=tell("CutAudio"))
+
+        class protection(State.Compound):
+            unmuted = State(initial=True)
+            muted = State()
+            after_call = State()
+
+            protected_sent = unmuted.to(muted) | never(muted, after_call)
+            attempt_over = unmuted.from_(muted, after_call) | stay(unmuted)
+            tool_call = muted.to(after_call) | stay(unmuted, after_call)
+            poll = (
+                unmuted.from_(muted, after_call, cond=when(~facts.ON_AIR))
+                | after_call.to(unmuted, cond=when(~facts.AUDIO_UNHEARD))
+                | stay(unmuted, muted, after_call)
+            )

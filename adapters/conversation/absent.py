@@ -81,20 +81,6 @@ class NoRequester(Absent):
         return False
 
 
-class NoUserTurn(Absent):
-    def speech(self) -> None: ...
-    def words(self) -> None: ...
-
-    def words_erased(self) -> None: ...
-    def reply_cut(self) -> None: ...
-    def moved_on(self) -> None: ...
-    def called_off(self) -> None: ...
-
-
-class NoVoice(Absent):
-    def tool_called(self) -> None: ...
-
-
 class NoHold(Absent): ...
 
 
@@ -104,22 +90,6 @@ class NoFillers(Absent):
 
     def is_playing(self) -> bool:
         return False
-
-
-class NoSilence(Absent):
-    def user_spoke(self) -> None: ...
-    def busy(self) -> None: ...
-
-
-class NoProtection(Absent):
-    def announced(self, protected: bool) -> None: ...
-    def tool_called(self) -> None: ...
-
-
-class NoRenewal(Absent):
-    def tool_called(self) -> None: ...
-    def socket_gone(self) -> None: ...
-    def connected(self) -> None: ...
 
 
 class NoCaptions(Absent):
@@ -140,11 +110,6 @@ class NoConnection:
 REPLAYS = NoReplays()
 REQUESTED_REPLY = NoRequestedReply()
 REQUESTER = NoRequester()
-USER_TURN = NoUserTurn()
-VOICE = NoVoice()
 HOLD = NoHold()
 FILLERS = NoFillers()
-SILENCE = NoSilence()
-PROTECTION = NoProtection()
-RENEWAL = NoRenewal()
 CAPTIONS = NoCaptions()

@@ -243,8 +243,6 @@ class Conversation:
         self._core.check_room()
         if notice.audio is not None or (notice.verb == "say" and not router.traits.remembers):
             router.hearing.promise_audio()
-        if not notice.interruptible:
-            router.need_protection()
 
     def _enqueue(self, notice: Notice) -> Notification:
         self._expect(notice)
@@ -290,7 +288,7 @@ class Conversation:
         checks.keys("key", key or None, most=1)
         core = self._core
         with core.lock:
-            private = private or bool(core.router.keypad and core.router.keypad.is_private())
+            private = private or core.router.user_turn.is_in("private_entry")
             with core.input("press_key", key=None if private and key != "#" else key, private=private):
                 if not self.closed:
                     core.check_room()

@@ -9,7 +9,7 @@ from .. import checks, limits, providers
 from ..audio import DEFAULT_FORMAT, Encoding
 from ..audio import silence as silent_audio
 from ..errors import EventError, LimitError
-from ..machines import session
+from ..machines import floor, session
 from ..options import Options
 from ..provider import Frame, Provider, Signal
 from .context import Context
@@ -46,8 +46,9 @@ class Core:
         self.watchers: list[Callable[[], object]] = []
         """Each is called after every input that is not a server event."""
         self.delivery.cancel_as_input = self.cancel
-        if router.silence:
-            self.settle()  # a call may be idle from its start
+        # A call may be idle from its start.
+        if options.idle_after:
+            self.settle()
 
     @contextmanager
     def input(self, call: str, **arguments: object) -> Iterator[None]:
@@ -131,15 +132,16 @@ class Core:
     def set_working(self, working: bool) -> None:
         """Whether a background job is running, which keeps the call from being idle."""
         self._working = working
-        if self.router.silence and working != self.router.silence.is_in("working"):
+        if self.options.idle_after and working != self.router.floor.is_in("working"):
             with self.input("set_working", working=working):
-                self.router.silence.set_working(working)
+                self.router.floor.fire(floor.JOBS_BEGAN if working else floor.JOBS_ENDED)
 
     def set_idle_after(self, seconds: float | None) -> None:
         options = replace(self.options, idle_after=seconds)
         with self.input("set_idle_after", seconds=seconds):
             self.options = self.context.options = options
-            self.router.need_silence().wait_for(seconds or inf)
+            # The wait starts again.
+            self.router.floor.fire(floor.BUSY)
         self.set_working(self._working)
 
     @property
@@ -288,7 +290,7 @@ class Core:
 
     def renew(self, now: bool) -> None:
         with self.input("renew", now=now):
-            self.router.need_renewal().begin(now or not self.session.is_in("connected"))
+            self.session.fire(session.RENEW if self.router.connected and not now else session.RENEW_NOW)
 
     def from_snapshot(self, snapshot: object) -> None:
         from .snapshots import format, load  # only now, to keep `import turnkeeper` quick

@@ -28,17 +28,17 @@ class Facts(Parts):
     @property
     def turn_open(self) -> bool:
         """With a stateless model, the user has spoken, and it is not yet known whether that gets a reply."""
-        return bool(self.user_turn and self.user_turn.has_turn())
+        return not self.user_turn.is_in("no_turn")
 
     @property
     def turn_has_words(self) -> bool:
         """With a stateless model, the user's open turn has a final text with words."""
-        return bool(self.user_turn and self.user_turn.is_in("worded"))
+        return self.user_turn.is_in("worded")
 
     @property
     def turn_is_blank(self) -> bool:
         """With a stateless model, the user's open turn has no words so far."""
-        return bool(self.user_turn and self.user_turn.is_in("blank"))
+        return self.user_turn.is_in("blank")
 
     @property
     def words_are_in(self) -> bool:
@@ -63,7 +63,7 @@ class Facts(Parts):
     @property
     def keys_pending(self) -> bool:
         """The user has pressed a key, and may press more."""
-        return bool(self.keypad and self.keypad.is_collecting())
+        return not self.user_turn.is_in("no_entry")
 
     # The agent.
 
@@ -105,7 +105,7 @@ class Facts(Parts):
     @property
     def reply_generated(self) -> bool:
         """All of the reply has come, though the server has not ended its turn."""
-        return self.reply_end.is_in("generated")
+        return self.reply_progress.is_in("generated")
 
     @property
     def reply_to_stop(self) -> bool:
@@ -120,10 +120,10 @@ class Facts(Parts):
     @property
     def reply_unbegun(self) -> bool:
         """With a stateless model, a reply is under way, and the caller can have had none of it."""
-        return bool(
-            self.voice
+        return (
+            self.stateless
             and self.requested_reply.is_open()
-            and not self.voice.has_begun(text_counts=not self.gives_audio)
+            and not self.reply_progress.has_begun(text_counts=not self.gives_audio)
         )
 
     @property
@@ -171,12 +171,17 @@ class Facts(Parts):
         """A recording of the application's is playing."""
         return self.announcer.plays_recording() or self.fillers.is_playing()
 
+    @property
+    def truncation_awaited(self) -> bool:
+        """The server has cut its audio, and has yet to say how much of it was played."""
+        return self.hearing.awaits_truncation()
+
     # Interruptions.
 
     @property
     def protected(self) -> bool:
         """The user cuts nothing: speech with `interruptible=False` is under way, or we are hanging up."""
-        return bool(self.protection and self.protection.is_muted()) or self.floor.is_in("leaving")
+        return self.interruption.is_muted() or self.floor.is_in("leaving")
 
     @property
     def speech_must_last(self) -> bool:
@@ -304,6 +309,11 @@ class Facts(Parts):
         return self.announcement_playing or self.hearing.reply_has_audio() or self.server_playing or has_text
 
     @property
+    def on_air(self) -> bool:
+        """An attempt to tell a notification is under way, or a filler is playing."""
+        return self.announcer.is_on_air() or self.fillers.is_playing()
+
+    @property
     def say_is_next(self) -> bool:
         """Words given to `say` are first in line, or a notification has already left the queue."""
         front = self.announcer.backlog.front
@@ -338,12 +348,12 @@ class Facts(Parts):
     @property
     def renewing(self) -> bool:
         """The call is moving to a fresh session, so this session is given nothing new."""
-        return bool(self.renewal and self.renewal.is_under_way())
+        return not self.session.is_in("same_session")
 
     @property
     def ready_to_move(self) -> bool:
         """The session that is being renewed has nothing left to finish."""
-        return bool(self.renewal and self.renewal.is_in("moving"))
+        return self.session.is_in("moving")
 
     @property
     def closing(self) -> bool:
@@ -386,6 +396,11 @@ class Facts(Parts):
     def server_answers_speech(self) -> bool:
         """The server replies to the user's speech by itself."""
         return self.traits.answers_speech
+
+    @property
+    def stateless(self) -> bool:
+        """The provider remembers nothing, as in a cascade, so each request carries the whole prompt."""
+        return not self.traits.remembers
 
     @property
     def server_cancels(self) -> bool:
@@ -452,11 +467,11 @@ class Facts(Parts):
 
     @property
     def only_sound_is_open(self) -> bool:
-        """Nothing is open but speech, which may turn out to have no words."""
+        """Where we answer speech, nothing is open but a sound, which may turn out to have no words."""
         has_question = self.turn_has_words or self.reply_wanted or self.keys_pending
         return (
             self._has_no_work()
-            and not has_question
+            and not (has_question or self.server_answers_speech)
             and {"user", "owed reply"}.issuperset(self.reasons_to_wait)
         )
 

@@ -10,25 +10,19 @@ from . import absent
 from .context import Context
 from .delivery.delivery import Delivery
 from .delivery.interruption import Interruption
-from .delivery.reply_end import ReplyEnd
+from .delivery.reply_progress import ReplyProgress
 from .handover import Handover
-from .history.detector import Detector
 from .history.history import History
 from .history.placement import Placement
 from .playback.no_hearing import NoHearing
 from .playback.playback import Playback
 from .translator import Translator
+from .user_turn import UserTurn
 
 if TYPE_CHECKING:
     from .delivery.fillers import Fillers
-    from .delivery.keypad import Keypad
-    from .delivery.protection import Protection
-    from .delivery.renewal import Renewal
     from .delivery.requested_reply import RequestedReply
     from .delivery.requester import Requester
-    from .delivery.silence import Silence
-    from .delivery.user_turn import UserTurn
-    from .delivery.voice import Voice
     from .history.replays import Replays
     from .hold import Hold
     from .playback.captions import Captions
@@ -53,11 +47,11 @@ class Parts:
     # With slots, a route reaches a part sooner.
     __slots__ = (
         *("context", "traits", "gives_audio", "timers", "has_host"),
-        *("history", "placement", "detector", "replays", "stopwatch", "debts"),
+        *("history", "placement", "user_turn", "replays", "stopwatch", "debts"),
         *("delivery", "owed_answer", "session", "speakers", "floor"),
-        *("announcer", "tools", "outbox", "reply_end", "briefing"),
-        *("requested_reply", "requester", "user_turn", "voice", "silence", "protection", "renewal"),
-        *("playback", "hearing", "interruption", "captions", "hold", "fillers", "keypad"),
+        *("announcer", "tools", "outbox", "reply_progress", "briefing"),
+        *("requested_reply", "requester"),
+        *("playback", "hearing", "interruption", "captions", "hold", "fillers"),
         *("handover", "translator", "connection"),
     )
 
@@ -71,16 +65,10 @@ class Parts:
         self.replays: Replays | absent.NoReplays = absent.REPLAYS
         self.requested_reply: RequestedReply | absent.NoRequestedReply = absent.REQUESTED_REPLY
         self.requester: Requester | absent.NoRequester = absent.REQUESTER
-        self.user_turn: UserTurn | absent.NoUserTurn = absent.USER_TURN
-        self.voice: Voice | absent.NoVoice = absent.VOICE
-        self.silence: Silence | absent.NoSilence = absent.SILENCE
-        self.protection: Protection | absent.NoProtection = absent.PROTECTION
-        self.renewal: Renewal | absent.NoRenewal = absent.RENEWAL
         self.interruption = Interruption(context)
         self.captions: Captions | absent.NoCaptions = absent.CAPTIONS
         self.hold: Hold | absent.NoHold = absent.HOLD
         self.fillers: Fillers | absent.NoFillers = absent.FILLERS
-        self.keypad: Keypad | None = None
         self.connection = absent.NoConnection()
         self._make_history()
         self._make_delivery()
@@ -105,37 +93,26 @@ class Parts:
             from .history.by_time import ByTime
 
             self.placement = ByTime(history)
-        self.detector, self.stopwatch = Detector(self.context, self.placement), history.stopwatch
+        self.user_turn, self.stopwatch = UserTurn(self.context, self.placement), history.stopwatch
 
     def _make_delivery(self) -> None:
         context = self.context
         self.delivery = delivery = Delivery(context, self.translator.write, self.debts)
         self.session, self.speakers, self.floor = delivery.session, delivery.speakers, delivery.floor
         self.announcer, self.tools, self.outbox = delivery.announcer, delivery.tools, delivery.outbox
-        self.reply_end, self.briefing, self.owed_answer = (
-            ReplyEnd(context),
-            delivery.briefing,
-            delivery.owed_answer,
-        )
+        self.briefing, self.owed_answer = delivery.briefing, delivery.owed_answer
+        self.reply_progress = ReplyProgress(context)
         if self.traits.requests:
             from .delivery.requested_reply import RequestedReply
             from .delivery.requester import Requester
 
             self.requested_reply, self.requester = RequestedReply(context), Requester(context, self.outbox)
-        if not self.traits.answers_speech:
-            from .delivery.user_turn import UserTurn
+        if not self.traits.remembers:
+            from .prompts import Prompts
 
-            self.user_turn = prompter = UserTurn(context)
-            if not self.traits.remembers:
-                from .delivery.voice import Voice
-                from .prompts import Prompts
-
-                self.voice = Voice(context)
-                self.translator.prompt = Prompts(self.history, delivery, prompter).messages
+            self.translator.prompt = Prompts(self.history, delivery, self.user_turn).messages
         if context.options.realtime_text:
             self.translator.preface = self.briefing.take_as_text
-        if context.options.idle_after:
-            self.need_silence().seconds = context.options.idle_after
 
     def _make_playback(self) -> None:
         context, options = self.context, self.context.options
@@ -163,17 +140,6 @@ class Parts:
 
     # Parts that are made when their feature is first used.
 
-    def need_silence(self) -> "Silence":
-        from .delivery.silence import Silence
-
-        self.silence = self.silence or Silence(self.context)
-        return self.silence
-
-    def need_protection(self) -> None:
-        from .delivery.protection import Protection
-
-        self.protection = self.protection or Protection(self.context)
-
     def need_hold(self) -> None:
         from .hold import Hold
 
@@ -196,15 +162,3 @@ class Parts:
 
         self.fillers = self.fillers or Fillers(self.context)
         return self.fillers
-
-    def need_keypad(self) -> "Keypad":
-        from .delivery.keypad import Keypad
-
-        self.keypad = self.keypad or Keypad(self.context)
-        return self.keypad
-
-    def need_renewal(self) -> "Renewal":
-        from .delivery.renewal import Renewal
-
-        self.renewal = self.renewal or Renewal(self.context)
-        return self.renewal

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..shapes import Entry
 from .delivery.delivery import Delivery
-from .delivery.user_turn import UserTurn
 from .history import chat
 from .history.history import History
 from .history.notes import Note, ToldNote, ToolNote
 from .history.portable import portable
+from .user_turn import UserTurn
 
 _RUNNING = "Started. Do not call it again: its result will come in a later message."
 _GO_ON = (

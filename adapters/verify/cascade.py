@@ -34,7 +34,7 @@ class CascadeModel(ConversationModel):
         machines: list[Any] = [*self.floor(), router.announcer, router.user_turn, router.requester, placement]
         machines += [
             router.requested_reply,
-            router.voice,
+            router.reply_progress,
             *router.tools.open.values(),
             *router.tools.answered,
         ]

@@ -4,24 +4,18 @@ from ..aio.link import Link
 from ..aio.sockets import Connection
 from ..conversation.delivery.announcer import Announcer
 from ..conversation.delivery.fillers import Filler
-from ..conversation.delivery.floor import Floor, Session, Speakers
+from ..conversation.delivery.floor import Floor, Speakers
 from ..conversation.delivery.interruption import Interruption
-from ..conversation.delivery.keypad import Keypad
 from ..conversation.delivery.notification import NotificationMachine
 from ..conversation.delivery.owed_answer import OwedAnswer
-from ..conversation.delivery.protection import Protection
-from ..conversation.delivery.renewal import Renewal
-from ..conversation.delivery.reply_end import ReplyEnd
+from ..conversation.delivery.reply_progress import ReplyProgress
 from ..conversation.delivery.requested_reply import RequestedReply
 from ..conversation.delivery.requester import Requester
-from ..conversation.delivery.silence import Silence
+from ..conversation.delivery.session import Session
 from ..conversation.delivery.tools import ToolCallMachine
-from ..conversation.delivery.user_turn import UserTurn
-from ..conversation.delivery.voice import Voice
 from ..conversation.history.by_id import ById
 from ..conversation.history.by_order import ByOrder
 from ..conversation.history.by_time import ByTime
-from ..conversation.history.detector import Detector
 from ..conversation.history.replays import Replays
 from ..conversation.history.slots import AgentMessage, UserMessage
 from ..conversation.hold import Hold
@@ -29,6 +23,7 @@ from ..conversation.playback.clip import Clip
 from ..conversation.playback.hearing import Hearing
 from ..conversation.playback.playback import Playback
 from ..conversation.routes import ROUTES
+from ..conversation.user_turn import UserTurn
 from ..documented.queue import Queue
 from ..documented.reservations import Reservation
 from ..documented.turn import Turn
@@ -37,15 +32,15 @@ from ..machines.runtime.machine import Machine
 
 SUBJECTS: dict[str, tuple[type[Machine], ...]] = {
     "The documented classes": (Turn, Reservation, Queue),
-    "The user's turn": (UserTurn, Detector, Keypad, UserMessage),
-    "The agent's turn": (Speakers, RequestedReply, ReplyEnd, Voice, AgentMessage),
-    "Interruptions": (Interruption, Hold, Protection),
+    "The user's turn": (UserTurn, UserMessage),
+    "The agent's turn": (Speakers, RequestedReply, ReplyProgress, AgentMessage),
+    "Interruptions": (Interruption, Hold),
     "Owed answers": (OwedAnswer, Requester, ToolCallMachine),
     "Playback": (Hearing, Playback, Clip),
-    "The floor": (Floor, Silence),
+    "The floor": (Floor,),
     "Notifications": (Announcer, NotificationMachine, Filler),
     "Placing text": (ByOrder, ById, ByTime),
-    "The session": (Session, Renewal, Replays, Link, Connection),
+    "The session": (Session, Replays, Link, Connection),
 }
 DRIVERS = tuple(driver for drivers in SUBJECTS.values() for driver in drivers)
 CHARTS = tuple(driver.chart for driver in DRIVERS)

@@ -76,7 +76,7 @@ class DeliveryModel(ConversationModel):
         if self.has_ids:
             machines += [router.requested_reply, router.requester]
         elif "application speech" in self.features:
-            machines += [router.placement, router.detector]
+            machines += [router.placement, router.user_turn]
         results = [
             (each.configuration, each.priority, each.attempts, max(each.expires_at - self.now, -1))
             for each in (*announcer.batch, *announcer.backlog.waiting)

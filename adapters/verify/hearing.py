@@ -60,9 +60,9 @@ class HearingModel(ConversationModel):
         core, timers = self.core, self.timers()
         hearing: Any = core.router.hearing
         placement: Any = core.router.placement
-        machines = [*self.floor(), core.router.announcer, core.router.playback, hearing, core.router.silence]
+        machines = [*self.floor(), core.router.announcer, core.router.playback, hearing]
         machines += [*hearing.clips.values(), *core.history.slots, core.router.requested_reply]
-        machines.append(generation := core.router.reply_end)
+        machines.append(generation := core.router.reply_progress)
         audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
         return (
             self.has_ids

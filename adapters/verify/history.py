@@ -4,8 +4,8 @@ import math
 from collections.abc import Hashable
 from typing import Any
 
-from ..conversation.history.detector import SIGNAL_LAG
 from ..conversation.history.slots import Slot, UserMessage
+from ..conversation.user_turn import SIGNAL_LAG
 from ..events import Message, MessageCommitted
 from ..machines.owed_answer import ANSWERED
 from .model import ConversationModel
@@ -49,7 +49,7 @@ class HistoryModel(ConversationModel):
         router, timers = self.core.router, self.timers()
         placement: Any = router.placement
         latest = None if placement.is_in("none") and not self.has_ids else placement.latest
-        ended = latest.ended if latest and router.detector.is_in("application") else None
+        ended = latest.ended if latest and router.user_turn.is_in("application") else None
         hearing, floor = None, router.speakers.configuration
         if router.requested_reply:
             known = self.speaking and (placement.knows(self.speaking), placement.open.get(self.speaking))
@@ -58,7 +58,7 @@ class HistoryModel(ConversationModel):
             unused &= latest is None or latest.item is None or latest.item != self.speaking
             latest = None if unused and not placement.is_in("spoken_over") else latest
         return (
-            (placement.configuration, router.detector.configuration, self._place(latest), hearing),
+            (placement.configuration, router.user_turn.configuration, self._place(latest), hearing),
             (ended is not None and self.now - ended <= SIGNAL_LAG, floor[:2] if self.has_ids else floor),
             (tuple(self._slot(slot, timers) for slot in self.slots), timers.get(router.speakers)),
             (

@@ -97,7 +97,7 @@ KEPT = Property(
 ORDER = Property(
     "spoken-order",
     "Text keeps its order, and a question comes before a reply that began after it.",
-    ("by_order", "by_id", "detector"),
+    ("by_order", "by_id", "user_turn"),
 )
 SLOTS_SEAL = Property(
     "every-slot-seals",
@@ -112,16 +112,16 @@ NOTIFICATIONS_END = Property(
 PROTECTED = Property(
     "protected-is-not-cut",
     "Protected speech mutes the microphone, and is cut only by the application or the provider.",
-    ("protection", "interruption"),
+    ("interruption",),
 )
 UNMUTES = Property(
-    "never-stays-muted", "The microphone is muted only for an attempt, which ends.", ("protection",)
+    "never-stays-muted", "The microphone is muted only for an attempt, which ends.", ("interruption",)
 )
 CONTEXT_ONCE = Property("each-context-once", "Each session gets each context exactly once.", ("session",))
 RENEWED = Property(
     "nothing-after-renew",
     "Nothing given after renew reaches the old session, and the move comes.",
-    ("renewal",),
+    ("session",),
 )
 FRAME_ORDER = Property(
     "frames-in-order",
@@ -137,7 +137,7 @@ WHOLE_REPLY = Property(
     "text-and-unheard", "A reply's text and unheard are all that came of it.", ("agent_message", "clip")
 )
 SNAPSHOT = Property(
-    "snapshot-is-a-drop", "A snapshot holds what a drop would leave.", ("session", "reply_end")
+    "snapshot-is-a-drop", "A snapshot holds what a drop would leave.", ("session", "reply_progress")
 )
 SHOWN = Property(
     "what-is-shown", "Each change of status is one event, and a heard caption only grows.", ("hearing",)
@@ -153,7 +153,7 @@ NO_TRACE = Property(
     ("hold",),
 )
 KEYS_PRIVATE = Property(
-    "private-keys-stay-private", "A private key is in no frame, log, snapshot or repr.", ("keypad",)
+    "private-keys-stay-private", "A private key is in no frame, log, snapshot or repr.", ("user_turn",)
 )
 SPOKEN_ONCE = Property(
     "spoken-once", "A say that has begun to play is never played again.", ("announcer", "notification")

@@ -9,14 +9,13 @@ from turnkeeper.conversation.delivery.announcer import Announcer
 from turnkeeper.conversation.delivery.briefing import Briefing
 from turnkeeper.conversation.delivery.floor import Floor
 from turnkeeper.conversation.delivery.interruption import Interruption
-from turnkeeper.conversation.delivery.keypad import Keypad
 from turnkeeper.conversation.delivery.notification import NotificationMachine
 from turnkeeper.conversation.delivery.outbox import Outbox
-from turnkeeper.conversation.delivery.protection import Protection
 from turnkeeper.conversation.history.history import History
 from turnkeeper.conversation.history.slots import AgentMessage
 from turnkeeper.conversation.routes import phone
 from turnkeeper.conversation.status import Reporter
+from turnkeeper.conversation.user_turn import UserTurn
 from turnkeeper.machines.queue import QueueChart
 from turnkeeper.machines.runtime import explorer
 from turnkeeper.machines.runtime.table import table_of
@@ -121,10 +120,10 @@ BROKEN = {
         Mutant("announcer", "none --dispatch", dropped="ask"),
         1,
     ),
-    "protected-is-not-cut": (WHOLE, Mutant("protection", "muted --all_heard", target="open"), None),
+    "protected-is-not-cut": (WHOLE, Mutant("interruption", "muted --poll--", target="unmuted"), None),
     "nothing-after-renew": (
         WHOLE,
-        Mutant("renewal", "same_session --renew /", target="same_session"),
+        Mutant("session", "same_session --renew /", target="same_session"),
         None,
     ),
     "no-unexpected-event": (MANAGER, Mutant("turn", "flushing --begin_flush", target="live"), 1),
@@ -133,7 +132,7 @@ BROKEN = {
 
 # Each replaces a method: with the real one, and its arguments.
 PLANTED = {
-    "never-stays-muted": (Protection, "follow", lambda real, self, on_air, heard: real(self, True, heard)),
+    "never-stays-muted": (Announcer, "is_on_air", lambda real, self: True),
     "each-context-once": (
         Briefing,
         "for_session",
@@ -173,9 +172,9 @@ def test_a_walk_catches_a_planted_bug(name, monkeypatch):
 
 
 ON_A_PHONE = {
-    "private-keys-stay-private": (Keypad, "public_keys", lambda self: self._keys),
+    "private-keys-stay-private": (UserTurn, "public_keys", lambda self: self._keys),
     "spoken-once": (Announcer, "spend", lambda self, _: None),
-    "hang-up-is-final": (Floor, "start_timer", lambda self, seconds: None),
+    "hang-up-is-final": (Floor, "start_leave_timer", lambda self, seconds: None),
     "listening-is-silent": (phone, "set_answering", lambda *_: None),
 }
 

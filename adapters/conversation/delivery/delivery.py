@@ -10,10 +10,11 @@ from ...text.json_text import as_text, cut_short
 from ..context import Context
 from .announcer import Announcer
 from .briefing import Briefing
-from .floor import Floor, Session, Speakers
+from .floor import Floor, Speakers
 from .notification import Notice, NotificationMachine
 from .outbox import Outbox, Typed
 from .owed_answer import Debts, OwedAnswer
+from .session import Session
 from .tools import ToolCallMachine, ToolCalls
 
 ANNOUNCEMENT, BEHIND_ANOTHER = "announcement", "another notification"

@@ -1,24 +1,15 @@
-"""The three charts that say who may speak. Their actions only keep timers."""
+"""The actions of the two charts that say who may speak: they keep timers, and report idleness."""
 
-from ...events import CloseCalledOff
-from ...machines import floor, session, speakers
-from ...provider import Configured
+from math import inf
+
+from ... import limits
+from ...events import CloseCalledOff, Idle
+from ...machines import floor, speakers
 from ..context import Context, Part
 from ..timers import Timer
 
 # For a stateless model, speech with no end is taken to have stopped after this many seconds without text.
 _AFTER_A_DRAFT, _WITHOUT_DRAFTS = 5, 25
-
-
-class Session(Part, chart=session.SessionChart):
-    def configure(self, settings: Configured) -> None:
-        for value, if_true, if_false in (
-            (settings.answers_speech, session.SET_TO_ANSWER, session.SET_NOT_TO_ANSWER),
-            (settings.transcribes, session.SET_TO_TRANSCRIBE, session.SET_NOT_TO_TRANSCRIBE),
-            (settings.speaks, session.SET_TO_SPEAK, session.SET_TO_WRITE),
-        ):
-            if value is not None:
-                self.fire(if_true if value else if_false)
 
 
 class Speakers(Part, chart=speakers.SpeakersChart):
@@ -71,8 +62,27 @@ class Speakers(Part, chart=speakers.SpeakersChart):
 
 class Floor(Part, chart=floor.FloorChart):
     leave_timer: Timer | None = None
+    idle_count = 0
 
-    def start_timer(self, seconds: float) -> None:
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._idle_timer = Timer(self, floor.IDLE_TIMEOUT)
+
+    def start_idle_timer(self, _: None) -> None:
+        self._context.timers.start(self._idle_timer, self._context.options.idle_after or inf)
+
+    def stop_idle_timer(self, _: None) -> None:
+        self._idle_timer.stop()
+
+    def reset_count(self, _: None) -> None:
+        self.idle_count = 0
+
+    def report_idle(self, _: None) -> None:
+        self.idle_count += 1
+        if len(events := self._context.events.items) < limits.UNDRAINED_EVENTS:
+            events.append(Idle(self.idle_count))
+
+    def start_leave_timer(self, seconds: float) -> None:
         self.leave_timer = Timer(self, floor.LEAVE_TIMEOUT)
         self._context.timers.start(self.leave_timer, seconds)
 

@@ -1,4 +1,4 @@
-"""Times the user's speech for the interruption chart."""
+"""Times the user's speech, and mutes it for protected notifications, as the interruption chart directs."""
 
 from ...machines import interruption
 from ..context import Context, Timed
@@ -12,3 +12,12 @@ class Interruption(Timed, chart=interruption.InterruptionChart):
 
     def has_lasted(self) -> bool:
         return not self.seconds or self.is_in("lasting")
+
+    def announced(self, protected: bool) -> None:
+        # The attempt before this one may have ended in this very input.
+        self.fire(interruption.ATTEMPT_OVER)
+        if protected:
+            self.fire(interruption.PROTECTED_SENT)
+
+    def is_muted(self) -> bool:
+        return not self.is_in("unmuted")

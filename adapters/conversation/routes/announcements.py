@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ...errors import UnknownToCallError
-from ...machines import announcer, session, speakers
+from ...machines import announcer, session, speakers, user_turn
 from ...provider import ReplyText
 from ...text.heard import Played
 from ..delivery.notification import Notice, NotificationMachine
@@ -23,7 +23,7 @@ def floor_free(r: Router) -> None:
     r.announcer.take_floor()
     r.drain()
     if not r.announcer.batch:
-        r.user_turn.moved_on()
+        r.fire(r.user_turn, user_turn.MOVED_ON)
 
 
 @on_report("Announced")
@@ -31,7 +31,7 @@ def announced(r: Router) -> None:
     """A notification's frames have been made. It holds the floor until its reply ends, or fails to come."""
     r.history.notes.announced()
     r.stopwatch.start()
-    r.protection.announced(r.announcer.is_protected())
+    r.interruption.announced(r.announcer.is_protected())
     if r.announcer.request and r.announcer.needs_only_voice():
         begin_speech(r, r.announcer.request, r.announcer.text)
     else:
@@ -40,7 +40,7 @@ def announced(r: Router) -> None:
 
 def begin_speech(r: Router, request: str, text: str) -> AgentMessage:
     """The voice alone is to say these words. They are a reply that knows of no question, and answers none."""
-    r.user_turn.moved_on()
+    r.fire(r.user_turn, user_turn.MOVED_ON)
     if r.hold:
         r.hold.requested()
     r.requested_reply.speech_requested(request)
@@ -57,8 +57,8 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
     slot = r.history.add_recording(text)
     r.announcer.await_hearing(slot)
     r.handover.withhold(slot)
-    r.protection.announced(r.announcer.is_protected())
-    r.user_turn.moved_on()
+    r.interruption.announced(r.announcer.is_protected())
+    r.fire(r.user_turn, user_turn.MOVED_ON)
     if r.context.options.realtime_text:
         r.fire(r.session, session.TALK_BEGAN)
     if r.context.events.has_room_for(data):
@@ -69,7 +69,7 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
         message_unheard(r, slot, Played(0, None))
         r.drain()
         r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
-        r.protection.announced(False)
+        r.interruption.announced(False)
 
 
 @on_report("PresumedReplyMissed")
@@ -140,7 +140,7 @@ def follow_fillers(r: Router) -> None:
 def filler_due(r: Router, filler: "Filler", data: bytes | None) -> None:
     """A filler begins. A message that is open around the call ends first, so the history keeps its order."""
     if data is None:
-        r.protection.announced(not filler.result.notice.interruptible)
+        r.interruption.announced(not filler.result.notice.interruptible)
         filler.plays_as(begin_speech(r, r.outbox.request_speech(filler.result.text), filler.result.text))
         return
     if not r.traits.marks_turns:
@@ -150,7 +150,7 @@ def filler_due(r: Router, filler: "Filler", data: bytes | None) -> None:
         end_messages(r)
     r.hearing.next_message()
     filler.plays_as(slot := r.history.add_recording(filler.result.text))
-    r.protection.announced(not filler.result.notice.interruptible)
+    r.interruption.announced(not filler.result.notice.interruptible)
     if r.context.events.has_room_for(data):
         r.hearing.play_recording(slot, data)
     else:

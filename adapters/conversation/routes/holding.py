@@ -3,7 +3,7 @@
 import logging
 
 from ...errors import LimitError
-from ...machines import hold, interruption, speakers, user_turn
+from ...machines import hold, interruption, reply_progress, speakers, user_turn
 from ...provider import MessageEnded, OtherOutput, ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
 from ..history.slots import AgentMessage
 from ..router import Router
@@ -70,7 +70,7 @@ def wait_over(r: Router) -> None:
 def keep_back(r: Router, signal: Signal) -> bool:
     """Returns whether the signal is output of a held reply, which is kept until that is released.
 
-    The response and voice charts still see it come, so that neither gives up on a reply for being held.
+    The charts that time a reply still see its output come, so that none gives up on a reply for being held.
     """
     if not (r.hold and r.reply_held) or not isinstance(signal, _OUTPUT):
         return False
@@ -79,7 +79,7 @@ def keep_back(r: Router, signal: Signal) -> bool:
     if r.hold.has_its_end():
         return True
     if isinstance(signal, ReplyEnded):
-        lacks = bool(r.voice and r.voice.is_lacking())
+        lacks = r.stateless and r.reply_progress.lacks_output()
         has_failed = signal.outcome == "failed" or (signal.outcome == "completed" and lacks)
         if not r.hold.kept or (has_failed and r.reply_unvoiced):
             return False
@@ -90,10 +90,10 @@ def keep_back(r: Router, signal: Signal) -> bool:
     r.requested_reply.takes_output(signal.reply)
     if isinstance(signal, ReplyText):
         note_own_text(r, signal)
-    elif isinstance(signal, ToolCalled):
-        r.voice.tool_called()
-    elif isinstance(signal, ReplyAudio) and signal.data and r.voice:
-        r.voice.audio_came()
+    elif isinstance(signal, ToolCalled) and r.stateless:
+        r.fire(r.reply_progress, reply_progress.TOOL_CALL)
+    elif isinstance(signal, ReplyAudio) and signal.data and r.stateless:
+        r.fire(r.reply_progress, reply_progress.AUDIO)
         r.hearing.promise_audio()
     return True
 
@@ -124,7 +124,7 @@ def speech_over(r: Router) -> None:
     """No more can come of the speech. If it was only a sound, the call goes on as if it had not been."""
     if not r.hold:
         return
-    if r.hold.is_deciding() and r.user_turn and r.turn_is_blank and r.reply_to_stop:
+    if r.hold.is_deciding() and r.turn_is_blank and r.reply_to_stop:
         r.fire(r.user_turn, user_turn.ALL_IN)
         r.stopwatch.take_back()
     r.fire(r.hold, hold.DECIDED)

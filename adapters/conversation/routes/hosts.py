@@ -59,7 +59,7 @@ def host_answered(r: Router, call_id: str, result: str) -> None:
 
 def host_typed(r: Router, text: str) -> None:
     """The host has sent text that the user typed, to a server that does not echo it."""
-    r.reply_end.end_if_played()
+    r.reply_progress.end_if_played()
     r.drain()
     slot = r.history.add_typed(text)
     question_opened(r)

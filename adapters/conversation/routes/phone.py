@@ -1,6 +1,6 @@
 """What a phone line needs: keys, only listening, and hanging up."""
 
-from ...machines import floor, hold, interruption, keypad, tool_call
+from ...machines import floor, hold, interruption, tool_call, user_turn
 from ...shapes import Entry
 from ..delivery.briefing import Brief
 from ..delivery.notification import Notice
@@ -17,21 +17,20 @@ from .table import on_report
 
 def press_key(r: Router, key: str, private: bool) -> None:
     """`press_key`. The key joins the entry, and may complete it."""
-    keys = r.need_keypad()
-    keys.press(key, private=private)
+    r.user_turn.press(key, private=private)
     r.drain()
-    if keys.is_complete():
-        r.fire(keys, keypad.ENTRY_OVER)
+    if r.user_turn.has_whole_entry():
+        r.fire(r.user_turn, user_turn.ENTRY_OVER)
 
 
 @on_report("KeysBegan")
 def keys_began(r: Router) -> None:
     """The first key of an entry stops the agent, as typed text does."""
-    r.reply_end.end_if_played()
+    r.reply_progress.end_if_played()
     r.drain()
     holding.end_wait(r)
     r.fire(r.interruption, interruption.TEXT_TYPED)
-    r.silence.user_spoke()
+    r.fire(r.floor, floor.USER_SPOKE)
     note_user_activity(r)
 
 
@@ -57,7 +56,7 @@ def drop_open_turn(r: Router) -> None:
     if r.hold:
         r.fire(r.hold, hold.DECIDED)
     if r.turn_open:
-        r.user_turn.words_erased()
+        r.fire(r.user_turn, user_turn.WORDS_ERASED)
 
 
 def set_answering(r: Router, answering: bool) -> None:

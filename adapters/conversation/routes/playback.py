@@ -1,6 +1,6 @@
 """What the caller has heard, and what a cut of the audio means to the other parts."""
 
-from ...machines import agent_message, announcer, floor, interruption, owed_answer, playback
+from ...machines import agent_message, announcer, floor, interruption, owed_answer, playback, user_turn
 from ...provider import MessageEnded, ServerPlayback
 from ...text.heard import Played
 from ...text.words import has_words
@@ -89,7 +89,7 @@ def message_unheard(r: Router, slot: AgentMessage, played: Played) -> None:
     r.fillers.playback_ended(slot, heard=False)
     r.announcer.playback_ended(slot, announcer.UNHEARD)
     r.drain()
-    r.user_turn.reply_cut()
+    r.fire(r.user_turn, user_turn.CUT)
     r.handover.give_heard(slot)
 
 

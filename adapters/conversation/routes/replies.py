@@ -5,7 +5,17 @@ import logging
 from ...audio import AudioFormat
 from ...chunks import Chunk, decoded
 from ...events import Message
-from ...machines import announcer, detector, floor, interruption, owed_answer, session, speakers, tool_call
+from ...machines import (
+    announcer,
+    floor,
+    interruption,
+    owed_answer,
+    reply_progress,
+    session,
+    speakers,
+    tool_call,
+    user_turn,
+)
 from ...machines.runtime.declaring import Event
 from ...provider import (
     Interrupted,
@@ -98,7 +108,7 @@ def reply_began(r: Router) -> None:
     r.fire(r.announcer, announcer.FRAMES_LEFT)
     r.history.reply_began()
     r.hearing.reply_began()
-    r.silence.busy()
+    r.fire(r.floor, floor.BUSY)
     if r.context.options.realtime_text:
         r.fire(r.session, session.TALK_BEGAN)
     r.fire(r.owed_answer, owed_answer.REPLY_BEGAN)
@@ -108,7 +118,7 @@ def reply_began(r: Router) -> None:
 def reply_spoke(r: Router) -> None:
     """The reply has begun to speak. Where replies name no request, it is taken to answer all that waits."""
     if r.traits.loses_ends:
-        r.reply_end.speaks()
+        r.reply_progress.speaks()
     if r.traits.requests:
         return
     r.replays.reply_began(ours=False)
@@ -153,9 +163,9 @@ def reply_delta_signal(r: Router, signal: ReplyText) -> None:
 
 def note_own_text(r: Router, signal: ReplyText) -> None:
     """The application's own model has written text, so its voice must follow, unless the user is typing."""
-    if r.voice and signal.reply == r.requested_reply.id:
+    if r.stateless and signal.reply == r.requested_reply.id:
         is_spoken = r.telling or r.requested_reply.is_speech or not r.debts.was_typed
-        r.voice.text_came(signal.text, needs_audio=r.hearing.is_following() and is_spoken)
+        r.reply_progress.text_came(signal.text, needs_audio=r.hearing.is_following() and is_spoken)
 
 
 def reply_audio(
@@ -183,7 +193,7 @@ def reply_audio(
         if traits.loses_ends:
             if r.reports:
                 r.drain()
-            r.reply_end.count_audio(data)
+            r.reply_progress.count_audio(data)
 
 
 @on_signal(ReplyAudio)
@@ -191,8 +201,8 @@ def reply_audio_signal(r: Router, signal: ReplyAudio) -> None:
     """The same, for a chunk that has been made into a signal."""
     reply_audio(r, signal.data, signal.item, signal.reply, signal.format)
     r.drain()
-    if r.voice and signal.data and signal.reply == r.requested_reply.id:
-        r.voice.audio_came()
+    if r.stateless and signal.data and signal.reply == r.requested_reply.id:
+        r.fire(r.reply_progress, reply_progress.AUDIO)
         r.history.answer_began()
 
 
@@ -227,7 +237,7 @@ def text_timed(r: Router, signal: ReplyText) -> None:
 @on_signal(Thinking, marks_turns=True)
 def thinking(r: Router, _: Thinking) -> None:
     """The model is thinking, so its reply has not all come, whatever it said before."""
-    r.reply_end.goes_on()
+    r.reply_progress.goes_on()
     r.fire(r.speakers, speakers.THOUGHT)
 
 
@@ -235,7 +245,7 @@ def thinking(r: Router, _: Thinking) -> None:
 def other_output(r: Router, signal: OtherOutput) -> None:
     """Something such as part of a tool call has come, so the reply is not empty."""
     if r.requested_reply.takes_output(signal.reply):
-        r.reply_end.goes_on()
+        r.reply_progress.goes_on()
         r.fire(r.speakers, speakers.OUTPUT)
 
 
@@ -272,9 +282,9 @@ def place_words(r: Router, role: Role, text: str, start: float | None, end: floa
         r.placement.place(word)
         r.drain()
     if r.placement.ends_sentence():  # so that the reply is whole if the call ends here
-        r.reply_end.all_come(())
+        r.reply_progress.all_come(())
     else:
-        r.reply_end.goes_on()
+        r.reply_progress.goes_on()
 
 
 @on_report("ReplyWord")
@@ -309,7 +319,7 @@ def message_generated(r: Router, signal: MessageEnded) -> None:
     elif signal.item in r.history.replies:
         r.hearing.generated(r.history.replies[signal.item])
     if r.agent_speaking and r.history.is_last_reply(signal.item):
-        r.reply_end.all_come(r.history.under_way())
+        r.reply_progress.all_come(r.history.under_way())
 
 
 @on_signal(MessageEnded, ("how", "ended"), marks_turns=True)
@@ -334,10 +344,10 @@ def reply_ended(r: Router, signal: ReplyEnded) -> None:
     if signal.outcome == "blocked":
         reply_blocked(r, signal)
     elif (
-        r.voice
+        r.stateless
         and signal.outcome == "completed"
         and signal.reply == r.requested_reply.id
-        and r.voice.is_lacking()
+        and r.reply_progress.lacks_output()
     ):
         fail_own_reply(r, "empty")
     elif r.traits.requests:
@@ -350,7 +360,7 @@ def reply_blocked(r: Router, signal: ReplyEnded) -> None:
     """A guardrail has ended the reply. It is not requested again, and a notification in it has failed."""
     if not r.traits.requests or signal.reply == r.requested_reply.id:
         r.fire(r.announcer, announcer.BLOCKED)
-        is_silent = not r.voice or r.voice.is_lacking()
+        is_silent = not r.stateless or r.reply_progress.lacks_output()
         reply_ended(r, ReplyEnded("stopped" if is_silent else "completed", signal.reply))
 
 
@@ -373,16 +383,16 @@ def response_ended(r: Router, outcome: str, empty: bool) -> None:
     Besides the outcomes of `ReplyEnded`, there are our own: "empty", "timeout" and "withdrawn".
     """
     spoke, is_speech = r.agent_speaking and not empty, r.requested_reply.is_speech
-    has_question = r.turn_has_words if r.user_turn else r.reply_awaited
+    has_question = r.reply_awaited if r.traits.answers_speech else r.turn_has_words
     knew_all = not (r.requester.has_unseen() or (spoke and has_question))
     has_text = r.history.has_reply_text()
     if outcome == "completed":
         check_output(r, has_text)
         outcome = "empty" if ends_unspoken(r) else outcome
-    if r.voice and not is_speech:
+    if r.stateless and not is_speech:
         count_silent_round(r, outcome)
     if r.tools.blocking:
-        r.tools.reply_ended(r.reply_end.audio_so_far)
+        r.tools.reply_ended(r.reply_progress.audio_so_far)
         r.drain()
     if outcome != "completed":
         r.history.flag_last_reply()
@@ -416,7 +426,7 @@ def check_output(r: Router, has_text: bool) -> None:
         return
     had_audio = r.history.replies and not r.stopwatch.unvoiced
     is_whole = not any(slot.interrupted for slot in r.history.replies.values())
-    if had_audio and is_whole and not (r.voice or r.tools.open or r.history.has_replies()):
+    if had_audio and is_whole and not (r.stateless or r.tools.open or r.history.has_replies()):
         r.context.warn_once(_NO_TRANSCRIPTS)
 
 
@@ -526,9 +536,7 @@ def reply_over(r: Router) -> None:
     r.fire(r.announcer, announcer.WAY_CLEARED)
     r.history.reply_over()
     r.hearing.reply_over()
-    r.reply_end.reply_over()
-    if r.voice:
-        r.voice.reply_over()
+    r.reply_progress.reply_over()
     if r.hold:
         r.hold.take_kept()  # it was cancelled, so that leaves no trace
     r.tools.tell_answered(tool_call.REPLY_OVER)
@@ -543,7 +551,7 @@ def cancel_due(r: Router, outcome: str = "cancelled") -> None:
     is_hosts_to_stop = r.has_host and r.gives_audio  # see `cut_audio`
     if not (is_hosts_to_stop or (r.hold and r.hold.has_its_end())):
         r.outbox.cancel(r.requested_reply.id)
-    r.user_turn.reply_cut()
+    r.fire(r.user_turn, user_turn.CUT)
     r.fire(r.owed_answer, owed_answer.PUT_OFF)
     if not r.traits.remembers:
         r.requested_reply.ended(r.requested_reply.id, outcome)
@@ -552,11 +560,11 @@ def cancel_due(r: Router, outcome: str = "cancelled") -> None:
 @on_signal(Interrupted, marks_turns=True)
 def interrupted(r: Router, _: Interrupted) -> None:
     """The server has stopped its reply for the user, so the audio stops, and another reply is due."""
-    r.reply_end.goes_on()
+    r.reply_progress.goes_on()
     r.hearing.interrupt(r.history.under_way())
     r.drain()
     r.fire(r.floor, floor.STAY_ON)
-    r.fire(r.detector, detector.INTERRUPTED)
+    r.fire(r.user_turn, user_turn.INTERRUPTED)
     r.placement.interrupted()
     r.drain()
     r.fire(r.speakers, speakers.INTERRUPTED)

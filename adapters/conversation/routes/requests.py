@@ -1,6 +1,6 @@
 """Asking for a reply: to typed text, to a tool's result, or to speech that the provider leaves to us."""
 
-from ...machines import announcer, floor, interruption, owed_answer, speakers, tool_call
+from ...machines import announcer, floor, interruption, owed_answer, speakers, tool_call, user_turn
 from ...provider import Refused
 from ..history.slots import UserMessage
 from ..router import Router
@@ -21,14 +21,14 @@ def typed(r: Router, text: str) -> None:
     if r.only_listening:
         r.history.add_typed(text)
         return
-    r.reply_end.end_if_played()
+    r.reply_progress.end_if_played()
     r.drain()
     holding.end_wait(r)
     if r.leaves_speech_to_us:
         r.fire(r.speakers, speakers.EXCUSED)
     r.fire(r.interruption, interruption.TEXT_TYPED)
     slot = r.history.add_typed(text)
-    r.silence.user_spoke()
+    r.fire(r.floor, floor.USER_SPOKE)
     if r.traits.requests:
         note_user_activity(r)
     elif not would_stop_protected_speech(r):
@@ -111,7 +111,7 @@ def prompted(r: Router, key: str) -> None:
     r.stopwatch.start()
     r.requester.prompt(key)
     r.drain()
-    r.user_turn.moved_on()
+    r.fire(r.user_turn, user_turn.MOVED_ON)
     if not r.traits.requests:
         r.fire(r.speakers, speakers.PROMPTED)
 
@@ -122,11 +122,11 @@ def prompted(r: Router, key: str) -> None:
 @on_report("UtteranceWorded")
 def utterance_worded(r: Router, slot: UserMessage) -> None:
     """An utterance has its final text, and that is not blank. It may be the first sign of the speech."""
-    r.user_turn.speech()
+    r.fire(r.user_turn, user_turn.SPEECH)
     if r.only_listening or slot.id <= r.history.unanswered_through:
         return
-    r.user_turn.words()
-    r.silence.user_spoke()
+    r.fire(r.user_turn, user_turn.WORDS)
+    r.fire(r.floor, floor.USER_SPOKE)
     owe_answer(r, slot, typed=False)
     if r.hold:
         note_user_activity(r)
@@ -139,12 +139,12 @@ def utterance_worded(r: Router, slot: UserMessage) -> None:
 def words_erased(r: Router, slot: UserMessage) -> None:
     """Words that called for a reply have been taken back, so a reply that has yet to begin is cancelled."""
     r.debts.drop(slot)
-    r.user_turn.speech()
+    r.fire(r.user_turn, user_turn.SPEECH)
     r.fire(r.interruption, interruption.WORDS_ERASED)
     if r.debts.questions():
-        r.user_turn.words()
+        r.fire(r.user_turn, user_turn.WORDS)
         return
-    r.user_turn.words_erased()
+    r.fire(r.user_turn, user_turn.WORDS_ERASED)
     if not r.debts.unpaid():
         want_no_reply(r)
 
@@ -228,7 +228,7 @@ def application_interrupts(r: Router) -> None:
     is_on_its_way = not r.agent_speaking and (r.answer_owed or r.announcer.is_awaited())
     r.fire(r.announcer, announcer.CALLED_OFF)
     r.fire(r.interruption, interruption.APPLICATION_INTERRUPTS)
-    r.user_turn.called_off()
+    r.fire(r.user_turn, user_turn.CALLED_OFF)
     r.tools.forget_batches()
     r.owed_answer.interrupted_at(r.history.last_id)
     close_question(
@@ -281,7 +281,7 @@ def request_allowed(r: Router) -> None:
 @on_report("RequestLeft")
 def request_left(r: Router, request: str) -> None:
     """A provider that remembers nothing reports no start of a reply, so its request stands for that."""
-    r.user_turn.moved_on()
+    r.fire(r.user_turn, user_turn.MOVED_ON)
     r.history.prompt_made()
     if r.hold:
         r.hold.requested()

@@ -6,13 +6,13 @@ from ...machines import (
     announcer,
     floor,
     interruption,
-    keypad,
     owed_answer,
     playback,
-    reply_end,
+    reply_progress,
     session,
     speakers,
     tool_call,
+    user_turn,
 )
 from ...provider import Configured, Fatal, HungUp, Resumable, SendFrame, SessionEnding, SessionStarted, Usage
 from ..router import Router
@@ -85,10 +85,9 @@ def send_ended(r: Router) -> None:
 
 def disconnect(r: Router, unsent: int = 0) -> None:
     """The socket is lost. A reply that had all come ends whole first, and `unsent` frames are kept."""
-    r.renewal.socket_gone()
-    r.drain()
-    if r.reply_end.is_whole():
-        r.fire(r.reply_end, reply_end.SOCKET_GONE)
+    r.fire(r.session, session.SOCKET_GONE)
+    if r.reply_progress.is_whole():
+        r.fire(r.reply_progress, reply_progress.SOCKET_GONE)
     if unsent:
         r.outbox.take_back(unsent)
     r.fire(r.session, session.DISCONNECT)
@@ -96,8 +95,8 @@ def disconnect(r: Router, unsent: int = 0) -> None:
 
 def rejected(r: Router) -> None:
     """The server closed the socket over something that we sent. That costs an attempt, or it would loop."""
-    if r.reply_end.is_whole():
-        r.fire(r.reply_end, reply_end.SOCKET_GONE)
+    if r.reply_progress.is_whole():
+        r.fire(r.reply_progress, reply_progress.SOCKET_GONE)
     r.fire(r.announcer, announcer.REJECTED)
     r.fire(r.session, session.DISCONNECT)
 
@@ -229,7 +228,7 @@ def connect(r: Router) -> None:
 def connected(r: Router) -> None:
     """We are online again. Waits that rested start anew, and a frame that was kept may draw a reply."""
     r.translator.provider.connected()
-    r.renewal.connected()
+    r.fire(r.session, session.BACK_ONLINE)
     r.fire(r.floor, floor.CONNECT)
     r.tools.tell_all(tool_call.CONNECTED)
     if r.outbox.draws_reply():
@@ -258,13 +257,13 @@ def close(r: Router) -> None:
     """The call is over. A reply that has all come ends whole first; any audio still unheard is cut."""
     # Keys that were still being entered are stored, and `leaving` keeps them from drawing a reply.
     r.fire(r.floor, floor.LEAVE, inf)
-    if r.keypad and r.keys_pending:
-        r.fire(r.keypad, keypad.ENTRY_OVER)
+    if r.keys_pending:
+        r.fire(r.user_turn, user_turn.ENTRY_OVER)
     r.fire(r.floor, floor.CLOSED)
-    if not r.traits.marks_turns and r.reply_end.is_whole():
+    if not r.traits.marks_turns and r.reply_progress.is_whole():
         r.placement.end_open_reply()
         r.drain()
-    r.reply_end.end_if_played()
+    r.reply_progress.end_if_played()
     r.drain()
     r.hearing.interrupt(r.history.under_way())
     r.drain()

@@ -1,6 +1,6 @@
 """The user's speech: who notices it, what gives way to it, and where its text goes."""
 
-from ...machines import announcer, detector, floor, interruption, owed_answer, speakers, tool_call
+from ...machines import announcer, floor, interruption, owed_answer, speakers, tool_call, user_turn
 from ...provider import UserStarted, UserStopped, UserText
 from ..history.slots import UserMessage
 from ..router import Router
@@ -30,7 +30,7 @@ def give_way_to_speech(r: Router) -> None:
     # Where we answer speech only its words count, and `utterance_worded` sees those.
     if r.traits.answers_speech and not r.leaving:
         r.fire(r.owed_answer, owed_answer.SPEECH)
-        r.silence.user_spoke()
+        r.fire(r.floor, floor.USER_SPOKE)
 
 
 @on_report("QuestionOpened")
@@ -47,9 +47,9 @@ def question_opened(r: Router) -> None:
 
 def await_words(r: Router) -> None:
     """Where we answer speech, it has begun. No reply is requested, or begins, until its words are in."""
-    r.user_turn.speech()
+    r.fire(r.user_turn, user_turn.SPEECH)
     if not r.leaving and r.outbox.withdraw(r.requester):
-        r.user_turn.reply_cut()
+        r.fire(r.user_turn, user_turn.CUT)
         r.fire(r.owed_answer, owed_answer.PUT_OFF)
     holding.speech_meets_reply(r)
 
@@ -68,7 +68,7 @@ def end_speech(r: Router) -> None:
 def user_started(r: Router, signal: UserStarted) -> None:
     """The user has begun: their message takes its place, and whatever is playing or unsent gives way."""
     give_way_to_speech(r)
-    r.detector.provider_started(signal.item)
+    r.user_turn.provider_started(signal.item)
     r.drain()
     if r.traits.ids and not r.traits.requests and not r.protected:  # without ids, see `question_opened`
         r.fire(r.announcer, announcer.UNANSWERED)
@@ -86,14 +86,14 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
     if r.placement.one_stopped(signal.item):
         return
     if r.traits.loses_ends:
-        r.reply_end.user_finished()
+        r.reply_progress.user_finished()
         r.drain()
     if not (r.hold and not r.user_speaking and r.requested_reply.is_open()):  # or this only sets the wait
         r.stopwatch.start()
     holding.set_wait(r, signal.wait)
     end_speech(r)
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
-    if r.voice and r.user_turn and not r.user_turn.has_turn():  # any reply to it has been requested already
+    if r.stateless and not r.turn_open:  # any reply to it has been requested already
         r.fire(r.speakers, speakers.EXCUSED)
 
 
@@ -138,25 +138,25 @@ def application_speech(r: Router) -> None:
         r.fire(r.interruption, interruption.SOUND_BEGAN)
     if not r.user_speaking:
         r.stopwatch.reset()
-    r.fire(r.detector, detector.APPLICATION_STARTED)
+    r.fire(r.user_turn, user_turn.APPLICATION_STARTED)
     r.fire(r.speakers, speakers.APPLICATION_SPEECH)
 
 
 def application_quiet(r: Router) -> None:
     """`set_user_speaking(False)`. It is the end of the user's turn, unless the provider still hears them."""
     if r.traits.loses_ends and r.only_application_hears_user:
-        r.reply_end.user_finished()
+        r.reply_progress.user_finished()
         r.drain()
     if r.only_application_hears_user and not r.due_reply_begun:
         r.stopwatch.start()
-    r.fire(r.detector, detector.APPLICATION_STOPPED)
+    r.fire(r.user_turn, user_turn.APPLICATION_STOPPED)
     r.fire(r.speakers, speakers.APPLICATION_QUIET)
 
 
 @on_report("ApplicationSpeechStalled")
 def application_speech_stalled(r: Router) -> None:
     """The application never said that the speech ended, so its message ends now."""
-    r.fire(r.detector, detector.APPLICATION_STOPPED)
+    r.fire(r.user_turn, user_turn.APPLICATION_STOPPED)
 
 
 # Its text.
@@ -165,7 +165,7 @@ def application_speech_stalled(r: Router) -> None:
 def user_delta(r: Router, text: str, item: str | None) -> None:
     """More of the user's words have come. They also show that a reply whose end was lost is over."""
     if r.traits.loses_ends and r.reply_generated:
-        r.reply_end.end_if_played(late_text=True)
+        r.reply_progress.end_if_played(late_text=True)
         r.drain()
     prolongs = r.placement.user_text(item, text)
     if r.reports:
@@ -201,7 +201,7 @@ def user_transcript(r: Router, signal: UserText) -> None:
         r.hold.show_preview("")
         if slot and slot.is_unsignalled and r.hold.endpointing.waits and not r.user_speaking:
             r.hold.wait_from_now(at_least_as_long=True)
-    if r.voice and signal.text.strip():
+    if r.stateless and signal.text.strip():
         r.fire(r.speakers, speakers.FINAL_TEXT)
     r.placement.user_transcript(slot, signal.text)
 

@@ -1,6 +1,6 @@
 """The ways to stop a reply. The interruption chart chooses among them, whatever the cause."""
 
-from ...machines import announcer, floor, owed_answer, reply_end, speakers
+from ...machines import announcer, floor, owed_answer, reply_progress, speakers, user_turn
 from ..router import Router
 from .holding import end_wait
 from .playback import cut_audio
@@ -15,7 +15,7 @@ _UNBEGUN_SECONDS = 0.1
 def stop_reply(r: Router) -> None:
     """The reply under way and all unheard audio are stopped, as far as the provider lets us."""
     # The caller has heard this reply's last sentence, so the reply ends and nothing is cut.
-    if not r.traits.marks_turns and r.reply_end.is_whole() and not r.audio_unheard:
+    if not r.traits.marks_turns and r.reply_progress.is_whole() and not r.audio_unheard:
         r.placement.end_open_reply()
         r.drain()
     if r.traits.cancels:
@@ -63,7 +63,7 @@ def barge_in(r: Router) -> None:
     if r.hold:
         r.hold.forget_speech()
         r.hold.forget_sounds()
-    r.user_turn.speech()
+    r.fire(r.user_turn, user_turn.SPEECH)
     r.fire(r.floor, floor.STAY_ON)
 
 
@@ -104,7 +104,7 @@ def cut_for_text(r: Router) -> None:
         r.fire(r.announcer, announcer.AUDIO_LOST)
     if r.traits.marks_turns:
         stop_reply(r)
-        r.fire(r.reply_end, reply_end.TYPED_OVER)
+        r.fire(r.reply_progress, reply_progress.TYPED_OVER)
         # The server ends no turn while its call is open, so what follows in this turn answers the text.
         if r.agent_awaits_tool and r.tool_blocking:
             next_message_after_cut(r)

@@ -1,6 +1,15 @@
 """A tool call, from the model's asking until its result has reached the model."""
 
-from ...machines import announcer, floor, owed_answer, speakers, tool_call
+from ...machines import (
+    announcer,
+    floor,
+    interruption,
+    owed_answer,
+    reply_progress,
+    session,
+    speakers,
+    tool_call,
+)
 from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
 from ...text.json_text import as_text
 from ..delivery.tools import ToolCallMachine
@@ -24,18 +33,17 @@ def tool_called(r: Router, signal: ToolCalled) -> None:
     extra_content = None if signal.extra_content is None else as_text(signal.extra_content)
     note = ToolNote(call.call_id, signal.name, call.arguments, reply=reply, extra_content=extra_content)
     r.history.note_call(note)
-    call.keep_note(note, r.reply_end.audio_so_far)
+    call.keep_note(note, r.reply_progress.audio_so_far)
     # From now on it is the result that is owed, and whatever the reply did not know of.
     if not r.reply_wanted and not r.requester.has_unseen():
         close_question(r, owed_answer.ANSWERED)
     else:
         r.debts.forget(keep_unasked=True)
-    if r.voice:
+    if r.stateless:
         r.history.answer_began()
-    r.voice.tool_called()
-    r.protection.tool_called()
-    r.renewal.tool_called()
-    r.drain()
+        r.fire(r.reply_progress, reply_progress.TOOL_CALL)
+    r.fire(r.interruption, interruption.TOOL_CALL)
+    r.fire(r.session, session.TOOL_CALL)
     if r.traits.marks_turns and r.traits.spans_tools:
         reply_awaits_result(r, call)
     elif r.traits.marks_turns:
@@ -50,7 +58,7 @@ def reply_awaits_result(r: Router, call: ToolCallMachine) -> None:
     if not r.traits.requests:
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     r.placement.tool_called()
-    r.reply_end.goes_on()
+    r.reply_progress.goes_on()
     r.fire(r.speakers, speakers.TOOL_CALL)
     if not r.traits.requests:
         r.fire(r.announcer, announcer.TOOL_CALL)
@@ -77,7 +85,7 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
     if reply:
         if not r.traits.requests and not call.is_on_its_socket():
             r.fire(r.announcer, announcer.LATE_ANSWER)
-        r.reply_end.end_if_played()
+        r.reply_progress.end_if_played()
         r.drain()
     if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_stopped():
         next_message_after_cut(r)

@@ -1,6 +1,6 @@
 """Whose turn it is. That is decided once after each input, when all of the input has been applied."""
 
-from ...machines import floor, interruption, owed_answer, speakers, user_turn
+from ...machines import floor, interruption, owed_answer, session, speakers, user_turn
 from ..router import Router
 from . import holding
 from .announcements import follow_fillers, follow_spoken_once
@@ -13,10 +13,10 @@ from .table import on_report
 @on_report("Settle")
 def settle(r: Router) -> None:
     """An input has done more than add text, so whatever was waiting may now be free to go."""
-    if r.protection:
-        r.protection.follow(r.announcer.is_on_air() or r.fillers.is_playing(), r.hearing.all_heard())
-        if r.text_parked and not (r.protected or r.renewing):
-            send_parked_text(r)
+    if r.interruption.is_muted():
+        r.fire(r.interruption, interruption.POLL)
+    if r.outbox.parked and not (r.protected or r.renewing):
+        send_parked_text(r)
     if r.hold:
         holding.decide(r)
     if r.delivery.spoken_once:
@@ -33,11 +33,10 @@ def settle(r: Router) -> None:
     poll(r)
     if r.traits.cancels and r.announcer.backlog.waiting and r.announcer.is_pressed():
         press_for_the_floor(r)
-    if r.renewal:
-        has_all_text = not (r.transcripts_missing or r.audio_unheard or r.hearing.awaits_truncation())
-        r.renewal.follow(r.at_rest and not r.audio_playing, has_all_text)
-    if r.silence:
-        r.silence.follow(quiet=r.nothing_is_open, only_sound=bool(r.user_turn) and r.only_sound_is_open)
+    if r.renewing:
+        r.fire(r.session, session.POLL)
+    if r.context.options.idle_after:
+        r.fire(r.floor, floor.CHECK_IDLE)
     if r.reporter:
         r.reporter.report()
 
@@ -47,7 +46,7 @@ def poll(r: Router) -> None:
     """Asks each chart that waits for a quiet moment. Context goes first, then a notification or a request."""
     if r.closed:
         end_call(r)
-    if r.user_turn:
+    if not r.traits.answers_speech:
         r.fire(r.user_turn, user_turn.POLL)
     r.fire(r.floor, floor.MAY_CLOSE)
     r.fire(r.owed_answer, owed_answer.POLL)
@@ -59,7 +58,7 @@ def poll(r: Router) -> None:
         and r.takes_context
     ):
         r.briefing.release()
-    if r.announcer.backlog.waiting or r.announcer.batch or r.user_turn or r.closing:
+    if r.announcer.backlog.waiting or r.announcer.batch or not r.traits.answers_speech or r.closing:
         r.fire(r.floor, floor.OFFER)
     r.fire(r.floor, floor.MAY_REQUEST)
 

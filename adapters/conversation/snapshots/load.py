@@ -78,8 +78,6 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
             **{name: each[name] for name in Notice._fields[: Notice._fields.index("audio")] if name in each}
         )
         notice = notice._replace(verb=each.get("verb", "notify"))
-        if not notice.interruptible:
-            router.need_protection()
         result = router.delivery.enqueue(notice, unique=each["unique"], is_live=each["state"] == "queued")
         router.delivery.backlog.put(result, front=False)
         if notice.verb != "notify":
@@ -141,8 +139,7 @@ def load(router: Router, snapshot: Json) -> None:
     if snapshot["provider"] == router.translator.provider.name:
         router.translator.provider.dialect = snapshot["dialect"]
     router.hearing.resume_count(snapshot["mark"], cut=snapshot["audio_cut"])
-    if router.silence:
-        router.silence.count = snapshot["idle_count"]
+    router.floor.idle_count = snapshot["idle_count"]
     _load_notifications(router, snapshot["notifications"])
     for call in snapshot["calls"]:
         _load_call(router, call, live)

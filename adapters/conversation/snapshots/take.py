@@ -48,7 +48,7 @@ def _notes(notes: Placed, live: set[Note], told: dict[Note, list[str]]) -> list[
 
 def _has_all_come(router: Router) -> bool:
     """Whether a drop would end the reply under way whole."""
-    return router.reply_end.is_whole() or (router.renewing and router.speakers.is_in("awaiting_tool"))
+    return router.reply_progress.is_whole() or (router.renewing and router.speakers.is_in("awaiting_tool"))
 
 
 def _ends_whole(router: Router, slot: AgentMessage) -> bool:
@@ -67,8 +67,9 @@ def _is_told(router: Router) -> bool:
 
 def _is_owed(router: Router) -> bool:
     """Whether an answer may be owed. Once the snapshot is loaded, its history shows whether one was heard."""
-    has_turn = bool(router.user_turn and router.user_turn.has_turn())
-    return has_turn or not (router.owed_answer.is_in("settled") or router.owed_answer.is_in("called_off"))
+    return router.turn_open or not (
+        router.owed_answer.is_in("settled") or router.owed_answer.is_in("called_off")
+    )
 
 
 def _heard(router: Router, slot: AgentMessage) -> str:
@@ -83,9 +84,8 @@ def _owed_results(router: Router) -> list[ToolNote]:
 def _owed_messages(router: Router) -> list[int]:
     """Where we answer speech, a drop would also make a debt of each unfinished utterance with words."""
     owed = {each.id for each in router.debts.questions(partial(_heard, router))}
-    unfinished = (
-        {slot.id for slot in _unfinished(router)} if router.user_turn and not router.only_listening else set()
-    )
+    is_answering = not (router.server_answers_speech or router.only_listening)
+    unfinished = {slot.id for slot in _unfinished(router) if is_answering}
     return sorted(owed | unfinished.difference(_backchannels(router)))
 
 
@@ -189,10 +189,10 @@ def _steering(router: Router, unsent: list[Outgoing]) -> Json:
         "summary": summary and {"text": summary[0], "through": summary[1]},
         "owed_results": [note.call_id for note in _owed_results(router)],
         "asides": [*router.history.asides, *_backchannels(router)][-limits.RESTORED_ENTRIES :],
-        "was_typed": router.debts.was_typed and bool(router.context.options.playback or router.voice),
+        "was_typed": router.debts.was_typed and bool(router.context.options.playback or router.stateless),
         "has_audio": router.hearing.call_has_audio(),
         "silent_rounds": router.owed_answer.silent_rounds,
-        "keys": router.keypad and router.keypad.public_keys(),
+        "keys": router.user_turn.public_keys(),
         "answering_off": router.answering_off,
         "unanswered_through": router.history.unanswered_through,
         "interrupted_through": router.owed_answer.interrupted_through,
@@ -246,6 +246,6 @@ def take(router: Router) -> Json:
         or any(each.kind is Kind.PROMPT and isinstance(each.command, RequestReply) for each in unsent),
         "mark": router.hearing.total,
         "audio_cut": router.audio_unheard,
-        "idle_count": router.silence.count if router.silence else 0,
+        "idle_count": router.floor.idle_count,
         **_steering(router, unsent),
     }
