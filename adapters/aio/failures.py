@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from http import HTTPStatus
 
-from ..machines import connection
 from ..machines.runtime.declaring import Event
+from ..machines.sockets import connection
 from .socket import NORMAL
 from .transports import REJECTIONS, code_of
 

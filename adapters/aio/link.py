@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 from .. import limits
 from ..conversation.conversation import Conversation, core_of
 from ..errors import ConnectionLostError, EventError, LimitError, NoLoopError, TurnkeeperError
-from ..machines import link
 from ..machines.runtime.machine import Machine
+from ..machines.sockets import link
 from .inbox import Inbox
 from .jobs import Jobs
 from .line import LAST_WORDS_SECONDS, Line

@@ -10,9 +10,9 @@ from typing import Any
 from .. import checks
 from ..conversation.absent import NoConnection
 from ..errors import TurnkeeperError
-from ..machines import connection
-from ..machines.link import CLEAN_CLOSE, FAILURE
 from ..machines.runtime.machine import Machine
+from ..machines.sockets import connection
+from ..machines.sockets.link import CLEAN_CLOSE, FAILURE
 from . import failures
 from .line import LAST_WORDS_SECONDS, Line
 from .link import Link, lost

@@ -22,8 +22,8 @@ from ..events import (
     ToolCallCancelled,
     Usage,
 )
-from ..machines import floor
-from ..machines.playback import APPLICATION_STARTED, APPLICATION_STOPPED
+from ..machines.call import floor
+from ..machines.call.playback import APPLICATION_STARTED, APPLICATION_STOPPED
 from ..machines.runtime.machine import Machine, states_of
 from ..provider import Provider
 from ..providers.fields import name_of

@@ -9,7 +9,7 @@ from .. import checks, limits, providers
 from ..audio import DEFAULT_FORMAT, Encoding
 from ..audio import silence as silent_audio
 from ..errors import EventError, LimitError
-from ..machines import floor, session
+from ..machines.call import floor, session
 from ..options import Options
 from ..provider import Frame, Provider, Signal
 from .context import Context

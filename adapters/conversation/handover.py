@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ..events import Message
-from ..machines import tool_call
+from ..machines.items import tool_call
 from ..provider import Seed
 from ..shapes import Entry
 from .context import next_number

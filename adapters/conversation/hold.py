@@ -3,7 +3,7 @@
 from math import inf
 
 from .. import limits
-from ..machines import hold
+from ..machines.call import hold
 from ..options import HESITATIONS
 from ..provider import ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
 from ..text.questions import Meaning, meaning_of_assent

@@ -2,7 +2,7 @@
 
 from .. import limits
 from ..events import KeysEntered
-from ..machines import user_turn
+from ..machines.call import user_turn
 from .context import Context, Timed
 from .history.placement import Placement
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .. import checks, limits
 from ..backlog import Backlog
-from ..machines import queue
+from ..machines.documented import queue
 from ..machines.runtime.machine import Machine, states_of
 from ..shapes import Priority, Turn
 

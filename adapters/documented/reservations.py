@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from .. import checks, limits
-from ..machines.reservation import FALLBACK, SINK_FAILED, SINK_SEALED, TRANSCRIPT, ReservationChart
+from ..machines.documented.reservation import FALLBACK, SINK_FAILED, SINK_SEALED, TRANSCRIPT, ReservationChart
 from ..machines.runtime.machine import Machine
 from ..shapes import ReservingSink
 from .effects import Effects

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from .. import checks, limits
 from ..errors import ArgumentTypeError
-from ..machines import turn
+from ..machines.documented import turn
 from ..machines.runtime.declaring import Event
 from ..machines.runtime.machine import Machine, states_of
 from ..shapes import ReservingSink, TranscriptFrame, TranscriptSink, transcript_frame

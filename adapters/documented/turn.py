@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import checks, limits
-from ..machines import turn
+from ..machines.documented import turn
 from ..machines.runtime.machine import Machine
 from ..text.reply import ReplyText
 from ..text.utterance import UtteranceText

@@ -8,7 +8,7 @@ from typing import ClassVar
 from ..aio.link import Link
 from ..aio.socket import Socket
 from ..errors import TurnkeeperError
-from ..machines.link import FAILURE
+from ..machines.sockets.link import FAILURE
 from ..provider import Frame
 
 logger = logging.getLogger("turnkeeper")

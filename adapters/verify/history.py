@@ -7,7 +7,7 @@ from typing import Any
 from ..conversation.history.slots import Slot, UserMessage
 from ..conversation.user_turn import SIGNAL_LAG
 from ..events import Message, MessageCommitted
-from ..machines.owed_answer import ANSWERED
+from ..machines.call.owed_answer import ANSWERED
 from .model import ConversationModel
 from .properties import KEPT, ORDER, RANK, SEALED_ONCE, SLOTS_SEAL
 

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from ..conversation.conversation import Conversation, core_of
 from ..conversation.history.notes import ToolNote
-from ..machines.requester import NAMED_REPLY
+from ..machines.call.requester import NAMED_REPLY
+from ..machines.call.session import SERVER_EVENT
 from ..machines.runtime.explorer import ViolationError
-from ..machines.session import SERVER_EVENT
 from ..providers.base import Wire
 from ..wire import wire_for
 from .properties import EXPECTED, Property

@@ -15,8 +15,8 @@ from itertools import count
 from pathlib import Path
 
 from turnkeeper import Audio, BackgroundNotificationQueue, Conversation, Pipeline, TranscriptManager, attach
-from turnkeeper.machines.agent_message import AgentMessageChart
-from turnkeeper.machines.speakers import SpeakersChart
+from turnkeeper.machines.call.speakers import SpeakersChart
+from turnkeeper.machines.items.agent_message import AgentMessageChart
 from turnkeeper.testing import FakeClock, FakeProvider
 from turnkeeper.wire import GeminiWire, OpenAIWire
 

@@ -16,7 +16,7 @@ from turnkeeper.conversation.history.slots import AgentMessage
 from turnkeeper.conversation.routes import phone
 from turnkeeper.conversation.status import Reporter
 from turnkeeper.conversation.user_turn import UserTurn
-from turnkeeper.machines.queue import QueueChart
+from turnkeeper.machines.documented.queue import QueueChart
 from turnkeeper.machines.runtime import explorer
 from turnkeeper.machines.runtime.table import table_of
 from turnkeeper.text.reply import ReplyText

@@ -1,7 +1,8 @@
 """Takes notifications from the backlog to the provider, as the announcer chart directs."""
 
 from ...backlog import Backlog
-from ...machines import announcer, notification
+from ...machines.call import announcer
+from ...machines.items import notification
 from ...machines.runtime.declaring import Event
 from ...provider import Say
 from ..context import Context, Timed

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 
 from ... import limits
-from ...machines import tool_call
+from ...machines.items import tool_call
 from ...provider import Command, Frame
 from ...text.json_text import as_text, cut_short
 from ..context import Context

@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from ... import limits
-from ...machines import filler, notification
+from ...machines.items import filler, notification
 from ..context import Context, Timed
 from .notification import ENDED, NotificationMachine
 

@@ -4,7 +4,7 @@ from math import inf
 
 from ... import limits
 from ...events import CloseCalledOff, Idle
-from ...machines import floor, speakers
+from ...machines.call import floor, speakers
 from ..context import Context, Part
 from ..timers import Timer
 

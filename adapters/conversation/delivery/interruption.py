@@ -1,6 +1,6 @@
 """Times the user's speech, and mutes it for protected notifications, as the interruption chart directs."""
 
-from ...machines import interruption
+from ...machines.call import interruption
 from ..context import Context, Timed
 
 

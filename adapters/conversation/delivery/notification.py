@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, Protocol, cast
 
 from ...backlog import Backlog
 from ...errors import TurnkeeperError
-from ...machines import notification
+from ...machines.items import notification
 from ...machines.runtime.machine import Machine
 from ...shapes import Priority
 from ..context import Context

@@ -4,7 +4,7 @@ import logging
 from typing import Protocol
 
 from ...events import ReplyFailed
-from ...machines import owed_answer
+from ...machines.call import owed_answer
 from ...shapes import FailureCause
 from ..context import Context, Part
 

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any
 
 from ...audio import DEFAULT_FORMAT, bytes_per_second
-from ...machines import reply_progress
+from ...machines.call import reply_progress
 from ...text.pace import seconds_to_say
 from ...text.words import has_words
 from ..context import Context, Part

@@ -1,7 +1,7 @@
 """Follows the provider's responses by id, as the requested_reply chart directs."""
 
 from ... import limits
-from ...machines import requested_reply
+from ...machines.call import requested_reply
 from ..context import Context, Timed
 
 

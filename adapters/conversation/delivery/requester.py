@@ -1,6 +1,6 @@
 """Asks for the reply to tool results and typed text, as the requester chart directs."""
 
-from ...machines import requester
+from ...machines.call import requester
 from ..context import Context, Part
 from .outbox import Outbox
 

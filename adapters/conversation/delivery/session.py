@@ -1,6 +1,6 @@
 """Picks the events of the session chart."""
 
-from ...machines import session
+from ...machines.call import session
 from ...provider import Configured
 from ..context import Timed
 

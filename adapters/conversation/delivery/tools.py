@@ -7,7 +7,7 @@ from typing import Any
 from ... import checks, limits
 from ...errors import LimitError, UnknownToCallError
 from ...events import ToolCall, ToolCallCancelled
-from ...machines import tool_call
+from ...machines.items import tool_call
 from ...machines.runtime.declaring import Event
 from ...provider import AnswerCall
 from ...text.json_text import arguments_of, as_text

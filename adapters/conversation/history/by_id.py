@@ -1,7 +1,8 @@
 """Places text by id, for a provider that names every item."""
 
 from ... import limits
-from ...machines import agent_message, by_id, user_message
+from ...machines.items import agent_message, user_message
+from ...machines.placing import by_id
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from ...text.resumed import after_repeat, repeats

@@ -1,6 +1,7 @@
 """Places text by order, for a provider that names no messages."""
 
-from ...machines import agent_message, by_order, user_message
+from ...machines.items import agent_message, user_message
+from ...machines.placing import by_order
 from ...machines.runtime.declaring import Event
 from ...machines.runtime.machine import Machine
 from .history import History

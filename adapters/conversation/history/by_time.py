@@ -4,7 +4,8 @@ import re
 from collections import deque
 from typing import Any, NamedTuple
 
-from ...machines import by_time, user_message
+from ...machines.items import user_message
+from ...machines.placing import by_time
 from ...machines.runtime.declaring import Event
 from ...shapes import Role
 from ..context import Part

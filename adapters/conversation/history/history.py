@@ -8,7 +8,7 @@ from itertools import chain, dropwhile, islice, takewhile
 from ... import checks, limits
 from ...errors import UnknownToCallError
 from ...events import Message, MessageCommitted
-from ...machines import agent_message, user_message
+from ...machines.items import agent_message, user_message
 from ...shapes import Entry
 from ...text.halves import Halves
 from ...text.heard import Played

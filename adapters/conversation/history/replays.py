@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ... import limits
 from ...events import Message
-from ...machines import replays
+from ...machines.call import replays
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from .by_id import ById

@@ -7,7 +7,7 @@ from typing import ClassVar
 from ... import limits
 from ...chunks import Chunk, size_of
 from ...events import Message
-from ...machines import agent_message, user_message
+from ...machines.items import agent_message, user_message
 from ...machines.runtime.machine import Machine
 from ...shapes import Role
 from ...text.heard import Played, Stamp, Timeline

@@ -1,6 +1,6 @@
 """One message's audio: its size and how much was played. The audio itself is kept only to resume from."""
 
-from ...machines import clip
+from ...machines.items import clip
 from ...text.heard import Played
 from ...text.words import has_words
 from ..context import Context, Timed

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...machines import clip, hearing, playback
+from ...machines.call import hearing, playback
+from ...machines.items import clip
 from ...machines.runtime.declaring import Event
 from ...text.heard import Played
 from ..context import Context, Part

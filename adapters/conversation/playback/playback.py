@@ -1,6 +1,6 @@
 """The actions of the playback chart."""
 
-from ...machines import playback
+from ...machines.call import playback
 from ..context import Timed
 
 

@@ -7,7 +7,8 @@ from ... import limits
 from ...audio import DEFAULT_FORMAT, AudioFormat, bytes_per_second
 from ...errors import ArgumentValueError
 from ...events import Audio
-from ...machines import clip, hearing
+from ...machines.call import hearing
+from ...machines.items import clip
 from ...text.heard import Played
 from ..context import Context
 from ..timers import Timer

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from ...machines import clip, hearing
+from ...machines.call import hearing
+from ...machines.items import clip
 from ...text.heard import Played
 from ...text.pace import seconds_to_say
 from .clip import Clip

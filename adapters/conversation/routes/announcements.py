@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ...errors import UnknownToCallError
-from ...machines import announcer, session, speakers, user_turn
+from ...machines.call import announcer, session, speakers, user_turn
 from ...provider import ReplyText
 from ...text.heard import Played
 from ..delivery.notification import Notice, NotificationMachine

@@ -3,7 +3,7 @@
 import logging
 
 from ...errors import LimitError
-from ...machines import hold, interruption, reply_progress, speakers, user_turn
+from ...machines.call import hold, interruption, reply_progress, speakers, user_turn
 from ...provider import MessageEnded, OtherOutput, ReplyAudio, ReplyEnded, ReplyText, Signal, ToolCalled
 from ..history.slots import AgentMessage
 from ..router import Router

@@ -1,6 +1,7 @@
 """Beside a framework: what the host does on its own socket, which no server event shows."""
 
-from ...machines import announcer, speakers, tool_call
+from ...machines.call import announcer, speakers
+from ...machines.items import tool_call
 from ...provider import ToolEnded
 from ..router import Router
 from .playback import stop_audio

@@ -1,6 +1,7 @@
 """What a phone line needs: keys, only listening, and hanging up."""
 
-from ...machines import floor, hold, interruption, tool_call, user_turn
+from ...machines.call import floor, hold, interruption, user_turn
+from ...machines.items import tool_call
 from ...shapes import Entry
 from ..delivery.briefing import Brief
 from ..delivery.notification import Notice

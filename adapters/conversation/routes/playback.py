@@ -1,6 +1,7 @@
 """What the caller has heard, and what a cut of the audio means to the other parts."""
 
-from ...machines import agent_message, announcer, floor, interruption, owed_answer, playback, user_turn
+from ...machines.call import announcer, floor, interruption, owed_answer, playback, user_turn
+from ...machines.items import agent_message
 from ...provider import MessageEnded, ServerPlayback
 from ...text.heard import Played
 from ...text.words import has_words

@@ -5,7 +5,7 @@ import logging
 from ...audio import AudioFormat
 from ...chunks import Chunk, decoded
 from ...events import Message
-from ...machines import (
+from ...machines.call import (
     announcer,
     floor,
     interruption,
@@ -13,9 +13,9 @@ from ...machines import (
     reply_progress,
     session,
     speakers,
-    tool_call,
     user_turn,
 )
+from ...machines.items import tool_call
 from ...machines.runtime.declaring import Event
 from ...provider import (
     Interrupted,

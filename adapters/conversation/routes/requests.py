@@ -1,6 +1,7 @@
 """Asking for a reply: to typed text, to a tool's result, or to speech that the provider leaves to us."""
 
-from ...machines import announcer, floor, interruption, owed_answer, speakers, tool_call, user_turn
+from ...machines.call import announcer, floor, interruption, owed_answer, speakers, user_turn
+from ...machines.items import tool_call
 from ...provider import Refused
 from ..history.slots import UserMessage
 from ..router import Router

@@ -2,7 +2,7 @@
 
 from math import inf
 
-from ...machines import (
+from ...machines.call import (
     announcer,
     floor,
     interruption,
@@ -11,9 +11,9 @@ from ...machines import (
     reply_progress,
     session,
     speakers,
-    tool_call,
     user_turn,
 )
+from ...machines.items import tool_call
 from ...provider import Configured, Fatal, HungUp, Resumable, SendFrame, SessionEnding, SessionStarted, Usage
 from ..router import Router
 from . import holding

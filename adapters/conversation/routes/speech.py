@@ -1,6 +1,7 @@
 """The user's speech: who notices it, what gives way to it, and where its text goes."""
 
-from ...machines import announcer, floor, interruption, owed_answer, speakers, tool_call, user_turn
+from ...machines.call import announcer, floor, interruption, owed_answer, speakers, user_turn
+from ...machines.items import tool_call
 from ...provider import UserStarted, UserStopped, UserText
 from ..history.slots import UserMessage
 from ..router import Router

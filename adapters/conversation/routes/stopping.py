@@ -1,6 +1,6 @@
 """The ways to stop a reply. The interruption chart chooses among them, whatever the cause."""
 
-from ...machines import announcer, floor, owed_answer, reply_progress, speakers, user_turn
+from ...machines.call import announcer, floor, owed_answer, reply_progress, speakers, user_turn
 from ..router import Router
 from .holding import end_wait
 from .playback import cut_audio

@@ -1,15 +1,7 @@
 """A tool call, from the model's asking until its result has reached the model."""
 
-from ...machines import (
-    announcer,
-    floor,
-    interruption,
-    owed_answer,
-    reply_progress,
-    session,
-    speakers,
-    tool_call,
-)
+from ...machines.call import announcer, floor, interruption, owed_answer, reply_progress, session, speakers
+from ...machines.items import tool_call
 from ...provider import Refused, ServerToolStarted, ToolCalled, ToolEnded
 from ...text.json_text import as_text
 from ..delivery.tools import ToolCallMachine

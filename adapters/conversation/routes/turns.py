@@ -1,6 +1,6 @@
 """Whose turn it is. That is decided once after each input, when all of the input has been applied."""
 
-from ...machines import floor, interruption, owed_answer, session, speakers, user_turn
+from ...machines.call import floor, interruption, owed_answer, session, speakers, user_turn
 from ..router import Router
 from . import holding
 from .announcements import follow_fillers, follow_spoken_once

@@ -8,7 +8,8 @@ from typing import Any
 
 from ... import stored
 from ...events import Usage
-from ...machines import floor, notification, owed_answer, tool_call
+from ...machines.call import floor, owed_answer
+from ...machines.items import notification, tool_call
 from ...text.json_text import valid_arguments
 from ..delivery.notification import Notice
 from ..history.chat import from_chat

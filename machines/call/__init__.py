@@ -1,0 +1,1 @@
+"""The charts of which a `Conversation` has one each."""

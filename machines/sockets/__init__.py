@@ -1,0 +1,1 @@
+"""The charts of `attach` and `stay_attached`."""
