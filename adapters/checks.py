@@ -65,7 +65,8 @@ def integer(name: str, value: object, minimum: int | None = None, maximum: int |
 def seconds(name: str, value: object) -> None:
     if not isinstance(value, int | float) or isinstance(value, bool):
         raise wrong_type(name, "a number of seconds", value)
-    if not (0 <= value <= sys.float_info.max or value == math.inf):  # also true of NaN
+    # NaN fails this test too.
+    if not (0 <= value <= sys.float_info.max or value == math.inf):
         raise ArgumentValueError(f"{name} must be zero or more seconds, not {shown(value)}")
 
 

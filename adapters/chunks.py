@@ -1,6 +1,7 @@
 """Audio as the wire has it, in base64, or as an SDK has decoded it."""
 
-import pybase64  # the standard library's decoder would be half of what a call costs
+# The standard library's decoder would be half of what a call costs.
+import pybase64
 
 from . import limits
 from .errors import EventError, OversizeEventError

@@ -12,8 +12,11 @@ class Inbox:
     def __init__(self) -> None:
         self.entries: deque[tuple[Any, bool, int | None]] = deque()
         """Each event, with whether it is ours and not the provider's, and the turn id at the time."""
-        self._partial_characters = 0  # an upper bound on those in unread partial frames
-        self._besides = 0  # extra room, since a full queue that loads or fails gives thousands of events
+        # This count is an upper bound on the characters in unread partial frames.
+        self._partial_characters = 0
+        # The inbox gets this much extra room, since a full queue that loads or fails gives thousands of
+        # events.
+        self._besides = 0
 
     def is_full(self) -> bool:
         return len(self.entries) >= limits.UNREAD_EVENTS + self._besides

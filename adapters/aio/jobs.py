@@ -40,9 +40,11 @@ class Jobs:
                 self._cancel(task)
 
     def _cancel(self, task: Job) -> None:
-        if task not in self._cancelled:  # a second cancel would stop the job's clean-up
+        # A second cancel would stop the job's clean-up.
+        if task not in self._cancelled:
             self._cancelled.add(task)
-            with suppress(RuntimeError):  # its loop has been closed
+            # The job's loop may have been closed.
+            with suppress(RuntimeError):
                 task.get_loop().call_soon_threadsafe(task.cancel)
 
     def _supersede(self, earlier: Job) -> None:
@@ -63,7 +65,8 @@ class Jobs:
         task = asyncio.create_task(self._run(work, name, key, notify), name="turnkeeper job")
         self.running.add(task)
         task.add_done_callback(self._finished)
-        task.add_done_callback(lambda _: work.close())  # a task cancelled at once never started its work
+        # A task that is cancelled at once never starts its work, so the work is closed here.
+        task.add_done_callback(lambda _: work.close())
         self._core.set_working(True)
         if key is not None:
             if earlier := self._by_key.pop(key, None):
@@ -85,7 +88,8 @@ class Jobs:
         notify: Callable[[str], Notification],
     ) -> Notification:
         text = await _outcome_of(work, name)
-        if key is not None and asyncio.current_task() in self._cancelled:  # it finished all the same
+        # The job was cancelled, and has finished all the same.
+        if key is not None and asyncio.current_task() in self._cancelled:
             raise asyncio.CancelledError
         return notify(text)
 
@@ -95,7 +99,8 @@ async def _outcome_of(work: Coroutine[Any, Any, object], name: str) -> str:
         result = await work
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) is None or task.cancelling():
-            raise  # the job itself was cancelled, which the application knows
+            # The job itself was cancelled, which the application knows.
+            raise
         logger.warning("a background job failed with CancelledError")
         return describe.failure(name)
     except Exception as error:

@@ -17,7 +17,8 @@ logger = logging.getLogger("turnkeeper")
 
 LAST_WORDS_SECONDS = 0.25
 _UNREADABLE_IN_A_ROW = 100
-_FRAMES_IN_A_ROW = 8  # from the microphone, after which other tasks get a turn
+# Other tasks get a turn after this many frames from the microphone.
+_FRAMES_IN_A_ROW = 8
 
 
 class Shell(Protocol):
@@ -45,13 +46,16 @@ class Line:
         self._loop, self._patience = asyncio.get_running_loop(), shell.core.options.stall_timeout
         self._watchdog: asyncio.TimerHandle | None = None
         self._send_began: float | None = None
-        self._sender: asyncio.Task[Any] | None = None  # the application's task, while it sends audio itself
+        # The application's task is kept here while it sends audio itself.
+        self._sender: asyncio.Task[Any] | None = None
         self._sender_done, self._stopped, self._frames_sent = Wakeup(), False, 0
-        shell.sendable.set()  # until the writer has sent what was kept for this socket
+        # The flag stays set until the writer has sent what was kept for this socket.
+        shell.sendable.set()
         self.writer = asyncio.create_task(self._write(), name="turnkeeper writer")
 
     def leave_in(self, seconds: float) -> None:
-        with suppress(RuntimeError):  # the line has ended already
+        # The line may have ended already.
+        with suppress(RuntimeError):
             self._scope.reschedule(self._loop.time() + seconds)
 
     async def run(self) -> Ending:
@@ -74,7 +78,8 @@ class Line:
                         await asyncio.sleep(0)
                     unreadable = 0
                 return None
-            except (TypeError, ValueError) as error:  # the SDK could not parse one frame
+            except (TypeError, ValueError) as error:
+                # The SDK could not parse one frame.
                 unreadable += 1
                 logger.warning("skipped a frame that the SDK could not read (%s)", type(error).__name__)
                 if unreadable >= _UNREADABLE_IN_A_ROW:
@@ -99,7 +104,8 @@ class Line:
     def _fail(self, error: Exception) -> None:
         self._send_error = error
         self.stop_sending()
-        self.leave_in(LAST_WORDS_SECONDS)  # what the server said before the socket broke may be buffered
+        # What the server said before the socket broke may still be buffered.
+        self.leave_in(LAST_WORDS_SECONDS)
 
     def _watch_send(self) -> None:
         """Fails a send that is blocked. One timer serves all frames, since a timer for each is costly."""
@@ -159,7 +165,8 @@ class Line:
             self._sender = None
             self._sender_done.wake()
         self._frames_sent += 1
-        if self._frames_sent % _FRAMES_IN_A_ROW == 0:  # a sender that never waits must not starve the reader
+        # A sender that never waits must not starve the reader.
+        if self._frames_sent % _FRAMES_IN_A_ROW == 0:
             await asyncio.sleep(0)
 
     async def _send_kept(self, chunk: Chunk) -> None:

@@ -24,7 +24,8 @@ logger = logging.getLogger("turnkeeper")
 
 T = TypeVar("T")
 
-_BURST = 100  # unread events, after which the handler gets a turn
+# The handler gets a turn once this many events are unread.
+_BURST = 100
 
 
 def lost(error: BaseException, what: str = "the connection was lost") -> ConnectionLostError:
@@ -53,7 +54,8 @@ class Link(Machine, chart=link.LinkChart):
         self._grace, self._keep_open = grace, keep_open
         self._inbox = Inbox()
         self.inbox, self.microphone = self._inbox.entries, microphone_of(conversation)
-        self.line: Line | None = None  # the latest socket's
+        # This line belongs to the latest socket.
+        self.line: Line | None = None
         self.changed, self.sendable = Wakeup(), asyncio.Event()
         """`sendable` is set for as long as the writer has work."""
         self.after_input: Callable[[], None] | None = None
@@ -69,7 +71,8 @@ class Link(Machine, chart=link.LinkChart):
         core, hearing = self.core, self.core.router.hearing
         if core.router.gives_audio and hearing.given == math.inf:
             core.given(hearing.total - core.events.audio_bytes)
-        self.conversation.tick()  # no timer ran between attachments
+        # No timer ran between attachments.
+        self.conversation.tick()
         self.conversation.set_connected(connected, restore=restore)
 
     async def leave(self) -> None:
@@ -79,19 +82,22 @@ class Link(Machine, chart=link.LinkChart):
         try:
             if hushes:
                 self.conversation.set_held(True)
-                self.conversation.interrupt()  # nobody is listening while we linger
+                # Nobody is listening while we linger.
+                self.conversation.interrupt()
             await self._linger()
             await self._close_session()
         finally:
             self.fire(link.DETACH)
-            if hushes and not self.conversation.closed:  # the socket dropped meanwhile
+            # The socket has dropped meanwhile.
+            if hushes and not self.conversation.closed:
                 self.conversation.set_held(was_held)
             jobs = Jobs.of(self.conversation).running if self.conversation.closed else set()
             ours = {self._runner, *([self.line.writer] if self.line else [])}
             try:
                 await asyncio.wait({*ours, *jobs}, timeout=max(self._grace, LAST_WORDS_SECONDS))
             finally:
-                if self._runner.cancel():  # the runner is still closing a socket whose server does not answer
+                # The runner is still closing a socket whose server does not answer.
+                if self._runner.cancel():
                     await asyncio.wait(ours, timeout=LAST_WORDS_SECONDS)
 
     def is_online(self) -> bool:
@@ -141,7 +147,8 @@ class Link(Machine, chart=link.LinkChart):
             await self.until(lambda: not (microphone.chunks and self._takes_audio()))
         else:
             microphone.keep_latest(now)
-            await asyncio.sleep(0)  # a sender that never waits must not starve the reconnection
+            # A sender that never waits must not starve the reconnection.
+            await asyncio.sleep(0)
 
     def __call__(self) -> None:
         """The conversation has had an input, perhaps in another thread."""
@@ -155,14 +162,16 @@ class Link(Machine, chart=link.LinkChart):
 
     def take(self, event: object) -> bool:
         core, inbox = self.core, self.inbox
-        with core.lock:  # other threads may be notifying
+        # Other threads may be notifying.
+        with core.lock:
             settled = core.settlings
             try:
                 self.conversation.receive(event)
             except (EventError, LimitError) as error:
                 logger.warning("ignored a server event: %s", error)
             self.fire(link.SERVER_EVENT, event)
-        if settled == core.settlings and len(inbox) < _BURST:  # a delta, like nearly all the traffic
+        # Nearly all the traffic is deltas, which need nothing more.
+        if settled == core.settlings and len(inbox) < _BURST:
             self.changed.wake()
             if core.timers.earliest < self._timer_due:
                 self._set_timer()
@@ -226,12 +235,14 @@ class Link(Machine, chart=link.LinkChart):
                 return not self.core.history.awaits_text()
             return self._keep_open or not (self.is_in("closed") and self._awaits_transcriber())
 
-        await asyncio.sleep(0)  # lets the reader notice a drop that the application met first
+        # The reader gets a turn to notice a drop that the application met first.
+        await asyncio.sleep(0)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._grace):
                 await self.until(lambda: not (self.is_online() and self.sendable.is_set()))
                 if self.line:
-                    self.line.stop_sending()  # nothing new starts while we hang up
+                    # Nothing new starts while we hang up.
+                    self.line.stop_sending()
                 await self.until(slots_done)
 
     async def _close_session(self) -> None:
@@ -296,7 +307,8 @@ class Link(Machine, chart=link.LinkChart):
         self.conversation.set_connected(False, unsent=int(self.core.session.is_in("sending")))
 
     def end_call(self, _: None) -> None:
-        if self.conversation.closed or not self._keep_open:  # closing again ends the jobs
+        # Closing again ends the jobs.
+        if self.conversation.closed or not self._keep_open:
             self.conversation.close()
 
     def end_call_now(self, _: None) -> None:

@@ -26,7 +26,8 @@ Connect = Callable[[str | None], AbstractAsyncContextManager[object]]
 _CONNECT_SECONDS = 20
 _WORKS_AFTER_SECONDS = 10
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8
-_MISTAKES = (TypeError, AttributeError, NameError)  # bugs in the application's `connect`: no retry can help
+# These errors are bugs in the application's `connect`, so no retry can help.
+_MISTAKES = (TypeError, AttributeError, NameError)
 
 
 class Keeper(NoConnection):
@@ -75,7 +76,8 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
         self._connect, self._max_failures = connect, max_failures
         self._failures = 0
         self._deadline = 0.0
-        self._renewals = 0  # that another thread has made, and our loop has yet to see
+        # Another thread has made this many renewals that our loop has yet to see.
+        self._renewals = 0
         if handle is not None:
             self.fire(connection.FIRST_HANDLE, handle)
 
@@ -116,7 +118,8 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
         self.fire(connection.RETRY)
 
     async def _use_one(self) -> None:
-        self._failures += 1  # a socket counts as a failure until it is seen to work
+        # A socket counts as a failure until it is seen to work.
+        self._failures += 1
         opening = self._connect(self.handle)
         if not hasattr(opening, "__aenter__"):
             checks.ran(opening)
@@ -139,16 +142,19 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
             try:
                 async with asyncio.timeout(8 * LAST_WORDS_SECONDS):
                     await stack.aclose()
-            except Exception as error:  # the socket is gone either way
+            except Exception as error:
+                # The socket is gone either way.
                 logger.info("closing a socket failed with %s", type(error).__name__)
 
     def _begin(self, socket: Socket, opened: object) -> bool:
         """Returns whether the socket that has just opened is to be used."""
         with self._link.core.lock:
             self._take_renewals(self._link)
-            if self.is_in("abandoning"):  # `renew` came too late to stop this socket from opening
+            # `renew` came too late to stop this socket from opening.
+            if self.is_in("abandoning"):
                 self.fire(connection.DROPPED, ConnectionError("the call was renewed"))
-            elif self.is_in("doomed") or self.is_in("turned_away"):  # `connect` passed on an error
+            elif self.is_in("doomed") or self.is_in("turned_away"):
+                # `connect` has passed on an error.
                 self.fire(connection.REFUSED, ConnectionError(f"the session was refused ({self._cause})"))
             else:
                 self.opened = opened
@@ -230,7 +236,8 @@ class Connection(Machine, Keeper, chart=connection.ConnectionChart):
         self._line.leave_in(0)
 
     def stop_connecting(self, _: None) -> None:
-        with suppress(RuntimeError):  # the wait for the socket is over already
+        # The wait for the socket may be over already.
+        with suppress(RuntimeError):
             self._connecting.reschedule(0)
 
     def leave_shortly(self, _: None) -> None:

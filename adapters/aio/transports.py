@@ -49,7 +49,8 @@ class OwnTransport(Socket):
 class OpenAIConnection(Socket):
     async def close_code(self) -> object:
         try:
-            await self._connection.recv()  # its iterator hides the code, and this raises it
+            # The connection's iterator hides the close code, and `recv` raises it.
+            await self._connection.recv()
         except Exception as error:
             return code_of(error)
         return NORMAL
@@ -58,10 +59,12 @@ class OpenAIConnection(Socket):
 class GeminiSession(Socket):
     async def events(self) -> AsyncIterator[object]:
         try:
-            while True:  # `receive` ends after each turn
+            # The SDK's `receive` ends after each turn.
+            while True:
                 async for message in self._connection.receive():
                     yield message
-        except Exception as error:  # APIError for every close, with its code (google/genai/live.py)
+        except Exception as error:
+            # The SDK raises APIError for every close, with its code (google/genai/live.py).
             self._closed(code_of(error), error)
 
     async def send(self, frame: Any) -> None:
@@ -91,14 +94,17 @@ class VoiceLiveConnection(Socket):
                 closing = False
             except Exception as error:
                 if isinstance(error.__cause__, TypeError | ValueError):
-                    raise error.__cause__ from None  # one frame that it could not parse
+                    # The SDK could not parse one frame.
+                    raise error.__cause__ from None
                 reason = getattr(error, "reason", None)
-                if reason == "Empty WebSocket frame" and not closing:  # how it reports our own close
+                # The SDK also reports our own close with this reason.
+                if reason == "Empty WebSocket frame" and not closing:
                     closing = True
                     continue
                 if reason != "Connection closed":
                     self._closed(code_of(error), error)
-                elif not closing:  # there was no close frame, though it says 1000
+                elif not closing:
+                    # No close frame came, though the SDK says 1000.
                     raise ClosedError(ABNORMAL) from error
                 return
 
@@ -132,7 +138,8 @@ class AiohttpSocket(Socket):
                 )
         code = {"CLOSE": message.data or NO_STATUS, "CLOSING": NORMAL}.get(message.type.name, ABNORMAL)
         self._code = code
-        if code not in (*CLEAN, NO_STATUS):  # as `websockets` has it
+        # These codes count as clean in `websockets` too.
+        if code not in (*CLEAN, NO_STATUS):
             raise ClosedError(code, message.extra if message.type.name == "CLOSE" else "")
 
     async def send(self, frame: Frame) -> None:

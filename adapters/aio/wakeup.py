@@ -17,5 +17,6 @@ class Wakeup:
         if sleepers := self._sleepers:
             self._sleepers = []
             for future in sleepers:
-                if not future.done():  # its task may have been cancelled
+                # The waiting task may have been cancelled.
+                if not future.done():
                     future.set_result(None)

@@ -85,7 +85,8 @@ def _replay(arguments: argparse.Namespace) -> int:
 
 
 def _diagrams(arguments: argparse.Namespace) -> int:
-    from . import gallery  # needs the `diagrams` extra
+    # The gallery needs the `diagrams` extra.
+    from . import gallery
 
     rendered = gallery.write(arguments.out)
     print(f"Wrote the diagrams and README.md to {terminal.printable(str(arguments.out))}")
@@ -111,13 +112,15 @@ def _complain(message: str) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
-    logging.getLogger("turnkeeper").addHandler(logging.NullHandler())  # replays would log again
+    # A replay would otherwise log the call's warnings again.
+    logging.getLogger("turnkeeper").addHandler(logging.NullHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (TurnkeeperError, OSError) as error:

@@ -92,7 +92,8 @@ class Watcher:
         self._tools: dict[object, Tool] = {}
         self._fates: dict[Notification, Fate] = {}
         self._head: Notification | None = None
-        self._generated: dict[int, float] = {}  # by message id: when its reply ended on the wire
+        # This maps a message's id to the time at which its reply ended on the wire.
+        self._generated: dict[int, float] = {}
         self._audio_began: dict[int | None, float] = {}
         self._played: dict[int, Span] = {}
         self._player_free = 0.0

@@ -17,7 +17,8 @@ from .trace import Trace
 
 # Bare events have no times, so a slot waits for a number of lines instead.
 _SEAL_AFTER_LINES = 4_000
-_LOOK_AHEAD = 100  # events, to tell xAI from OpenAI
+# We read this many events to tell xAI from OpenAI.
+_LOOK_AHEAD = 100
 _OF_BOTH_OPENAI_PROTOCOLS = ("error", "session.updated")
 _CLIENT, _UNKNOWN = (
     "client frames, of which only tools' answers are read",

@@ -11,8 +11,10 @@ try:
 except ImportError as error:
     raise MissingExtraError("Drawing diagrams", "diagrams") from error
 
-_WIDTH, _ROW, _LINE = 650, 18, 11  # in points
-_CHARACTER = 5.2  # the width of one, about
+# These sizes are in points.
+_WIDTH, _ROW, _LINE = 650, 18, 11
+# A character is about this wide.
+_CHARACTER = 5.2
 _BLUE, _YELLOW, _GREY, _RED = "#e7effc", "#fff1c2", "#57606a", "#b3261e"
 
 
@@ -55,7 +57,8 @@ def _draw_arrow(canvas: _Canvas, arrow: Arrow, places: dict[str, float], y: floa
     half_label, colour = len(arrow.label) * _CHARACTER / 2, _RED if is_output else "#1f2328"
     side = -1 if source < target else 1
     head = target + side * half_box
-    if source == target:  # its own timer, or an event that it raised
+    # The event came from the chart's own timer, or the chart raised it.
+    if source == target:
         canvas.text(head + half_label + 10, y, f"↻ {arrow.label}")
     else:
         canvas.line((source, y), (head, y), color=_RED if is_output else _GREY)

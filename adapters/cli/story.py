@@ -42,9 +42,12 @@ class Story:
         self.lines: list[Arrow | str] = []
         """The arrows in order, with a caption before those of each input."""
         self.frames: list[Wire] = []
-        self._causes: list[_Cause] = []  # the innermost is last
-        self._reporters: dict[str, _Cause] = {}  # by report, the chart that gave it
-        self._raisers: dict[tuple[str, str], _Cause] = {}  # by a chart and an event that it has raised
+        # The innermost cause is last.
+        self._causes: list[_Cause] = []
+        # This maps each report to the chart that gave it.
+        self._reporters: dict[str, _Cause] = {}
+        # The keys are a chart and an event that the chart has raised.
+        self._raisers: dict[tuple[str, str], _Cause] = {}
         self._noted: list[object] = []
 
     @property
@@ -97,7 +100,8 @@ class Story:
 
     def _draw(self, cause: _Cause, arrow: Arrow) -> None:
         self.lines += [each for each in cause.undrawn if not any(each is line for line in self.lines)]
-        if self.lines[-1:] != [arrow]:  # such as each chunk of audio
+        # A repeated arrow, such as that for each chunk of audio, is drawn once.
+        if self.lines[-1:] != [arrow]:
             self.lines.append(arrow)
 
     def _follow(self, name: str, route: Route, router: Router, *fields: object) -> None:
@@ -122,5 +126,6 @@ class Story:
         with self._caused_by(inner):
             result = act()
         for name, _ in reports[earlier:]:
-            self._reporters.setdefault(name, inner)  # a chart that this one fired may have given it
+            # A chart that this chart fired may have given the report first.
+            self._reporters.setdefault(name, inner)
         return result

@@ -9,7 +9,8 @@ from ..limits import UNDRAINED_PARTIAL_CHARACTERS
 from ..shapes import Role
 
 FRAME_OVERHEAD = 200
-_PLAYED_AUDIO_KEPT = 100  # seconds
+# Undrained audio is kept for this many seconds after it would have played.
+_PLAYED_AUDIO_KEPT = 100
 _BYTES_BETWEEN_SWEEPS = 1_000_000
 
 

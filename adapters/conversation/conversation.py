@@ -52,7 +52,8 @@ Event = (
 )
 
 NO_RECORDINGS = "audio= cannot be used beside a host: its player plays only what the model says"
-_BY_PROVIDER = float("nan")  # stands for "not given", and is recognised with `is`
+# This value stands for "not given", and is recognised with `is`.
+_BY_PROVIDER = float("nan")
 
 
 def core_of(conversation: "Conversation") -> Core:
@@ -451,7 +452,8 @@ class Conversation:
 
         Running jobs do not move with it, and nor do events that you have yet to handle.
         """
-        from .snapshots.take import take  # only now, to keep `import turnkeeper` quick
+        # The import waits until now, to keep `import turnkeeper` quick.
+        from .snapshots.take import take
 
         with self._core.lock:
             self._core.timers.now = self._core.clock()
@@ -529,7 +531,8 @@ class Conversation:
         with core.lock:
             if core.events.played_at:
                 core.events.drop_played_audio(core.clock())
-            if core.router.hearing.given < math.inf:  # an attachment left some unread
+            # An attachment has left some audio unread.
+            if core.router.hearing.given < math.inf:
                 core.given(None)
             return core.events.drain()
 

@@ -106,7 +106,8 @@ class Core:
                 self.take(signals)
         except EventError:
             raise
-        except LimitError:  # any parts of the event before the refused one have been applied
+        except LimitError:
+            # Any parts of the event before the refused part have been applied.
             self._note("receive", {"event": self.recorder.kept(event, signals), "over_limit": True})
             raise
         self._note("receive", {"event": self.recorder.kept(event, signals)})
@@ -175,7 +176,8 @@ class Core:
             self.timers.now, hearing = self.clock(), self.router.hearing
             if mark is None or hearing.is_waiting():
                 hearing.give(mark)
-            else:  # the chunk only adds to what is playing
+            else:
+                # The chunk only adds to what is playing.
                 hearing.given = mark
             self._finish_count("given", mark)
 
@@ -185,7 +187,8 @@ class Core:
                 return []
             self.timers.now = self.clock()
             frames = self.delivery.take_frames(inf)
-            if self.context.reports:  # a reply has begun by being requested, and something urgent may stop it
+            # A reply has begun by being requested, and something urgent may stop it.
+            if self.context.reports:
                 self.settle()
                 frames += self.delivery.take_frames(inf) if self.outbox.waiting else []
                 self.router.drain()
@@ -293,7 +296,8 @@ class Core:
             self.session.fire(session.RENEW if self.router.connected and not now else session.RENEW_NOW)
 
     def from_snapshot(self, snapshot: object) -> None:
-        from .snapshots import format, load  # only now, to keep `import turnkeeper` quick
+        # The import waits until now, to keep `import turnkeeper` quick.
+        from .snapshots import format, load
 
         checked = format.read(snapshot)
         with self.input("from_snapshot", snapshot=snapshot):

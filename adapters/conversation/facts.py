@@ -7,7 +7,8 @@ from ..machines import facts
 from ..machines.runtime.declaring import Fact
 from .parts import Parts
 
-_NEAR_THE_END = 1  # seconds left to play
+# A reply is near its end with fewer than this many seconds left to play.
+_NEAR_THE_END = 1
 
 
 class Facts(Parts):

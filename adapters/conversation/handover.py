@@ -26,9 +26,11 @@ class Known:
     """What a session knows. By default, nothing."""
 
     last_id: int = 0
-    in_part: dict[int, int] = field(default_factory=dict)  # by message id, the characters known
+    # This maps a message's id to the number of its characters that the session knows.
+    in_part: dict[int, int] = field(default_factory=dict)
     last_note: int = -1
-    untold: Note | None = None  # an announcement that had not begun
+    # This is the note of an announcement that had not begun.
+    untold: Note | None = None
     open_calls: dict[ToolCallMachine, ToolNote] = field(default_factory=dict)
     contexts: frozenset[Brief] = frozenset()
 
@@ -45,7 +47,8 @@ class Handover:
         self._outbox, self._tools, self._announcer = delivery.outbox, delivery.tools, delivery.announcer
         self._briefing, self._unfinished = delivery.briefing, delivery.unfinished
         self._at_start = self._at_handle = _NOTHING
-        self._given_up_to: int | None = None  # the last message id when this session was given something
+        # This was the last message's id when the current session was last given something.
+        self._given_up_to: int | None = None
         self.withheld: dict[AgentMessage, int] = {}
         """Replies that are still playing, with the characters that the session has of each."""
 
@@ -126,7 +129,8 @@ class Handover:
             if isinstance(slot, AgentMessage) and slot.is_in("playing") and known.lacks(slot.id)
         }
         summary, messages = self._history.condensed()
-        if closing:  # a resumed session has what the summary stands for
+        # A resumed session already has what the summary stands for.
+        if closing:
             summary, messages = [], self._history.with_notes(lambda slot: None)
         entries = list(
             chat.entries(self._unknown(known, messages, untold, [slot.id for slot in self.withheld]))
@@ -141,7 +145,8 @@ class Handover:
             entries += self._heard_so_far()
         given = self._briefing.for_session(known.contexts)
         given += self._seed(summary + chat.latest(entries), opening=True)
-        if closing and self._context.options.realtime_text:  # a resumed session is in mid-session
+        # A resumed session is in mid-session.
+        if closing and self._context.options.realtime_text:
             self._briefing.waiting = [
                 each.owner if isinstance(each.owner, Brief) else Brief(each.command.entries)
                 for each in given
@@ -200,7 +205,8 @@ class Handover:
         self.withheld = {slot: given for slot, given in self.withheld.items() if slot not in rest}
         heard = chat.latest(self._heard_so_far())
         is_recording = isinstance(final, AgentMessage) and final.is_recording
-        if final and (is_recording or self._context.traits.seeds_interrupt):  # so it waits for a quiet moment
+        # Such a message waits for a quiet moment.
+        if final and (is_recording or self._context.traits.seeds_interrupt):
             self._briefing.waiting += [Brief(heard, message_id=final.id)] * bool(heard)
         else:
             self._outbox.waiting += self._seed(heard)

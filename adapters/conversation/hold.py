@@ -16,9 +16,12 @@ from .history.history import History
 from .history.slots import AgentMessage, UserMessage
 from .timers import Timer
 
-_LONGEST_SOUND = 5  # seconds, after which too few words are a barge-in all the same
-_MOST_SOUNDS = 3  # or a noisy line would never hear the reply
-_SIGNAL_BYTES = 200  # that each kept signal counts for, besides its text or audio
+# A sound that lasts this many seconds is a barge-in, however few words it has.
+_LONGEST_SOUND = 5
+# Only words pause a reply after this many sounds, or a noisy line would never hear the reply.
+_MOST_SOUNDS = 3
+# Each kept signal counts for this many bytes, besides its text or audio.
+_SIGNAL_BYTES = 200
 
 
 class Hold(Part, chart=hold.HoldChart):
@@ -36,7 +39,8 @@ class Hold(Part, chart=hold.HoldChart):
         self._backchannels = backchannels_of(self._options.backchannels)
         self._hesitations = backchannels_of(tuple(filter(self._backchannels.has, HESITATIONS)))
         self._sound_timer, self._wait_timer = Timer(self, hold.SOUND_TIMEOUT), Timer(self, hold.WAIT_OVER)
-        self._wait_ends = -inf  # blank speech never brings this forward
+        # Blank speech never brings this time forward.
+        self._wait_ends = -inf
         self._waits_for_earlier_stop = False
         self._stopped_at = self._timers.now
         self.kept: list[Signal] = []
@@ -105,9 +109,11 @@ class Hold(Part, chart=hold.HoldChart):
                 self.fire(hold.PAUSE_DUE)
 
     def speech_began(self, spoken_over: tuple[AgentMessage, int] | None) -> None:
-        if self.is_in("free"):  # words add up only from a hold on
+        # Words add up only from the start of a hold.
+        if self.is_in("free"):
             self._speech = {slot: known for slot, known in self._speech.items() if slot.sealed_at is None}
-        if not self.is_in("paused"):  # the reply may have got further since the last sound
+        # The reply may have got further since the last sound.
+        if not self.is_in("paused"):
             self.fire(hold.DECIDED)
         self._spoken_over = spoken_over
         self.fire(hold.SPEECH)

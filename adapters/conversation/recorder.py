@@ -32,7 +32,8 @@ class Recorder:
     def __init__(self, file: TextFile, router: Router) -> None:
         context, self._provider = router.context, router.translator.provider
         self._file: TextFile | None = file
-        self._results: dict[str, list[Any]] = {}  # of the input under way
+        # These results belong to the input under way.
+        self._results: dict[str, list[Any]] = {}
         header: dict[str, object] = {
             FORMAT_KEY: VERSION,
             "t": context.began,
@@ -47,7 +48,8 @@ class Recorder:
             header["traits"], router.translator.on_written = context.traits._asdict(), self._written
         try:
             self._write(file, {**header, "options": context.options.as_json()})
-        except (TypeError, ValueError) as error:  # it is binary, closed or read-only
+        except (TypeError, ValueError) as error:
+            # The file is binary, closed or read-only.
             kind = ArgumentTypeError if isinstance(error, TypeError) else ArgumentValueError
             raise kind(f"record must be a text file open for writing: {error}") from error
         except Exception:
@@ -101,8 +103,10 @@ class Recorder:
         if self._file is None:
             return
         for each in results.get("queued", ()) if call == "notify" else ():
-            del each["text"]  # the line has it already
+            # The line has the text already.
+            del each["text"]
         try:
             self._write(self._file, {"t": now, "call": call, **arguments, **results})
-        except Exception:  # no fault of the file, such as a full disk, may end the call
+        except Exception:
+            # No fault of the file, such as a full disk, may end the call.
             self._stop()

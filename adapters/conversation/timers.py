@@ -21,7 +21,8 @@ class Timer:
     def __init__(self, machine: Owner, event: Event) -> None:
         self.machine, self.event = machine, event
         self.due = self.queued_for = inf
-        self.number = 0  # of timers due together, the one started first rings first
+        # When timers are due together, the timer that was started first rings first.
+        self.number = 0
 
     def stop(self) -> None:
         self.due = inf
@@ -41,7 +42,8 @@ class Timers:
 
     def start(self, timer: Timer, delay: float) -> None:
         due = self.now + delay
-        if timer.due <= due < inf:  # the timer is running, and is only put off
+        # The timer is running, and is only put off.
+        if timer.due <= due < inf:
             timer.due = due
         else:
             self.start_at(timer, due)
@@ -105,7 +107,8 @@ class Timers:
         return sorted(timers, key=lambda timer: (timer.due, timer.number))
 
     def ring(self, timer: Timer) -> None:
-        if timer.due <= self.now:  # a timer that rang before may have moved or stopped this one
+        # A timer that rang before may have moved or stopped this timer.
+        if timer.due <= self.now:
             timer.stop()
             timer.machine.fire(timer.event)
         elif timer.due < timer.queued_for:

@@ -49,7 +49,8 @@ class Translator:
         self._context, self.provider, self._missing_trait = context, provider, missing_trait
         self.read: Callable[[Any], Iterable[Signal]] = self._read_checked
         self.pass_delta: Callable[[Any, DeltaRoutes], bool] = _no_delta
-        if isinstance(provider, Service):  # its own tests vouch for its signals, so they need no check
+        # A shipped provider's own tests vouch for its signals, so they need no check.
+        if isinstance(provider, Service):
             self.read, self.pass_delta = provider.read, provider.pass_delta
 
     def takes_audio_as(self, format: AudioFormat) -> None:
@@ -80,7 +81,8 @@ class Translator:
             signals: list[Any] = list(self.provider.read(event) or ())
         except TurnkeeperError:
             raise
-        except (LookupError, TypeError, ValueError, AttributeError) as error:  # as a missing field gives
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            # A missing or odd field raises one of these.
             raise EventError(f"{self.provider.name}.read raised {error!r:.200}") from error
         for signal in signals:
             json_form.check(signal)

@@ -46,7 +46,8 @@ class Effects:
         try:
             if (result := effect()) is not None:
                 checks.ran(result)
-        except BaseException as error:  # a cancellation must not leave half a flush behind either
+        except BaseException as error:
+            # A cancellation must not leave half a flush behind either.
             self._error = self._error or error
 
     def run(self) -> None:

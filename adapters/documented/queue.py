@@ -139,7 +139,8 @@ class BackgroundNotificationQueue:
         self._backlog.clear()
 
     def _send_now(self, content: _Content) -> None:
-        self._backlog.remember(content)  # first, in case `send_content` offers the same id again
+        # The id is remembered first, in case `send_content` offers the same id again.
+        self._backlog.remember(content)
         try:
             checks.ran(self._send_content(content.turns, content.turn_complete))
         except BaseException:
@@ -149,12 +150,14 @@ class BackgroundNotificationQueue:
     def _send_due(self) -> None:
         self._due += 1
         if self._due > 1:
-            return  # `send_content` completed a turn: the loop below takes it, so the stack stays flat
+            # `send_content` completed a turn. The loop below takes that turn, so the stack stays flat.
+            return
         try:
             while self._due:
                 if self._gate.fire(queue.NEXT_DUE) and (front := self._backlog.front):
                     checks.ran(self._send_content(front.turns, front.turn_complete))
-                    self._backlog.remove(front)  # afterwards, so that a failure leaves it at the front
+                    # The content is removed only now, so that a failure leaves it at the front.
+                    self._backlog.remove(front)
                 self._due -= 1
         finally:
             self._due = 0

@@ -16,7 +16,8 @@ class Reservation(Machine, chart=ReservationChart):
         super().__init__()
         self._book, self.turn_id = book, turn_id
         self._slot: Any = None
-        self.shown = ""  # the correction that the client has had, so that a retry does not repeat it
+        # The client has had this correction, so a retry does not repeat it.
+        self.shown = ""
         book.effects.add_write(partial(self._write_reservation, text))
 
     def _write_reservation(self, text: str) -> None:

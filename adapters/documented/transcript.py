@@ -65,7 +65,8 @@ class TranscriptManager:
         self._reservations = Reservations(cast(ReservingSink, sink), self._effects, self._input_reserved)
         self._turn = Turn(self._write_user, self._write_reply)
 
-    if not TYPE_CHECKING:  # a visible `__setattr__` would stop type checkers from flagging a misspelling
+    # A visible `__setattr__` would stop type checkers from flagging a misspelling.
+    if not TYPE_CHECKING:
 
         def __setattr__(self, name: str, value: object) -> None:
             if name in ("on_before_flush", "on_input_finalized"):
@@ -135,7 +136,8 @@ class TranscriptManager:
             }
             if self._effects.pending:
                 self._show(frame)
-            elif (result := self._sink.send_to_client(frame)) is not None:  # `_show`, without its call
+            elif (result := self._sink.send_to_client(frame)) is not None:
+                # This is `_show` written out, to save a call for each delta.
                 checks.ran(result)
 
     def save_output_prefix(self) -> None:
@@ -154,7 +156,8 @@ class TranscriptManager:
         """End the turn: finalize the user's text, then the assistant's."""
         self._make_room_for_writes()
         if self._reservations.count >= limits.OPEN_RESERVATIONS:
-            self._ending(turn.FLUSH)  # refuses before `on_before_flush` has run
+            # A flush that is not allowed is refused before `on_before_flush` has run.
+            self._ending(turn.FLUSH)
         effects, outermost = self._effects, self._turn.fire(turn.BEGIN_FLUSH)
         if outermost and self.on_before_flush is not None:
             effects.attempt(self.on_before_flush)
@@ -209,7 +212,8 @@ class TranscriptManager:
     def _ending(self, event: Event) -> Ending:
         turn_id, ask = None, self._current_turn_id
         if ask is not None and self._turn.would(event, "finalize_provisional", "finalize_display"):
-            self._current_turn_id = None  # a call made from inside it must not ask again
+            # A call made from inside the callback must not ask again.
+            self._current_turn_id = None
             try:
                 turn_id = ask()
             finally:

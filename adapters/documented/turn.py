@@ -23,7 +23,8 @@ class Turn(Machine, UtteranceText, ReplyText, chart=turn.TurnChart):
         self._write_user, self._write_reply = write_user, write_reply
         self.speech = self.reply = self.display = ""
         self.utterance_id: int | None = None
-        self.locked_ids: limits.Recent[int, None] | None = None  # made on first use: most turns lock no id
+        # The set is made on first use, since most turns lock no id.
+        self.locked_ids: limits.Recent[int, None] | None = None
 
     def add_identified(self, delta: str, utterance_id: int) -> str | None:
         """Add an authoritative delta that says which utterance it is of."""

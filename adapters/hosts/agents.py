@@ -10,7 +10,8 @@ from agents.realtime import RealtimeModelSendRawMessage
 from ..providers.fields import within
 from .host import NO_XAI, Host
 
-_GREETED_WITHIN = 1  # seconds, for a session that has only just connected
+# A session that has only just connected is greeted within this many seconds.
+_GREETED_WITHIN = 1
 _NOT_FOUND = re.compile(r"Tool \S+ not found")
 _TOO_LATE = (
     "the audio's format is unknown, since beside() missed the start of the session: "
@@ -49,7 +50,8 @@ class AgentsHost(Host):
         core = self.link.core
         await asyncio.sleep(_GREETED_WITHIN)
         await self.link.until(lambda: bool(core.delivery.unfinished or core.outbox.waiting))
-        with suppress(Exception):  # it is not open, so its events are all still to come
+        # A session that is not open yet has all its events still to come.
+        with suppress(Exception):
             await self._send_raw({"type": "session.update", "session": {"type": "realtime"}})
 
     async def _on_session_event(self, event: Any) -> Any:
@@ -117,6 +119,7 @@ class AgentsHost(Host):
 
     async def send_by_host(self, frame: Any) -> None:
         if frame["type"] == "output_audio_buffer.clear" and self.link.core.router.gives_audio:
-            await self._connection.interrupt()  # it stops its player, truncates and cancels
+            # The SDK stops its player, truncates and cancels.
+            await self._connection.interrupt()
         else:
             await self._send_raw(frame)

@@ -77,7 +77,8 @@ class Beside(RunningCall):
             if (task := asyncio.current_task()) is None or task.cancelling():
                 raise
             logger.exception("on_event failed")
-        except Exception:  # it must not end the host's call
+        except Exception:
+            # A fault of ours must not end the host's call.
             logger.exception("on_event failed")
 
     async def _pass_events_on(self) -> None:
@@ -95,7 +96,8 @@ class Beside(RunningCall):
         self._link.enter(connected=False, restore=False)
         core.set_host()
         if core.router.gives_audio:
-            core.given(None)  # the host plays the audio, whether or not `on_event` has had it
+            # The host plays the audio, whether or not `on_event` has had it.
+            core.given(None)
         self._host.start()
         self._passing_on = asyncio.create_task(self._pass_events_on(), name="turnkeeper events")
         return self

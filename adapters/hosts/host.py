@@ -32,14 +32,16 @@ class Host(Socket):
         raise NotImplementedError
 
     async def events(self) -> AsyncIterator[object]:
-        yield await asyncio.Future()  # the block outlasts the framework's sockets, so this never ends
+        # The block outlasts the framework's sockets, so this wait never ends.
+        yield await asyncio.Future()
 
     async def send(self, frame: Frame) -> None:
         try:
             await self.send_by_host(frame)
         except (TypeError, ValueError):
             raise
-        except Exception as error:  # the framework will report its own socket's end, or reconnect
+        except Exception as error:
+            # The framework will report its own socket's end, or reconnect.
             logger.info("the host could not send a frame (%s)", type(error).__name__)
             self.socket_gone()
 

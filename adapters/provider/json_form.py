@@ -17,7 +17,8 @@ from .signals import SendFrame, Signal
 
 _KINDS = {str: "a string", bytes: "bytes", bool: "true or false", dict: "an object", type(None): "null"}
 _KINDS |= {int: "a count", float: "seconds from 0", AudioFormat: "an AudioFormat"}
-_LONG_FIELDS = ("text", "arguments", "data", "handle", "result")  # the others are names
+# The other fields are names, which are short.
+_LONG_FIELDS = ("text", "arguments", "data", "handle", "result")
 
 
 @cache

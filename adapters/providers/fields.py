@@ -48,7 +48,8 @@ def as_wire(event: Any) -> Wire:
         raise checks.wrong_type("event", "a dict or an SDK's server event", event)
     if hasattr(event, "__pydantic_fields_set__"):
         wire = _plain(event)
-    elif hasattr(event, "as_dict"):  # Voice Live's
+    elif hasattr(event, "as_dict"):
+        # Voice Live's events have this method.
         wire = event.as_dict()
     elif isinstance(event, Mapping):
         wire = dict(event)

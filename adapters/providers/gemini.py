@@ -57,18 +57,21 @@ _IDLE = ("IDLE", "REQUIRES_ACTION")
 _ORDINARY_REASONS = (None, "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
 _CLIENT_FIELDS = ("setup", "clientContent", "realtimeInput", "toolResponse")
 _USUAL_MIME_TYPE = "audio/pcm;rate=24000"
-_USUAL_NOTICE = 10  # seconds, for a `goAway` that does not say
+# A `goAway` that gives no time is taken to give this many seconds.
+_USUAL_NOTICE = 10
 _ONLY_CONTENT, _ONLY_OUTPUT, _ONLY_INPUT = (
     {"server_content"},
     {"output_transcription"},
     {"input_transcription"},
 )
 _ONLY_TURN, _ONLY_DATA = {"model_turn"}, {"inline_data"}
-_CONTROL_TOKEN = re.compile("<ctrl[0-9]+>")  # a transcript may have these, which are never spoken
+# A transcript may have these tokens, which are never spoken.
+_CONTROL_TOKEN = re.compile("<ctrl[0-9]+>")
 _TURN_COMPLETE = {"serverContent": {"turnComplete": True}}
 _COMPLETED = (terms.ReplyEnded("completed"),)
 _RESULT_KEYS = {"output", "error"}
-_THINKS = "extended thinking"  # the only models that send `interactionStatus`; they refuse `scheduling`
+# Only these models send `interactionStatus`, and they refuse `scheduling`.
+_THINKS = "extended thinking"
 
 
 def camel_case(value: object, shape: object) -> Any:
@@ -131,7 +134,8 @@ def _read_usage(usage: Wire) -> terms.Usage:
             fields.count(each, "tokenCount") for each in details if fields.within(each, "modality") == "AUDIO"
         )
 
-    side = "response" if fields.count(usage, "responseTokenCount") else "candidates"  # Vertex's word
+    # Vertex says "candidates" where the Developer API says "response".
+    side = "response" if fields.count(usage, "responseTokenCount") else "candidates"
     output = fields.count(usage, f"{side}TokenCount") + fields.count(usage, "thoughtsTokenCount")
     cached = fields.count(usage, "cachedContentTokenCount")
     given = fields.count(usage, "promptTokenCount") + fields.count(usage, "toolUsePromptTokenCount")
@@ -166,7 +170,8 @@ def _speech_signals(event: Wire) -> set[str | None]:
     detection = fields.optional(event, "voiceActivityDetectionSignal", dict) or {}
     return {
         fields.optional(activity, "type", str),
-        fields.optional(activity, "voiceActivityType", str),  # the SDK's name for the same field
+        # The SDK has another name for the same field.
+        fields.optional(activity, "voiceActivityType", str),
         fields.optional(detection, "vadSignalType", str),
     }
 
@@ -180,7 +185,8 @@ def _read_in_order(event: Wire) -> Iterator[Signal]:
     if not speech.isdisjoint(_STOPPED):
         yield terms.UserStopped()
     for call in fields.objects(fields.optional(event, "toolCall", dict) or {}, "functionCalls"):
-        call_id = fields.optional_identifier(call, "id")  # only the Developer API insists on ids
+        # Only the Developer API insists on ids.
+        call_id = fields.optional_identifier(call, "id")
         arguments = checked_object("args", fields.optional(call, "args", dict) or {})
         yield terms.ToolCalled(fields.identifier(call, "name"), arguments, call_id or None)
     cancellation = fields.optional(event, "toolCallCancellation", dict) or {}
@@ -263,7 +269,8 @@ class Gemini(Service):
     def read(self, event: Any) -> Iterable[Signal]:
         event = event if type(event) is dict else fields.as_wire(event)
         if event == _TURN_COMPLETE and event["serverContent"]["turnComplete"] is True:
-            return _COMPLETED  # every turn has one, and it needs no ordering
+            # Every turn has such an event, and it needs no ordering.
+            return _COMPLETED
         signals = list(_read_in_order(event := _as_sent(event)))
         if fields.within(event, "serverContent", "interactionStatus"):
             self.dialect = _THINKS
@@ -275,7 +282,8 @@ class Gemini(Service):
             if part.get("thought"):
                 part.pop("text", None)
         if fields.within(_as_sent(event), "sessionResumptionUpdate", "newHandle"):
-            pruned["sessionResumptionUpdate"]["newHandle"] = "withheld"  # when it came matters
+            # The log keeps the time at which a handle came, but not the handle.
+            pruned["sessionResumptionUpdate"]["newHandle"] = "withheld"
         return pruned
 
     @staticmethod
@@ -291,7 +299,8 @@ class Gemini(Service):
                 yield {"realtimeInput": {"audio": audio}}
             case terms.Say(_, text):
                 yield {"clientContent": {"turns": [_turn_of(Entry("user", text))], "turnComplete": True}}
-            case terms.RequestReply():  # with no turns, it answers those that it has been given
+            case terms.RequestReply():
+                # With no turns, Gemini answers those that it has been given.
                 yield {"clientContent": {"turnComplete": True}}
             case terms.Seed(entries):
                 yield {"clientContent": {"turns": list(map(_turn_of, entries)), "turnComplete": False}}

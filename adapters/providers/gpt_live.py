@@ -31,7 +31,8 @@ _CLIENT = (
     "session.input_audio.unmute",
 )
 _BACKEND_ENDS = ("response.completed", "response.failed", "response.incomplete")
-_HANDOFF = "Responses handoff"  # how some failures of the backend begin, with no other event (pydantic-ai)
+# Some failures of the backend begin with these words, and bring no other event (pydantic-ai).
+_HANDOFF = "Responses handoff"
 _NO_BACKEND = "client delegation"
 # Its limits are in tokens, and no token is shorter than a byte.
 _APPEND_BYTES, _HISTORY_BYTES, _HISTORY_MESSAGES, _MESSAGE_OVERHEAD = 500, 8_192, 128, 8
@@ -66,7 +67,8 @@ def _appends(kind: str, text: str, event_id: str) -> Iterator[Frame]:
         piece = (
             text[done : done + _APPEND_BYTES].encode(errors="replace")[:_APPEND_BYTES].decode(errors="ignore")
         )
-        if done + len(piece) < len(text):  # at a space, if there is one
+        # A piece ends at a space, if there is one.
+        if done + len(piece) < len(text):
             piece = piece[: piece.rfind(" ") + 1] or piece
         done += len(piece)
         yield {
@@ -90,7 +92,8 @@ class GPTLive(Service):
         self.connected()
 
     def connected(self) -> None:
-        self._running: dict[str | None, str] = {}  # by delegation, our name for its backend's response
+        # This maps each delegation to our name for its backend's response.
+        self._running: dict[str | None, str] = {}
         self._seconds = 0.0
         self._has_results = False
 

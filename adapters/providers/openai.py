@@ -48,7 +48,8 @@ _NOTHING: Wire = {}
 _CHUNKS = (str, bytes, type(None))
 _OUR_ID = re.compile(r"turnkeeper_\w+")
 
-_LONGEST = limits.ID_CHARACTERS  # a delta that is shorter, ids and all, is within every limit
+# A delta that is shorter than this, ids and all, is within every limit.
+_LONGEST = limits.ID_CHARACTERS
 
 _OUTCOMES: dict[str | None, Any] = {
     None: "completed",
@@ -213,8 +214,10 @@ class OpenAI(OpenAIFrames):
     def __init__(self) -> None:
         super().__init__()
         self._under_way: str | None = None
-        self._last_done: Wire | None = None  # the item that `response.done` will give again
-        self._said = ("", "")  # an item, and its transcript so far
+        # `response.done` will give this item again.
+        self._last_done: Wire | None = None
+        # The pair is an item, and its transcript so far.
+        self._said = ("", "")
         # Out-of-band responses, which are no part of the call; and their items, with whose each is.
         self._aside: limits.Recent[str | None, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._items_aside: limits.Recent[str, str | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
@@ -255,7 +258,8 @@ class OpenAI(OpenAIFrames):
         ):
             return False
         if name in self.dialects and self.dialect not in (self.dialects[name], PREFIXED):
-            return False  # `read` has yet to learn the dialect from it
+            # `read` has yet to learn the dialect from this event.
+            return False
         if kind == REPLY_AUDIO:
             if well_formed := type(data) in _CHUNKS:
                 to.reply_audio(data or "", item or None, reply, None)
@@ -280,7 +284,8 @@ class OpenAI(OpenAIFrames):
 
     def _session_created(self, event: Wire) -> Signals:
         if all(_is_unset(fields.within(event, "session", "audio", side)) for side in ("input", "output")):
-            self.dialect = PREFIXED  # every other server has defaults to show
+            # Every other server has defaults to show.
+            self.dialect = PREFIXED
         return [terms.SessionStarted(), *self._session(event)]
 
     def _session(self, event: Wire) -> Signals:
@@ -288,7 +293,8 @@ class OpenAI(OpenAIFrames):
         if is_grok(session):
             self.takes_system_messages = False
         if self.dialects and fields.within(session, "modalities") and not fields.within(session, "type"):
-            self.dialect = BETA  # GA has `output_modalities`
+            # GA has `output_modalities` instead.
+            self.dialect = BETA
         for parent in (fields.within(session, "audio", "input"), session):
             if isinstance(detection := fields.within(parent, "turn_detection"), dict):
                 barge_in = detection.get("interrupt_response") is not False
@@ -320,7 +326,8 @@ class OpenAI(OpenAIFrames):
         placed = terms.ItemPlaced(item, fields.optional_identifier(event, "previous_item_id"))
         if item not in self._items_aside or (reply := self._items_aside.pop(item)) not in self._aside:
             return [placed]
-        del self._aside[reply]  # it only seemed out of band, since its item has joined the conversation
+        # The reply only seemed out of band, since its item has joined the conversation.
+        del self._aside[reply]
         self._under_way = reply
         return [terms.ReplyStarted(reply), placed]
 
@@ -362,7 +369,8 @@ class OpenAI(OpenAIFrames):
     def _reply_delta(self, event: Wire) -> Signals:
         item, text = fields.identifier(event, "item_id"), fields.text(event, "delta")
         reply = fields.optional_identifier(event, "response_id")
-        start = fields.seconds(event, "start_time")  # from xAI
+        # Only xAI gives this field.
+        start = fields.seconds(event, "start_time")
         mode: Any = "written" if event["type"] in _WRITTEN_DELTAS else "delta"
         return () if reply in self._aside else [terms.ReplyText(text, item, reply, mode, start)]
 
@@ -385,7 +393,8 @@ class OpenAI(OpenAIFrames):
     def _reply_done(self, event: Wire) -> Signals:
         item, reply = fields.identifier(event, "item_id"), fields.optional_identifier(event, "response_id")
         text = fields.text(event, "transcript") or fields.text(event, "text")
-        if self.dialect == PREFIXED:  # it sends one for every few sentences
+        # This server sends such an event for every few sentences.
+        if self.dialect == PREFIXED:
             text = f"{self._said[1]} {text}" if self._said[0] == item else text
             self._said = item, fields.text({"transcript": text}, "transcript")
         # A later part is not the item's whole text; `output_item.done` has that.
@@ -442,11 +451,13 @@ class OpenAI(OpenAIFrames):
             signals = []
         elif self._under_way in (None, reply):
             signals, self._under_way = [*signals, ended], None
-        else:  # a later one has begun, and must not be given this one's output
+        else:
+            # A later response has begun, and must not be given this response's output.
             signals = [ended]
         if outcome == "failed":
             signals += read_fatal(error)
-        return signals + _read_usage(response.get("usage") or event.get("usage"))  # xAI has it at the top
+        # xAI has the usage at the top of the event.
+        return signals + _read_usage(response.get("usage") or event.get("usage"))
 
     def _playback(self, event: Wire) -> Signals:
         return [terms.ServerPlayback(event["type"].rpartition(".")[2])]
@@ -456,16 +467,19 @@ class OpenAI(OpenAIFrames):
         code, request = fields.optional(error, "code", str), _refused_id(error)
         if {code, fields.optional(error, "type", str)} & _LIMITS:
             return [terms.SessionEnding(0)]
-        if code == "invalid_tool_call_id":  # livekit/agents#3344
+        # This code is reported in livekit/agents#3344.
+        if code == "invalid_tool_call_id":
             return [terms.Refused("unknown_call", request)]
         if request is None:
             return read_fatal(error)
         refused = terms.Refused("busy" if code == _BUSY else "invalid", request)
-        return [refused] if code == "model_not_found" else [refused, *read_fatal(error)]  # of one frame
+        # A missing model is the fault of one frame here, and not of the session.
+        return [refused] if code == "model_not_found" else [refused, *read_fatal(error)]
 
     def for_log(self, event: Wire) -> Wire:
         kind = event["type"]
-        if kind not in self.readers:  # an unknown event's `delta` may be audio
+        # An unknown event's `delta` may be audio.
+        if kind not in self.readers:
             return {"type": kind}
         pruned: Wire = fields.prune(event, _LOGGED)
         if kind in _AUDIO_DELTAS:
@@ -475,11 +489,13 @@ class OpenAI(OpenAIFrames):
         if (pruned.get("response_id") or (pruned.get("response") or {}).get("id")) in self._aside:
             pruned = fields.prune(event, _LOGGED_ASIDE)
         elif kind != "response.done":
-            pruned.pop("usage", None)  # a transcription's, which is billed apart
+            # This usage is a transcription's, which is billed apart.
+            pruned.pop("usage", None)
         if (item := pruned.get("item")) and item.get("role") not in ("user", "assistant"):
             item.pop("content", None)
             if item.get("type") == "function_call_output" and not _OUR_ID.match(str(item.get("id"))):
-                item["output"] = event["item"].get("output")  # other code may have given it
+                # Other code may have given the output.
+                item["output"] = event["item"].get("output")
         return pruned
 
     @staticmethod

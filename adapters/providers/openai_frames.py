@@ -13,7 +13,8 @@ from .base import Service, Wire
 
 METADATA_KEY = "turnkeeper_request"
 BETA = "beta"
-PREFIXED = "speech-to-speech"  # Hugging Face's server, where an item's id must say what it is
+# On Hugging Face's server, an item's id must say what the item is.
+PREFIXED = "speech-to-speech"
 _PREFIXES = {"message": "msg_", "function_call": "fc_", "function_call_output": "fco_"}
 _LONGEST_ID = 32
 
@@ -78,7 +79,8 @@ class OpenAIFrames(Service):
             case terms.RequestReply(request):
                 response = {"metadata": {METADATA_KEY: request}}
                 yield {"type": "response.create", "event_id": request, "response": response}
-            case terms.Cancel(reply):  # with the id, one that arrives too late cannot stop the next instead
+            case terms.Cancel(reply):
+                # A cancel that names its reply cannot stop the next reply by arriving late.
                 yield {"type": "response.cancel"} | ({"response_id": reply} if reply else {})
             case terms.Truncate(item, None):
                 yield {"type": "conversation.item.delete", "item_id": item}

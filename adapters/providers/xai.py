@@ -22,8 +22,10 @@ def _is_notification(signal: Signal) -> bool:
 class XAI(OpenAI):
     name = "xai"
     traits = OpenAI.traits._replace(answers_early=True)
-    dialects: ClassVar[dict[str, str | None]] = {}  # it mixes the names of both
-    takes_system_messages = False  # it accepts them, but does not act on them
+    # xAI mixes the names of both dialects.
+    dialects: ClassVar[dict[str, str | None]] = {}
+    # xAI accepts system messages, but does not act on them.
+    takes_system_messages = False
 
     @staticmethod
     def gives_itself_away(event: Wire) -> bool:
@@ -36,20 +38,25 @@ class XAI(OpenAI):
     def read(self, event: Any) -> Signals:
         found = super().read(event)
         if found and _is_busy(event := fields.as_wire(event)) and event["type"] == "error":
-            return [Refused("busy")]  # its errors have codes and event ids of their own
+            # xAI's errors have codes and event ids of their own.
+            return [Refused("busy")]
         return () if any(map(_is_notification, found)) else found
 
     def _placed(self, item: str, event: Wire) -> list[Signal]:
-        return [ItemPlaced(item)]  # its predecessors skip cut replies, so go by arrival
+        # xAI's predecessors skip cut replies, so items go by arrival.
+        return [ItemPlaced(item)]
 
     def _transcribes(self, session: object) -> bool:
-        return True  # xAI transcribes whatever the session says.
+        # xAI transcribes, whatever the session's settings say.
+        return True
 
     def _is_aside(self, response: Wire, reply: str) -> bool:
-        return False  # it names no conversation, which a dump makes null
+        # xAI names no conversation, which a dump makes null.
+        return False
 
     def _outcome(self, response: Wire) -> Any:
-        outcome = super()._outcome(response)  # a reply that is cut ends as completed, with no output
+        # xAI ends a reply that is cut as completed, with no output.
+        outcome = super()._outcome(response)
         return "cancelled" if outcome == "completed" and not response.get("output") else outcome
 
     def for_log(self, event: Wire) -> Wire:

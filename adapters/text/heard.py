@@ -9,11 +9,14 @@ from .overlap import is_unspaced
 from .pace import times
 from .words import has_words
 
-_ROUNDING = 1e-3  # seconds: positions come in whole samples or milliseconds
-_LONGEST_GAP = 100  # characters between two timed pieces; past it, the piece is not in the text
+# Positions come in whole samples or milliseconds, so they may be off by this many seconds.
+_ROUNDING = 1e-3
+# A timed piece that is more than this many characters after the last one is not in the text.
+_LONGEST_GAP = 100
 
 
-_LOOK_AHEAD = 10  # pieces; if one of these is in the text, an earlier piece that is missing never will be
+# If any of this many later pieces is in the text, a piece that is missing will never come.
+_LOOK_AHEAD = 10
 
 
 class Played(NamedTuple):
@@ -107,7 +110,8 @@ class Timeline:
         self._follow(text, stamps)
         index = bisect_right(self._due, self._reached(played) + _ROUNDING) - 1
         while 0 < index < len(text) and unicodedata.category(text[index]) in ("Po", "Pe", "Pf"):
-            index += 1  # punctuation has no sound of its own
+            # Punctuation has no sound of its own.
+            index += 1
         while not _is_boundary(text, index):
             index -= 1
         return index if has_words(text[:index]) else 0

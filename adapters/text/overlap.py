@@ -58,10 +58,13 @@ class Overlap:
         self._before, self._after = before.rstrip(), ""
         self._hashes = (0, 0, 1)
         self._searching, self._next_probe = True, 0
-        self._space = limits.MESSAGE_CHARACTERS  # where `after` has its first space
-        self._letter = self._numeral = limits.MESSAGE_CHARACTERS  # likewise
+        # `after` has its first space here.
+        self._space = limits.MESSAGE_CHARACTERS
+        # `after` has its first letter and its first numeral here.
+        self._letter = self._numeral = limits.MESSAGE_CHARACTERS
         self._repeat = 0
-        self._ends: list[int] = []  # overlaps so near the end that more text could void them
+        # These overlaps are so near the end that more text could void them.
+        self._ends: list[int] = []
 
     def extend(self, delta: str) -> str:
         """Returns the joined text so far."""

@@ -4,7 +4,8 @@ import unicodedata
 from functools import lru_cache
 from itertools import accumulate
 
-_LETTER = 1 / 15.5  # seconds; a space counts as one
+# A letter or a space takes this many seconds.
+_LETTER = 1 / 15.5
 _DIGIT, _SYMBOL, _SPELLED = 0.35, 0.45, 0.15
 _CLAUSE, _SENTENCE = 0.2, 0.4
 _PAUSES = {**dict.fromkeys(",;:—–،", _CLAUSE), **dict.fromkeys(".?!…؟।", _SENTENCE)}

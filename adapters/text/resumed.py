@@ -5,7 +5,8 @@ from difflib import SequenceMatcher
 
 from .overlap import is_unspaced
 
-_LONGEST = 500  # words that are compared
+# At most this many words are compared.
+_LONGEST = 500
 
 
 def _words(text: str) -> list[re.Match[str]]:

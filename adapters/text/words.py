@@ -8,8 +8,10 @@ from functools import lru_cache
 from .overlap import is_unspaced
 
 _WITHIN_A_WORD = "-‐‑'’"
-_DRAWN_OUT = re.compile(r"([^\W\d])\1{2,}")  # as in "hmmm"
-_LONGEST = 2_000  # characters that are counted, which is more than any barge-in needs
+# This pattern finds a letter that is drawn out, as in "hmmm".
+_DRAWN_OUT = re.compile(r"([^\W\d])\1{2,}")
+# At most this many characters are counted, which is more than any barge-in needs.
+_LONGEST = 2_000
 
 
 def _is_punctuation(text: str, index: int) -> bool:
@@ -56,7 +58,8 @@ class Backchannels:
     def count_other_words(self, text: str, *, final: bool) -> int:
         """Until the text is `final`, an ending that may yet become a backchannel does not count."""
         words = words_of(text)
-        fewest = [0] * (len(words) + 1)  # of other words, from each word to the end
+        # Each entry is the fewest other words from that word to the end.
+        fewest = [0] * (len(words) + 1)
         for first in reversed(range(len(words))):
             fewest[first], joined = fewest[first + 1] + 1, ""
             for last in range(first, len(words)):

@@ -10,36 +10,45 @@ BLOCKED = Event("blocked")
 WAY_CLEARED = Event("way_cleared")
 FLIGHT_TIMEOUT = Event("flight_timeout")
 DISPATCH = Event("dispatch")
-PLAY = Event("play")  # the application's own recording
+# The notification has a recording, which we play ourselves.
+PLAY = Event("play")
 TEXT_LEFT = Event("text_left")
 FRAMES_LEFT = Event("frames_left")
 USER_SPOKE = Event("user_spoke")
-LATE_ANSWER = Event("late_answer")  # to a call of an earlier socket, so the next reply may be to that
-SPEECH_CUTS = Event("speech_cuts")  # where we cut for it ourselves, before we know whether it has words
+# A call of an earlier socket has been answered, so the next reply may be to that result.
+LATE_ANSWER = Event("late_answer")
+# We have cut the reply for speech, before we know whether the speech has words.
+SPEECH_CUTS = Event("speech_cuts")
 SPEECH_WORDED = Event("speech_worded")
 SPEECH_BLANK = Event("speech_blank")
-REPLY_OVER_USER = Event("reply_over_user")  # one that may be its own begins while the user speaks
+# A reply that may be the announcement begins while the user speaks.
+REPLY_OVER_USER = Event("reply_over_user")
 REPLY_IN_TURN = Event("reply_in_turn")
 REFUSED = Event("refused")
 TEXT_REFUSED = Event("text_refused")
 TOOL_CALL = Event("tool_call")
-REPLY_BEGAN = Event("reply_began")  # the reply that it drew, and no other
-PRESUMED_OURS = Event("presumed_ours")  # that reply names no request, so it is only presumed to be this one's
+# The reply that the notification drew has begun.
+REPLY_BEGAN = Event("reply_began")
+# That reply names no request, so it is only presumed to be the announcement.
+PRESUMED_OURS = Event("presumed_ours")
 NAMED_OURS = Event("named_ours")
 REFUSAL_TIMEOUT = Event("refusal_timeout")
 BATCH_OVER = Event("batch_over")
 FINISHED = Event("finished")
-STILL_PLAYING = Event("still_playing")  # it ended whole, and its audio has yet to be heard
+# The reply has ended whole, and its audio has yet to be heard.
+STILL_PLAYING = Event("still_playing")
 HEARD = Event("heard")
 UNHEARD = Event("unheard")
-AUDIO_LOST = Event("audio_lost")  # with its socket; or a recording's, before any of it was heard
+# The audio went with its socket, or a recording was stopped before any of it was heard.
+AUDIO_LOST = Event("audio_lost")
 ONE_CANCELLED = Event("one_cancelled")
 ALL_CANCELLED = Event("all_cancelled")
 CUT = Event("cut")
 SAID_NOTHING = Event("said_nothing")
 UNANSWERED = Event("unanswered")
 INTERRUPTED = Event("interrupted")
-REJECTED = Event("rejected")  # the server closed the socket over something that we sent
+# The server has closed the socket over something that we sent.
+REJECTED = Event("rejected")
 DISCONNECTED = Event("disconnected")
 CLOSED = Event("closed")
 

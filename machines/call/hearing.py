@@ -5,18 +5,24 @@ from ..runtime.declaring import Chart, Event, never, stay, then, when
 REPLY_BEGAN = Event("reply_began")
 GENERATION_OVER = Event("generation_over")
 MESSAGE_ENDED = Event("message_ended")
-NEXT_MESSAGE = Event("next_message")  # a cut of the last one does not silence it
+# Another message begins, which a cut of the last message does not silence.
+NEXT_MESSAGE = Event("next_message")
 REPLY_OVER = Event("reply_over")
 AUDIO = Event("audio")
-STARTED = Event("started")  # the server has begun to play
-SOURCE_NAMED = Event("source_named")  # `playback` is not "auto"
-AUDIO_PROMISED = Event("audio_promised")  # something that counts as the call's first audio
+# The server has begun to play.
+STARTED = Event("started")
+# The application has given a `playback` other than "auto".
+SOURCE_NAMED = Event("source_named")
+# Something has happened that counts as the call's first audio.
+AUDIO_PROMISED = Event("audio_promised")
 MARK = Event("mark")
-MARKS_STOPPED = Event("marks_stopped")  # with "auto", for `stall_timeout`
+# With "auto", the application has reported no mark for `stall_timeout`.
+MARKS_STOPPED = Event("marks_stopped")
 DRAINED = Event("drained")
 PLAYER_TIMEOUT = Event("player_timeout")
 SPEECH = Event("speech")
-SPEECH_SUSPECTED = Event("speech_suspected")  # the provider will say whether it stops generating
+# The user may be speaking, and the provider will say whether it stops generating.
+SPEECH_SUSPECTED = Event("speech_suspected")
 ALLOW_BARGE_IN = Event("allow_barge_in")
 FORBID_BARGE_IN = Event("forbid_barge_in")
 INTERRUPTION = Event("interruption")
@@ -96,7 +102,8 @@ class HearingChart(Chart):
 
         class voice(State.Compound):
             unvoiced = State(initial=True)
-            voiced = State()  # so the last unheard audio, if any, is this reply's
+            # Any unheard audio ends with this reply's.
+            voiced = State()
 
             audio = unvoiced.to(voiced) | stay(voiced)
             started = unvoiced.to(voiced) | stay(voiced)

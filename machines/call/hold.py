@@ -3,7 +3,8 @@ from statemachine import State
 from .. import facts
 from ..runtime.declaring import Chart, Event, never, stay, tell, when
 
-PAUSE_DUE = Event("pause_due")  # speech would have cut the audio
+# The user's speech would have cut the audio.
+PAUSE_DUE = Event("pause_due")
 INPUT_OVER = Event("input_over")
 REVIEW = Event("review")
 RELEASE = Event("release")
@@ -13,10 +14,13 @@ DECIDED = Event("decided")
 SOUND = Event("sound")
 QUIET = Event("quiet")
 SOUND_TIMEOUT = Event("sound_timeout")
-WAIT_DUE = Event("wait_due")  # the user speaks, and a wait is to follow
-STOP_TO_WEIGH = Event("stop_to_weigh")  # the user is quiet, and the wait depends on their words
+# The user is speaking, and a wait is to follow.
+WAIT_DUE = Event("wait_due")
+# The user is quiet, and the wait depends on their words.
+STOP_TO_WEIGH = Event("stop_to_weigh")
 WORDS_CHANGED = Event("words_changed")
-WEIGHED = Event("weighed")  # all of the turn's text is final, so its wait is known
+# All of the turn's text is final, so its wait is known.
+WEIGHED = Event("weighed")
 WAIT_SET = Event("wait_set")
 WAIT_OVER = Event("wait_over")
 
@@ -64,9 +68,12 @@ class HoldChart(Chart):
 
         class place(State.Compound):
             nothing_to_decide = State(initial=True)
-            over_reply = State()  # it takes `barge_in_words`
-            before_audio = State()  # one word is more of the question
-            at_end = State()  # even a backchannel is an answer
+            # A barge-in here takes `barge_in_words`.
+            over_reply = State()
+            # One word here is more of the question.
+            before_audio = State()
+            # Even a backchannel here is an answer.
+            at_end = State()
 
             speech = (
                 nothing_to_decide.to(before_audio, cond=when(facts.REPLY_UNVOICED, ~facts.AUDIO_UNHEARD))
@@ -80,7 +87,8 @@ class HoldChart(Chart):
             no_sound = State(initial=True)
             sounding = State()
             too_long = State()
-            just_stopped = State()  # for `resume_after`
+            # This state lasts for `resume_after`.
+            just_stopped = State()
 
             sound = sounding.from_(no_sound, just_stopped, on="time_sound") | stay(sounding, too_long)
             quiet = just_stopped.from_(sounding, too_long, on="time_quiet") | stay(no_sound, just_stopped)
@@ -88,7 +96,8 @@ class HoldChart(Chart):
 
         class wait(State.Compound):
             no_wait = State(initial=True)
-            wait_ahead = State()  # it will count from the end of the speech
+            # The wait will count from the end of the speech.
+            wait_ahead = State()
             awaiting_words = State()
             waiting = State()
             waiting_by_words = State()

@@ -3,20 +3,26 @@ from statemachine import State
 from .. import facts
 from ..runtime.declaring import Chart, Event, never, stay, tell, then, when
 
-SPEECH = Event("speech")  # where the server answers speech by itself
-OTHERS_ASKED = Event("others_asked")  # other code has sent text or a result, and may request its reply
-ASKED = Event("asked")  # typed text, a tool's result, or words that only we can request a reply to
+# The user speaks, on a server that answers speech by itself.
+SPEECH = Event("speech")
+# Other code has sent text or a result, and may request its reply.
+OTHERS_ASKED = Event("others_asked")
+# Typed text, a tool's result or spoken words have come, and only we can request their reply.
+ASKED = Event("asked")
 REQUESTED = Event("requested")
-PUT_OFF = Event("put_off")  # its reply was cut or cancelled, or the socket went
+# The answer's reply was cut or cancelled, or the socket went.
+PUT_OFF = Event("put_off")
 STALLED = Event("stalled")
 FAILED = Event("failed")
 REQUEST_DUE = Event("request_due")
 POLL = Event("poll")
 AT_REST = Event("at_rest")
-ANSWERED = Event("answered")  # a word was heard, the model called a tool, or it is silent on purpose
+# A word was heard, the model called a tool, or the model is silent on purpose.
+ANSWERED = Event("answered")
 NO_WORD_HEARD = Event("no_word_heard")
 INTERRUPTED = Event("interrupted")
-INTERRUPTED_EARLY = Event("interrupted_early")  # before a reply that is on its way, and that has no id
+# The application has interrupted a reply that is still on its way, and that has no id.
+INTERRUPTED_EARLY = Event("interrupted_early")
 REPLY_BEGAN = Event("reply_began")
 
 _GIVE_UP = ["give_up", "forget", tell("AnswerDropped")]

@@ -3,7 +3,8 @@ from statemachine import State
 from ..runtime.declaring import Chart, Event, never, stay
 
 SOCKET_GONE = Event("socket_gone")
-KNOWN_USER_ITEM = Event("known_user_item")  # its text is that of a later message of the history
+# The item's text is that of a later message in the history.
+KNOWN_USER_ITEM = Event("known_user_item")
 KNOWN_REPLY_ITEM = Event("known_reply_item")
 NEW_ITEM = Event("new_item")
 SPEECH = Event("speech")
@@ -25,7 +26,7 @@ class ReplaysChart(Chart):
 
     socket_gone = new_session.from_(live, new_session, lone_user_item, replaying, on="rewind")
     known_user_item = (
-        new_session.to(lone_user_item, on="hold")
+        new_session.to(lone_user_item, on="keep")
         | lone_user_item.to(replaying)
         | stay(replaying)
         | never(live)
@@ -34,4 +35,4 @@ class ReplaysChart(Chart):
     new_item = stay(live, replaying, on="add") | replaying.from_(new_session, lone_user_item, on="add")
     speech = live.from_(new_session, lone_user_item, replaying) | stay(live)
     our_reply = live.from_(new_session, lone_user_item, replaying) | stay(live)
-    other_reply = lone_user_item.to(live, on="add_held") | live.from_(new_session, replaying) | stay(live)
+    other_reply = lone_user_item.to(live, on="add_kept") | live.from_(new_session, replaying) | stay(live)

@@ -4,9 +4,11 @@ from ..runtime.declaring import Chart, Event, never, stay, tell
 
 CREATED = Event("created")
 CREATED_AGAIN = Event("created_again")
-REQUESTED = Event("requested")  # of a provider that remembers nothing, so the request is all its start
+# A provider that remembers nothing reports no start of a reply, so our request stands for it.
+REQUESTED = Event("requested")
 OUTPUT = Event("output")
-OTHER_OUTPUT = Event("other_output")  # of a response that we did not see created
+# Output has come from a response that we did not see created.
+OTHER_OUTPUT = Event("other_output")
 OUTPUT_TIMEOUT = Event("output_timeout")
 DONE = Event("done")
 SOCKET_GONE = Event("socket_gone")

@@ -3,22 +3,31 @@ from statemachine import State
 from ..runtime.declaring import ALLOW, Chart, Event, stay, tell, when
 
 PROMPT = Event("prompt")
-ECHOED = Event("echoed")  # the last of them
+# The server has now acknowledged every tool result and typed message that we sent.
+ECHOED = Event("echoed")
 OUR_REPLY = Event("our_reply")
 OTHER_REPLY = Event("other_reply")
-BUSY = Event("busy")  # a request of ours, an announcement's too, is refused for a reply under way
+# The server has refused our request, or an announcement's, because a reply is under way.
+BUSY = Event("busy")
 REFUSED = Event("refused")
 FINISHED = Event("finished")
-BROKE_OFF = Event("broke_off")  # it was cancelled, was empty or failed
-AGAIN = Event("again")  # the server has all that the reply needs, but the last one gave no answer
-DROPPED = Event("dropped")  # no answer is wanted any more
+# The reply was cancelled, was empty or failed.
+BROKE_OFF = Event("broke_off")
+# The server has all that the reply needs, but the last reply gave no answer.
+AGAIN = Event("again")
+# No answer is wanted any more.
+DROPPED = Event("dropped")
 RESTORED = Event("restored")
 REPLY_BEGAN = Event("reply_began")
 SOCKET_GONE = Event("socket_gone")
-REQUEST_MADE = Event("request_made")  # an announcement's too
-OTHER_CAUSE = Event("other_cause")  # speech or other code may draw the next response
-CALLED_OFF = Event("called_off")  # a request that is refused was no longer wanted
-NAMED_REPLY = Event("named_reply")  # its metadata names a request of ours
+# We have made a request, for an answer or for an announcement.
+REQUEST_MADE = Event("request_made")
+# Speech or other code may draw the next response.
+OTHER_CAUSE = Event("other_cause")
+# The server has refused a request that we no longer wanted.
+CALLED_OFF = Event("called_off")
+# The response's metadata names a request of ours.
+NAMED_REPLY = Event("named_reply")
 UNNAMED_REPLY = Event("unnamed_reply")
 
 _WANT, _UNWANT = ["forget_id", tell("ReplyWanted")], [tell("ReplyUnwanted")]

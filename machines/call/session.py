@@ -10,7 +10,8 @@ SEND_BEGAN = Event("send_began")
 SEND_ENDED = Event("send_ended")
 SERVER_EVENT = Event("server_event")
 SESSION_STARTED = Event("session_started")
-TALK_BEGAN = Event("talk_began")  # noted only with `realtime_text`
+# Either side has begun to talk. This is noted only with `realtime_text`.
+TALK_BEGAN = Event("talk_began")
 NEW_SESSION = Event("new_session")
 SET_TO_ANSWER = Event("set_to_answer")
 SET_NOT_TO_ANSWER = Event("set_not_to_answer")

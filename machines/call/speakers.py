@@ -10,29 +10,38 @@ APPLICATION_SPEECH = Event("application_speech")
 APPLICATION_QUIET = Event("application_quiet")
 USER_TEXT = Event("user_text")
 FINAL_TEXT = Event("final_text")
-MORE_QUESTION = Event("more_question")  # text that prolongs a question with no speech signals
+# Text has prolonged a question that has no speech signals.
+MORE_QUESTION = Event("more_question")
 SPEECH_DISCARDED = Event("speech_discarded")
 SPEECH_TIMEOUT = Event("speech_timeout")
-REPLY_CREATED = Event("reply_created")  # it may come before the user has finished, so it answers nothing yet
+# The server may create a reply before the user has finished, so such a reply answers nothing yet.
+REPLY_CREATED = Event("reply_created")
 OUTPUT = Event("output")
 THOUGHT = Event("thought")
-BUSY = Event("busy")  # output that is no part of what the model says
-TOOL_CALL = Event("tool_call")  # only where a reply goes on after its call is answered
+# The model has given output that is no part of what it says.
+BUSY = Event("busy")
+# The model has called a tool, on a provider whose reply goes on once the call is answered.
+TOOL_CALL = Event("tool_call")
 INTERRUPTED = Event("interrupted")
 REPLY_ENDED = Event("reply_ended")
 REPLY_EMPTY = Event("reply_empty")
 REPLY_LOST = Event("reply_lost")
 REPLY_OVER = Event("reply_over")
-OUTPUT_KEPT = Event("output_kept")  # a held reply goes on generating
-END_KEPT = Event("end_kept")  # a held reply has all come, so it can no longer stall
+# A held reply goes on generating.
+OUTPUT_KEPT = Event("output_kept")
+# A held reply has all come, so it can no longer stall.
+END_KEPT = Event("end_kept")
 STALL_TIMEOUT = Event("stall_timeout")
 PROMPTED = Event("prompted")
-BACK_OFF = Event("back_off")  # the model failed or had nothing to say, so the next attempt waits
-EXCUSED = Event("excused")  # no reply will come unless we ask for one
+# The model failed or had nothing to say, so the next attempt waits.
+BACK_OFF = Event("back_off")
+# No reply will come unless we ask for one.
+EXCUSED = Event("excused")
 PROLONG = Event("prolong")
 DUE_TIMEOUT = Event("due_timeout")
 CHECK_OVERDUE = Event("check_overdue")
-STOP = Event("stop")  # by the application, something urgent, or speech that the provider leaves to us
+# We stop the reply, for the application, for something urgent, or for speech that is ours to answer.
+STOP = Event("stop")
 
 _BEGIN = ["watch_reply", tell("ReplyBegan")]
 _END = ["unwatch_reply", tell("ReplyOver"), then(REPLY_OVER)]

@@ -10,7 +10,8 @@ DISCARD = Event("discard")
 END = Event("end")
 PLACED = Event("placed")
 EXPECT_PLAYBACK = Event("expect_playback")
-SHORTENED = Event("shortened")  # it broke off, so its text runs past its audio
+# The reply broke off, so its text runs past its audio.
+SHORTENED = Event("shortened")
 HEARD = Event("heard")
 CUT = Event("cut")
 

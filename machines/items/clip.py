@@ -6,12 +6,16 @@ GENERATION_OVER = Event("generation_over")
 RESUMED = Event("resumed")
 ENDED = Event("ended")
 BROKE_OFF = Event("broke_off")
-DRAINED = Event("drained")  # all that has come of it has been played
+# All that has come of the clip has been played.
+DRAINED = Event("drained")
 CUT = Event("cut")
-CUT_AT_END = Event("cut_at_end")  # in its last half second, with most of it played
-CUT_PAST_TEXT = Event("cut_past_text")  # more has been played than its text so far takes to say
+# The clip was cut in its last half second, with most of it played.
+CUT_AT_END = Event("cut_at_end")
+# More has been played than the clip's text so far takes to say.
+CUT_PAST_TEXT = Event("cut_past_text")
 SERVER_CUT = Event("server_cut")
-LATER_TRUNCATED = Event("later_truncated")  # so the server had finished this one, which it was playing
+# The server has truncated a later clip, so it had finished playing this one.
+LATER_TRUNCATED = Event("later_truncated")
 TRUNCATION_TIMEOUT = Event("truncation_timeout")
 
 

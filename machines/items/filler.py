@@ -3,8 +3,10 @@ from statemachine import State
 from ..runtime.declaring import Chart, Event, never, stay
 
 DELAY_TIMEOUT = Event("delay_timeout")
-FLOOR_FREE = Event("floor_free")  # of the user and of audio, whatever calls are open
-NEEDLESS = Event("needless")  # its call is no longer open, the user has spoken, or it was cancelled
+# The user is quiet and no audio is playing, whatever tool calls are open.
+FLOOR_FREE = Event("floor_free")
+# The filler's call is no longer open, the user has spoken, or the filler was cancelled.
+NEEDLESS = Event("needless")
 HEARD = Event("heard")
 CUT = Event("cut")
 

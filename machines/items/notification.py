@@ -5,9 +5,11 @@ from ..runtime.declaring import Chart, Event, never, stay
 DISPATCH = Event("dispatch")
 TOLD = Event("told")
 MISSED = Event("missed")
-MISSED_LAST = Event("missed_last")  # on its last attempt
+# The notification was missed on its last attempt.
+MISSED_LAST = Event("missed_last")
 TAKEN_BACK = Event("taken_back")
-CHARGED = Event("charged")  # what took it back was a miss after all
+# The cut that took the notification back has turned out to be a miss.
+CHARGED = Event("charged")
 CHARGED_LAST = Event("charged_last")
 SPENT = Event("spent")
 CANCEL = Event("cancel")

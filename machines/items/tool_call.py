@@ -4,21 +4,23 @@ from ..runtime.declaring import Chart, Event, never, stay, when
 
 BLOCK = Event("block")
 STALL_TIMEOUT = Event("stall_timeout")
-TALKED_PAST = Event(
-    "talked_past"
-)  # a reply has ended with speech after the call, so the model is not waiting
+# A reply has ended with speech after the call, so the model is not waiting for the result.
+TALKED_PAST = Event("talked_past")
 UNBLOCK = Event("unblock")
 ANSWER = Event("answer")
 ANSWER_QUIETLY = Event("answer_quietly")
-DONE_ELSEWHERE = Event("done_elsewhere")  # the server ran it, or other code answered it
+# The server has run the tool, or other code has answered the call.
+DONE_ELSEWHERE = Event("done_elsewhere")
 CANCEL = Event("cancel")
 REFUSED = Event("refused")
 USER_SPOKE = Event("user_spoke")
-MOVED_ON = Event("moved_on")  # a model that remembers nothing is asked something else meanwhile
+# A model that remembers nothing has been asked something else meanwhile.
+MOVED_ON = Event("moved_on")
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")
 REPLY_TIMEOUT = Event("reply_timeout")
-GIVEN_UP = Event("given_up")  # no reply to its result will be requested
+# No reply to the call's result will be requested.
+GIVEN_UP = Event("given_up")
 SOCKET_GONE = Event("socket_gone")
 CONNECTED = Event("connected")
 RESTORED = Event("restored")
@@ -138,7 +140,8 @@ class ToolCallChart(Chart):
             same_socket = State(initial=True)
             offline = State()
             new_socket = State()
-            new_session = State()  # to a model that remembers nothing, each prompt is one
+            # To a model that remembers nothing, each prompt is a new session.
+            new_session = State()
 
             socket_gone = offline.from_(same_socket, new_socket) | stay(offline, new_session)
             connected = offline.to(new_socket) | stay(same_socket, new_socket, new_session)

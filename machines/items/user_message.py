@@ -4,16 +4,21 @@ from ..runtime.declaring import ALLOW, Chart, Event, never, stay, then, when
 
 EXPECT_EXTERNAL = Event("expect_external")
 DELTA = Event("delta")
-LATE_DELTA = Event("late_delta")  # one that shows that the speech, or its transcription, goes on
-DRAFT = Event("draft")  # the whole text so far, which may yet be revised
+# A delta shows that the speech, or its transcription, goes on.
+LATE_DELTA = Event("late_delta")
+# The recogniser has given the whole text so far, which it may yet revise.
+DRAFT = Event("draft")
 TRANSCRIPT = Event("transcript")
-TENTATIVE = Event("tentative")  # a final text, while we wait to see whether the user has finished
+# A final text has come while we wait to see whether the user has finished.
+TENTATIVE = Event("tentative")
 NO_TRANSCRIPT = Event("no_transcript")
 EXTERNAL_TRANSCRIPT = Event("external_transcript")
 NO_EXTERNAL_TRANSCRIPT = Event("no_external_transcript")
-ALLOW_LATE_TEXT = Event("allow_late_text")  # for a stateless model
+# A stateless model's text may still come after the wait for it.
+ALLOW_LATE_TEXT = Event("allow_late_text")
 OVERDUE = Event("overdue")
-ANSWER_BEGAN = Event("answer_began")  # a reply that was given this text has given audio or a tool call
+# A reply that was given this text has given audio or a tool call.
+ANSWER_BEGAN = Event("answer_began")
 DISCARD = Event("discard")
 GIVE_UP = Event("give_up")
 SPEECH_ENDED = Event("speech_ended")

@@ -2,18 +2,20 @@ from statemachine import State
 
 from ..runtime.declaring import Chart, Event, never, stay, when
 
-SPEECH_MARKED = Event("speech_marked")  # without an id
+# Speech has been marked without an id.
+SPEECH_MARKED = Event("speech_marked")
 SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_STARTED = Event("speech_started")
-SPEECH_JOINED = Event(
-    "speech_joined"
-)  # for a stateless model: a second person begins while the first goes on
-SPEECH_RESUMED = Event("speech_resumed")  # under the same id, before its final text
+# With a stateless model, a second person begins while the first goes on.
+SPEECH_JOINED = Event("speech_joined")
+# Speech has resumed under the same id, before its final text.
+SPEECH_RESUMED = Event("speech_resumed")
 SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
 COMMITTED = Event("committed")
 NEW_USER_ITEM = Event("new_user_item")
-NEW_USER_TEXT = Event("new_user_text")  # with no id, and no utterance open for it
+# Text has come with no id, and no utterance is open for it.
+NEW_USER_TEXT = Event("new_user_text")
 NEW_REPLY_ITEM = Event("new_reply_item")
 REPLY_BEGAN = Event("reply_began")
 REPLY_OVER = Event("reply_over")

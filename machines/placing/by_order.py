@@ -6,11 +6,14 @@ SPEECH_STARTED = Event("speech_started")
 SPEECH_SUSPECTED = Event("speech_suspected")
 SPEECH_CONFIRMED = Event("speech_confirmed")
 SPEECH_STOPPED = Event("speech_stopped")
-UNSIGNALLED_SPEECH = Event("unsignalled_speech")  # text has come, and no question is open for it
+# Text has come, and no question is open for it.
+UNSIGNALLED_SPEECH = Event("unsignalled_speech")
 USER_TEXT = Event("user_text")
 FIRST_OUTPUT = Event("first_output")
-WRITTEN = Event("written")  # a text part
-SPOKEN = Event("spoken")  # audio, or its transcript
+# The model has given a text part.
+WRITTEN = Event("written")
+# The model has given audio, or its transcript.
+SPOKEN = Event("spoken")
 QUESTION_OVER = Event("question_over")
 INTERRUPTED = Event("interrupted")
 TURN_COMPLETE = Event("turn_complete")

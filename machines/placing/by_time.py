@@ -3,13 +3,17 @@ from statemachine import State
 from ..runtime.declaring import Chart, Event, never, stay, tell, when
 
 USER_WORD = Event("user_word")
-USER_OVER = Event("user_over")  # by the words' own times: they paused, or the model has taken over
+# The words' own times show that the user has paused, or that the model has taken over.
+USER_OVER = Event("user_over")
 USER_TIMEOUT = Event("user_timeout")
 REPLY_WORD = Event("reply_word")
-REPLY_PAUSED = Event("reply_paused")  # by the words' own times, for as long as would end it
-REPLY_OVER = Event("reply_over")  # the user has taken over, or the call moves on
+# The words' own times show that the model has paused for long enough to end its reply.
+REPLY_PAUSED = Event("reply_paused")
+# The user has taken over, or the call moves on.
+REPLY_OVER = Event("reply_over")
 REPLY_TIMEOUT = Event("reply_timeout")
-REPLY_LOST = Event("reply_lost")  # it has been ended from outside
+# Another chart has ended the reply.
+REPLY_LOST = Event("reply_lost")
 TOOLS_BLOCK = Event("tools_block")
 TOOLS_DONE = Event("tools_done")
 

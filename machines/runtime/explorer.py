@@ -79,7 +79,8 @@ def explore(build: Callable[[], Model], *, shortest: bool = True) -> Exploration
     if walked.counterexample is None or not shortest:
         return walked
     in_order = _search(build, 1)
-    return in_order if in_order.counterexample else walked  # an oracle may remember more than the key
+    # An oracle may remember more than the key, so the ordered search may find nothing.
+    return in_order if in_order.counterexample else walked
 
 
 def _search(build: Callable[[], Model], walk: int) -> Exploration:

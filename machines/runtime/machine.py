@@ -27,7 +27,8 @@ class Machine:
     def __init_subclass__(cls, chart: type[Chart] | None = None) -> None:
         super().__init_subclass__()
         if (chart := chart or getattr(cls, "chart", None)) is None:
-            return  # a base for drivers of several charts
+            # This class is a base for the drivers of several charts.
+            return
         needed = {action for action in actions_of(chart) if not is_built_in(action)}
         if missing := sorted(action for action in needed if not callable(getattr(cls, action, None))):
             raise TypeError(f"{cls.__name__} lacks methods for {chart.__name__}: {', '.join(missing)}")
@@ -40,7 +41,8 @@ class Machine:
 
     def __init__(self) -> None:
         self._row = self._start
-        self._raised: tuple[tuple[Event, Any], ...] | None = None  # None between transitions
+        # This is None between transitions.
+        self._raised: tuple[tuple[Event, Any], ...] | None = None
 
     def fire(self, event: Event, data: Any = None) -> Any:
         """Change state, then pass `data` to each action. Returns the last true value that one returned.

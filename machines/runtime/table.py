@@ -128,7 +128,8 @@ class Row:
         self.known: dict[Event, tuple[Row, Action | None]] = {}
 
     def __deepcopy__(self, memo: object) -> Self:
-        return self  # shared by every instance
+        # Every instance shares the row.
+        return self
 
     def learn(self, event: Event) -> tuple["Row", Action | None]:
         if self.table.reads_facts(self.configuration, event):
@@ -206,7 +207,8 @@ def _in_sequence(methods: list[Action]) -> Action | None:
     if len(methods) <= 1:
         return methods[0] if methods else None
 
-    if len(methods) == 2:  # the usual case, at half the cost of the loop
+    # Two actions are the usual case, which this runs at half the cost of the loop.
+    if len(methods) == 2:
         first, second = methods
 
         def run_both(driver: Any, data: Any) -> Any:

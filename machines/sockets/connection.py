@@ -3,20 +3,28 @@ from statemachine import State
 from ..runtime.declaring import Chart, Event, never, stay, when
 
 OPENED = Event("opened")
-WORKS = Event("works")  # a reply has ended whole on it, or it has lasted a while
+# A reply has ended whole on this socket, or the socket has lasted a while.
+WORKS = Event("works")
 SESSION_ENDING = Event("session_ending")
 QUIET = Event("quiet")
 BUSY = Event("busy")
-FATAL = Event("fatal")  # the key, the model or the account is refused
-HUNG_UP = Event("hung_up")  # a close with code 1000
+# The server has refused the key, the model or the account.
+FATAL = Event("fatal")
+# The server has closed the socket with code 1000.
+HUNG_UP = Event("hung_up")
 DROPPED = Event("dropped")
-UNREACHABLE = Event("unreachable")  # the server is down or busy, which says nothing of the session
-REFUSED = Event("refused")  # the server is there, and would not have this session or something in it
-RESTORE_REJECTED = Event("restore_rejected")  # it closed over something that we sent, and no notification
+# The server is down or busy, which says nothing of the session.
+UNREACHABLE = Event("unreachable")
+# The server is there, and would not have this session or something in it.
+REFUSED = Event("refused")
+# The server has closed the socket over something that we sent, other than a notification.
+RESTORE_REJECTED = Event("restore_rejected")
 RETRY = Event("retry")
-RETRY_LAST = Event("retry_last")  # too many failures in a row
+# Too many attempts in a row have failed.
+RETRY_LAST = Event("retry_last")
 HANDLE = Event("handle")
-FIRST_HANDLE = Event("first_handle")  # from the application
+# The application has given a handle to begin with.
+FIRST_HANDLE = Event("first_handle")
 FRAME_REFUSED = Event("frame_refused")
 RENEW = Event("renew")
 

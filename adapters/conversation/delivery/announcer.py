@@ -22,15 +22,15 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
         self._outbox, self._flight_timer = outbox, Timer(self, announcer.FLIGHT_TIMEOUT)
         self.backlog: Backlog[NotificationMachine] = Backlog()
         self.batch: list[NotificationMachine] = []
-        self.doubted: list[
-            NotificationMachine
-        ] = []  # cut by speech, and charged an attempt if that has words
+        # Speech has cut these, and each is charged an attempt if that speech has words.
+        self.doubted: list[NotificationMachine] = []
         self.awaited: object = None
         """The message that delivers the batch once it is heard, or None if the server plays it."""
         self.item: str | None = None
         self.request: str | None = None
         self._requests: tuple[str, ...] = ()
-        self._owner = object()  # marks this attempt's frames in the outbox
+        # This object marks the current attempt's frames in the outbox.
+        self._owner = object()
 
     @property
     def has_begun(self) -> bool:
@@ -102,7 +102,8 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
 
     def reply_ended(self, outcome: str, empty: bool, unheard: object, server_playing: bool) -> None:
         """`unheard` is the reply's last message, if that is still playing."""
-        self.fire(announcer.FRAMES_LEFT)  # after a whole turn, it is too late to withdraw our frames
+        # After a whole turn, it is too late to withdraw our frames.
+        self.fire(announcer.FRAMES_LEFT)
         if outcome in ("cancelled", "withdrawn"):
             self.fire(announcer.CUT)
         elif empty or outcome != "completed":
@@ -221,7 +222,8 @@ class Announcer(Timed, chart=announcer.AnnouncerChart):
     def miss(self, _: None) -> None:
         if not self.is_in("named"):
             self.tell("PresumedReplyMissed", self._requests[-1])
-        for result in reversed(self._take_batch()):  # reversed, since each returns to the front
+        # Each notification returns to the front, so the last goes first.
+        for result in reversed(self._take_batch()):
             last = result.attempts >= result.max_attempts
             result.fire(notification.MISSED_LAST if last else notification.MISSED)
             result.expire_if_overdue()

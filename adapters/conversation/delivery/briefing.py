@@ -58,7 +58,8 @@ class Briefing:
         )
 
     def _outgoing(self, briefs: list[Brief]) -> list[Outgoing]:
-        if not self._context.traits.remembers:  # each prompt has the contexts anyway
+        # Each prompt has the contexts anyway.
+        if not self._context.traits.remembers:
             return []
         return [Outgoing(Seed(each.entries, self._outbox.seed_id), Kind.CONTEXT, each) for each in briefs]
 

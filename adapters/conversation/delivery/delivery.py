@@ -29,7 +29,8 @@ class Delivery:
         self.announcer, self.briefing = Announcer(context, self.outbox), Briefing(context, self.outbox)
         self.backlog = self.announcer.backlog
         self.notified = 0
-        self.unfinished: dict[int, NotificationMachine] = {}  # by number
+        # The keys are the notifications' numbers.
+        self.unfinished: dict[int, NotificationMachine] = {}
         self.spoken_once: dict[NotificationMachine, int] = {}
         """Each unfinished `say` and `generate_reply`, with the id of the last message before it."""
         self._by_key: dict[str | None, NotificationMachine] = {}

@@ -45,7 +45,8 @@ class Speakers(Part, chart=speakers.SpeakersChart):
         self._timers.start(self._stall_timer, self._stall_timeout)
 
     def put_off_stall(self, _: None) -> None:
-        self._stall_timer.due = self._timers.now + self._stall_timeout  # the timer is running already
+        # The timer is running already, so only its time changes.
+        self._stall_timer.due = self._timers.now + self._stall_timeout
 
     def unwatch_reply(self, _: None) -> None:
         self._stall_timer.stop()

@@ -121,7 +121,8 @@ class Notification:
         loop, ended = asyncio.get_running_loop(), asyncio.Event()
 
         def wake() -> None:
-            with suppress(RuntimeError):  # that loop has been closed
+            # The waiter's loop may have been closed.
+            with suppress(RuntimeError):
                 loop.call_soon_threadsafe(ended.set)
 
         result = self._result
@@ -216,7 +217,8 @@ class NotificationMachine(Machine, chart=notification.NotificationChart):
         logger.log(logging.WARNING if is_news else logging.INFO, "notification %d %s", self.number, state)
         self.context.events.items.append(NotificationChanged(self.public, state))
         if state in ENDED:
-            self.notice = self.notice._replace(audio=None)  # we may be kept for deduplication
+            # A finished notification may be kept for deduplication, which needs no audio.
+            self.notice = self.notice._replace(audio=None)
             self.keeper.ended(self)
             for wake in self.waiters:
                 wake()

@@ -53,13 +53,16 @@ _REMEMBERED_TYPED = 100
 
 
 class Outbox:
-    _typed_items: tuple[tuple[int, str], ...] = ()  # each message's id, and the id that a refusal would name
+    # Each pair is a message's id, and the id that a refusal of that message would name.
+    _typed_items: tuple[tuple[int, str], ...] = ()
 
     def __init__(self, context: Context, write: Callable[[Command], list[Frame]]) -> None:
         self._context, self._write = context, write
         self.waiting: deque[Outgoing] = deque()
-        self.last_batch: list[Outgoing] = []  # the command of each frame last taken
-        self.parked: tuple[Outgoing, ...] = ()  # typed text that waits for a renewal, or for protected speech
+        # This list has the command of each frame that was last taken.
+        self.last_batch: list[Outgoing] = []
+        # Parked text was typed, and waits for a renewal or for protected speech to end.
+        self.parked: tuple[Outgoing, ...] = ()
         self._numbers: dict[str, int] = {}
 
     def new_id(self, series: str = "") -> str:
@@ -94,7 +97,8 @@ class Outbox:
             self.parked += (self.waiting.pop(),)
 
     def request(self, owner: object = None, kind: Kind = Kind.PROMPT) -> str:
-        if not self._context.traits.remembers:  # each request has the whole prompt, so one is enough
+        # Each request has the whole prompt, so one request is enough.
+        if not self._context.traits.remembers:
             self.keep(
                 lambda outgoing: not isinstance(outgoing.command, RequestReply) or bool(outgoing.frames)
             )
@@ -163,7 +167,8 @@ class Outbox:
         self.parked = ()
         self.keep(lambda outgoing: outgoing.kind is not Kind.THIS_SOCKET)
         for outgoing in self.waiting:
-            outgoing.frames = None  # the next socket needs all of the command's frames
+            # The next socket needs all of the command's frames.
+            outgoing.frames = None
 
     def holds(self, owner: object) -> bool:
         return any(outgoing.owner is owner and not outgoing.frames for outgoing in self.waiting)

@@ -13,7 +13,8 @@ class RequestedReply(Timed, chart=requested_reply.RequestedReplyChart):
     def __init__(self, context: Context) -> None:
         super().__init__(context, context.options.reply_timeout)
         self.id: str | None = None
-        self._called_off: tuple[str, ...] = ()  # requests whose replies are to be stopped as they begin
+        # The replies to these requests are to be stopped as they begin.
+        self._called_off: tuple[str, ...] = ()
         # Deltas can trail a cancel.
         self._finished: limits.Recent[str, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
 

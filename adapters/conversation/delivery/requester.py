@@ -6,12 +6,14 @@ from .outbox import Outbox
 
 
 class Requester(Part, chart=requester.RequesterChart):
-    _last_request: str | None = None  # ours or an announcement's
+    # The last request may be ours or an announcement's.
+    _last_request: str | None = None
 
     def __init__(self, context: Context, outbox: Outbox) -> None:
         super().__init__(context)
         self._outbox = outbox
-        self.id: str | None = None  # that of our latest request
+        # This is the id of our latest request.
+        self.id: str | None = None
         self._unechoed: set[str] = set()
 
     def prompt(self, *keys: str) -> None:

@@ -14,10 +14,13 @@ from ...text.json_text import arguments_of, as_text
 from ..context import Context, Part, next_number
 from ..timers import Timer
 
-SERVERS = "\0"  # begins the id of a call that the server runs, so that the application cannot answer it
+# The id of a call that the server runs begins with this, so that the application cannot answer the call.
+SERVERS = "\0"
 _UNNAMED = "turnkeeper_call_"
-_RENAMED_ID_START = 30  # characters, so that the whole fits the 40 that Chat Completions takes
-_TALKED_PAST = 0.5  # seconds; less audio may only trail the words before the call
+# A renamed id keeps this many characters, so that the whole fits the 40 that Chat Completions takes.
+_RENAMED_ID_START = 30
+# Audio of fewer seconds than this may only be the end of the words before the call.
+_TALKED_PAST = 0.5
 
 
 def _parsed(arguments: dict[str, Any] | str) -> tuple[dict[str, Any], str | None]:
@@ -33,8 +36,10 @@ def _parsed(arguments: dict[str, Any] | str) -> tuple[dict[str, Any], str | None
 
 class ToolCallMachine(Part, chart=tool_call.ToolCallChart):
     reply: str | None = None
-    arguments = ""  # kept only until the history has them
-    audio_before = 0.0  # the seconds of audio that the model had given when it made this call
+    # The arguments are kept only until the history has them.
+    arguments = ""
+    # The model had given this many seconds of audio when it made the call.
+    audio_before = 0.0
 
     def __init__(self, calls: "ToolCalls", call_id: str, name: str, digest: str) -> None:
         super().__init__(calls.context)
@@ -44,8 +49,10 @@ class ToolCallMachine(Part, chart=tool_call.ToolCallChart):
         self.superseded: list[str] = []
         """The names of earlier calls that were still open when this one took their id."""
         self.answer_print: int | None = None
-        self.result: object = None  # kept until it has reached the model
-        self.event_id: str | None = None  # the id of the answer's frame, until the server echoes it
+        # The result is kept until it has reached the model.
+        self.result: object = None
+        # The id of the answer's frame is kept until the server echoes the answer.
+        self.event_id: str | None = None
         self.note: Any = None
         """The call's place in the history, where its result is written."""
         self._stall_timer = Timer(self, tool_call.STALL_TIMEOUT)
@@ -136,7 +143,8 @@ class ToolCalls:
         self.answered: limits.Recent[ToolCallMachine, None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         """The calls whose results the model has yet to reply to."""
         self.unnamed = 0
-        self._batches: frozenset[str | None] = frozenset()  # the replies whose results await a request
+        # The results for these replies await a request.
+        self._batches: frozenset[str | None] = frozenset()
 
     def find(self, call_id: str) -> ToolCallMachine | None:
         return self.open.get(call_id) or self.finished.get(call_id)
@@ -172,7 +180,8 @@ class ToolCalls:
         if known and known.is_in("blocking"):
             known.fire(tool_call.MOVED_ON)
         call = self.open_call(call_id, name, digest)
-        call.reply, call.arguments = reply, as_text(made.arguments)  # `{}`, if they were not JSON
+        # Arguments that were not JSON are stored as `{}`.
+        call.reply, call.arguments = reply, as_text(made.arguments)
         if known:
             call.superseded = [*known.superseded[-100:], *[known.name] * was_open]
             self.context.tell("CallIdReused", call_id)
@@ -199,7 +208,8 @@ class ToolCalls:
         """Returns whether the call was running."""
         running = SERVERS + item in self.open
         call = self.find(SERVERS + item) or self.open_call(SERVERS + item, SERVERS)
-        call.fire(tool_call.DONE_ELSEWHERE)  # if its start is read only later, that is then ignored
+        # The call's start may be read only later, and is then ignored.
+        call.fire(tool_call.DONE_ELSEWHERE)
         return running
 
     def answer(self, call_id: str, result: object, reply: bool) -> bool:
@@ -249,5 +259,6 @@ class ToolCalls:
         for call in [call for call in self.open.values() if call.name == SERVERS]:
             call.fire(tool_call.DONE_ELSEWHERE)
         for call in self.remembered():
-            call.reply = None  # the next session may use that id again
+            # The next session may use that reply's id again.
+            call.reply = None
             call.fire(tool_call.SOCKET_GONE)

@@ -15,14 +15,17 @@ _REMEMBERED_UTTERANCES = 20
 
 
 class ById(Machine, Placement, chart=by_id.ByIdChart):
-    _others_speaking: tuple[UserMessage, ...] = ()  # besides `latest`
-    _timed_out: tuple[UserMessage, ...] = ()  # the drafts whose final text may still come
-    _early_times: tuple[tuple[str | None, str, float, float | None], ...] = ()  # whose messages are to come
+    # These people are still speaking, besides `latest`.
+    _others_speaking: tuple[UserMessage, ...] = ()
+    # The final text of these drafts may still come.
+    _timed_out: tuple[UserMessage, ...] = ()
+    # The messages that these timings belong to have yet to come.
+    _early_times: tuple[tuple[str | None, str, float, float | None], ...] = ()
 
     def __init__(self, history: History) -> None:
         super().__init__()
         self._history = history
-        self.latest: UserMessage | None = None  # the latest speech
+        self.latest: UserMessage | None = None
         self.open: dict[str | None, Slot] = {}
         self._committed: limits.Recent[str | None, int | None] = limits.Recent(limits.REMEMBERED_PROVIDER_IDS)
         self._last_item: str | None = None
@@ -234,7 +237,8 @@ class ById(Machine, Placement, chart=by_id.ByIdChart):
             slot.fire(
                 user_message.LATE_DELTA, delta if delta.isascii() else self._history.halves.mend(item, delta)
             )
-            if slot.is_in("movable"):  # the provider has yet to commit that speech
+            # The provider has yet to commit that speech.
+            if slot.is_in("movable"):
                 self._history.context.tell("TextBeforeCommit")
         return False
 

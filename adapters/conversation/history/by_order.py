@@ -13,7 +13,8 @@ class ByOrder(Machine, Placement, chart=by_order.ByOrderChart):
     def __init__(self, history: History) -> None:
         super().__init__()
         self._history, self._context, self._events = history, history.context, history.context.events
-        self.latest: UserMessage | None = None  # the question, while there is one
+        # This is the user's question, while there is one.
+        self.latest: UserMessage | None = None
         self.spoken: AgentMessage | None = None
 
     def speech_started(self, item: str | None) -> None:

@@ -18,8 +18,10 @@ from .slots import AgentMessage
 _SILENCE = 2.5
 _TAKES_OVER = _PAUSE = 1
 _CUT_WITHIN = 1.5
-_AUDIO_LAG = 0.3  # from a word to its sound
-_AUDIO_TAIL = 1.25  # the most that sound runs past the last word
+# A word's sound comes this many seconds after the word.
+_AUDIO_LAG = 0.3
+# Sound runs at most this many seconds past the last word.
+_AUDIO_TAIL = 1.25
 _ROUNDING = 1e-6
 
 _LEADING = re.compile(r"(?:\s*[.,!?;:…。，、！？；：)”])*(?!\d)")
@@ -40,7 +42,8 @@ class Side:
 
     slot: Any = None
     first = arrived = 0.0
-    closes = False  # whether it ends a sentence
+    # A word closes if it ends a sentence.
+    closes = False
 
     def __init__(self, timer: Timer) -> None:
         self.timer, self.words = timer, deque[Word](maxlen=200)
@@ -71,7 +74,8 @@ class ByTime(Part, Placement, chart=by_time.ByTimeChart):
         text = text if text.isascii() else self._history.halves.mend(role, text)
         leading = _LEADING.match(text)
         cut = len(text) if text.isspace() else leading.end() if leading else 0
-        if cut and self._is_open(side):  # punctuation belongs to what came before, and begins nothing
+        # Punctuation belongs to what came before, and begins nothing.
+        if cut and self._is_open(side):
             self._append(side, text[:cut])
         if not text[cut:].strip():
             if text[cut:] and self._is_open(side):
@@ -112,7 +116,8 @@ class ByTime(Part, Placement, chart=by_time.ByTimeChart):
 
     def disconnected(self) -> None:
         self.fire(by_time.USER_OVER)
-        for side in (self._user, self._reply):  # the next session's times start again
+        # The next session's times start again.
+        for side in (self._user, self._reply):
             side.slot = None
             side.words.clear()
 

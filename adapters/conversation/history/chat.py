@@ -14,7 +14,8 @@ from ...shapes import Entry
 from ...text.json_text import cut_short, valid_arguments
 from .notes import Note, Placed, ToldNote, ToolNote
 
-_LONGEST_CALL_ID = 40  # that Chat Completions takes
+# Chat Completions takes no longer id.
+_LONGEST_CALL_ID = 40
 
 
 class CallEntry(Entry):

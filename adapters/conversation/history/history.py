@@ -54,12 +54,15 @@ class History:
         self.debts = Debts(self.slots)
         self.commits = self.last_id = 0
         self.notes, self.halves, self.stopwatch = Notes(), Halves(), Stopwatch(context.timers)
-        self.left_over: Placed = ()  # the notes of messages that were left out
+        # These notes belong to messages that were left out.
+        self.left_over: Placed = ()
         self.neighbours = Neighbours(context, self.slots) if context.options.frame_ids else None
-        self.replies: dict[str | None, AgentMessage] = {}  # the open ones, by item
+        # These replies are still open. The keys are their items.
+        self.replies: dict[str | None, AgentMessage] = {}
         self.by_turn: dict[int, UserMessage] = {}
         self.turn_id: int | None = None
-        self._in_turn: dict[UserMessage, None] = {}  # the utterances that a reply's start and end concern
+        # A reply's start and end concern only these utterances.
+        self._in_turn: dict[UserMessage, None] = {}
         self.on_commit: list[Callable[[Slot], None]] = []
 
     def messages(self) -> list[Message]:

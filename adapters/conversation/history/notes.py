@@ -45,7 +45,8 @@ class Notes:
 
     def announced(self) -> None:
         if not self.attempt.texts and self.waiting and self.waiting[-1] is self.attempt:
-            return  # the last attempt told nothing, so its note serves again
+            # The last attempt told nothing, so its note serves again.
+            return
         self.attempt = ToldNote()
         self.waiting.append(self.attempt)
 

@@ -30,7 +30,7 @@ def _prints_of(message: Message | Slot) -> tuple[int, ...]:
 
 
 class Replays(Machine, chart=replays.ReplaysChart):
-    _held: Item
+    _undecided: Item
 
     def __init__(self, history: History, items: ById) -> None:
         super().__init__()
@@ -73,11 +73,11 @@ class Replays(Machine, chart=replays.ReplaysChart):
     def rewind(self, _: None) -> None:
         self._expected = [*self._committed, *map(_prints_of, self._history.slots)]
 
-    def hold(self, item: Item) -> None:
-        self._held = item
+    def keep(self, item: Item) -> None:
+        self._undecided = item
 
     def add(self, item: Item) -> None:
         self._items.add_message(*item)
 
-    def add_held(self, _: None) -> None:
-        self.add(self._held)
+    def add_kept(self, _: None) -> None:
+        self.add(self._undecided)

@@ -27,16 +27,19 @@ _TRAILING_BYTES = 24_000
 class Slot(Machine):
     role: ClassVar[Role]
     id = 0
-    after: int | None = None  # the id of the message before it, kept only with `frame_ids`
+    # The id of the message before this one is kept only with `frame_ids`.
+    after: int | None = None
     item: str | None = None
     notes: Placed = ()
     unheard = ""
     interrupted = False
-    stopped_at: float | None = None  # when the speech was signalled to have ended
+    # The speech was signalled to have ended at this time.
+    stopped_at: float | None = None
     sealed_at: float | None = None
     committed_at: float | None = None
     latency: float | None = None
-    number: int | None = None  # among the committed messages
+    # The number counts among the committed messages.
+    number: int | None = None
 
     def __init__(self, context: Context, on_sealed: Callable[["Slot"], None]) -> None:
         Machine.__init__(self)
@@ -91,7 +94,8 @@ class UserMessage(Slot, UtteranceText, chart=user_message.UserMessageChart):
     is_draft = is_erased = False
     reported = ""
     """The final text that the routes were last told of."""
-    _so_far = ""  # its revisable text, when the speech resumed
+    # This was the revisable text when the speech resumed.
+    _so_far = ""
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
@@ -194,13 +198,16 @@ class AgentMessage(Slot, ReplyText, chart=agent_message.AgentMessageChart):
     """Where the end of a reply is seen late, when it really ended. Played audio outranks this."""
     is_recording = is_written = False
     _timeline: Timeline | None = None
-    _deltas = ""  # what its deltas gave, once a whole text has replaced them
-    _rest = ""  # the same as `unheard`, but with any space before it
+    # The deltas' text is kept here once a whole text has replaced it.
+    _deltas = ""
+    # The rest is the same as `unheard`, but with any space before it.
+    _rest = ""
 
     def __init__(self, context: Context, on_sealed: Callable[[Slot], None]) -> None:
         Slot.__init__(self, context, on_sealed)
         self.reply = ""
-        self.audio_since_call = 0  # bytes
+        # This count is in bytes.
+        self.audio_since_call = 0
         self._stamps: list[Stamp] = []
 
     @property
@@ -289,9 +296,8 @@ class AgentMessage(Slot, ReplyText, chart=agent_message.AgentMessageChart):
         return self.add_reply(delta.lstrip())
 
     def _note_text(self) -> None:
-        if (
-            self.latency is None and self.called_at is not None
-        ):  # the first audio, if any comes, replaces this
+        # The first audio, if any comes, replaces this latency.
+        if self.latency is None and self.called_at is not None:
             self.latency = self._context.timers.now - self.called_at
 
     def discard_text(self, _: None) -> None:

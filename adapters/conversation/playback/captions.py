@@ -25,7 +25,8 @@ class Captions:
     def _generated(self, role: Role, line: str, message: Line | None) -> None:
         if role == "user":
             self._show(role, line, message)
-        elif message in self._shown and self._shown[message][1] != message.after:  # it has moved
+        elif message in self._shown and self._shown[message][1] != message.after:
+            # The message has moved.
             self._grow(message, self._shown[message][0])
 
     def _grow(self, message: Line, line: str) -> None:

@@ -6,7 +6,8 @@ from ...text.words import has_words
 from ..context import Context, Timed
 from .no_hearing import Spoken
 
-_NEARLY_OVER = 0.5  # seconds: a reply ends in silence, and callers answer on its last syllable
+# A cut in these last seconds is harmless: a reply ends in silence, and callers answer on its last syllable.
+_NEARLY_OVER = 0.5
 _TRUNCATION_WAIT = _LONGEST_REWIND = 1
 
 

@@ -18,7 +18,8 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
     def __init__(self, context: Context, playing: Playback) -> None:
         super().__init__(context)
         self._playing = playing
-        self.clips: dict[Spoken, Clip] = {}  # the unfinished ones, in order
+        # These clips are unfinished, and in order.
+        self.clips: dict[Spoken, Clip] = {}
         if context.options.playback != "auto":
             self.fire(hearing.SOURCE_NAMED)
         if context.options.promises_audio:
@@ -113,7 +114,8 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
 
     def leave_socket(self, messages: Iterable[Spoken]) -> None:
         for each in self.clips.values():
-            each.item = None  # the next session has no such item
+            # The next session has no such item.
+            each.item = None
 
     def has_heard(self, message: Spoken) -> bool:
         found = self.clips.get(message)
@@ -197,7 +199,8 @@ class Hearing(Part, NoHearing, chart=hearing.HearingChart):
         self.tell("AudioCut", False)
 
     def cut_generated(self, messages: Iterable[Spoken]) -> None:
-        for message in (messages := list(messages)):  # one that has had no audio has no clip yet
+        # A message that has had no audio has no clip yet.
+        for message in (messages := list(messages)):
             self._clip(message).fire(clip.GENERATION_OVER)
         under_way = self._cut_clips(messages)
         self.tell("AudioCut", bool(under_way) and under_way[-1].is_in("heard"))

@@ -17,7 +17,8 @@ from .hearing import Hearing
 from .no_hearing import Spoken
 from .playback import Playback
 
-_MOST_CHUNKS = 2_000  # of a recording
+# A recording is divided into at most this many chunks.
+_MOST_CHUNKS = 2_000
 
 
 @dataclass(slots=True)
@@ -30,9 +31,12 @@ class _Run:
 
 
 class Player(Hearing):
-    _is_paused = False  # the hold chart decides that; this only says that the player is silent already
-    _as_of = 0.0  # by the clock, the time at which `position` was played
-    _ends = 0.0  # by the clock, the time at which all the audio so far will have been played
+    # The hold chart decides when to pause. This field only says that the player is silent already.
+    _is_paused = False
+    # By the clock, `position` was played at this time.
+    _as_of = 0.0
+    # By the clock, all the audio so far will have been played at this time.
+    _ends = 0.0
 
     def __init__(self, context: Context, playing: Playback) -> None:
         super().__init__(context, playing)
@@ -60,7 +64,8 @@ class Player(Hearing):
         if self.is_in("by_clock") and (self.position < self.given or not self._runs):
             self._play_until_now()
             self._go_on()
-        if not any(message.is_recording for message in self.clips):  # silence would delay all later speech
+        # Silence after a recording would delay all later speech.
+        if not any(message.is_recording for message in self.clips):
             self._queue(None, 0, data, self.is_in("by_clock"))
 
     def _queue(self, grown: Clip | None, message_id: int, data: bytes, by_clock: bool) -> None:
@@ -132,7 +137,8 @@ class Player(Hearing):
             raise ArgumentValueError(f"mark {mark} is past the end of the audio so far, {self.total}")
         self.promise_audio()
         self.fire(hearing.MARK)
-        if mark > self.position:  # Twilio returns every pending mark after a `clear`
+        # Twilio returns every pending mark after a `clear`.
+        if mark > self.position:
             self._advance(mark)
             self._go_on()
 
@@ -246,7 +252,8 @@ class Player(Hearing):
             self._start_timer()
 
     def catch_up(self, _: None) -> None:
-        if self.position >= self.given:  # the application has stopped reading the audio
+        # The application has stopped reading the audio.
+        if self.position >= self.given:
             self.tell("AudioUnread")
         self._play_until_now()
         self._go_on()

@@ -12,7 +12,8 @@ from .no_hearing import Spoken
 
 
 class ServerPlayer(Hearing):
-    _began: float | None = None  # when the audio that is now playing began
+    # The audio that is now playing began at this time.
+    _began: float | None = None
 
     def _shares(self, also: Spoken | None = None) -> dict[Spoken, float]:
         """Seconds played of each message. The server does not say where one ends, so its text decides."""
@@ -53,7 +54,8 @@ class ServerPlayer(Hearing):
 
     def server_cleared(self, messages: Iterable[Spoken]) -> None:
         self.interrupt(messages)
-        self._tell_clips(clip.SERVER_CUT)  # a clip may have played on from a reply that was cut earlier
+        # A clip may have played on from a reply that was cut earlier.
+        self._tell_clips(clip.SERVER_CUT)
         self._began = None
 
     def truncated(self, messages: Iterable[Spoken], item: str | None, seconds: float | None) -> None:

@@ -65,7 +65,8 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
         r.hearing.play_recording(slot, data)
         r.drain()
         r.fire(r.announcer, announcer.POLL)
-    else:  # the application has left too much audio unread, so this attempt is a miss
+    else:
+        # The application has left too much audio unread, so this attempt is a miss.
         message_unheard(r, slot, Played(0, None))
         r.drain()
         r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
@@ -117,7 +118,8 @@ def add_filler(r: Router, notice: Notice) -> NotificationMachine:
     fillers = r.need_fillers()
     fillers.check_room()
     speech = None if not r.user_speaking else r.placement.latest
-    if (result := r.delivery.notify(notice)).notice.during is not None:  # or it repeats a known id
+    # A notice that repeats a known id gives back the earlier notification, which may be no filler.
+    if (result := r.delivery.notify(notice)).notice.during is not None:
         fillers.add(result, speech.id - 1 if speech else r.history.last_id)
     return result
 

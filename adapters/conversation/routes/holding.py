@@ -145,7 +145,8 @@ def released(r: Router) -> None:
     for signal in r.hold.take_kept() if r.hold else ():
         try:
             r.routes[name_of(signal)](r, signal)
-        except LimitError as error:  # this may be any input, even `tick`, and the reply must still end
+        except LimitError as error:
+            # Any input can release a reply, even `tick`, and the reply must still end.
             logger.warning("dropped part of a held reply: %s", error)
         r.drain()
 

@@ -70,7 +70,8 @@ def response_began(r: Router, request: str | None) -> None:
         r.debts.asked(r.history.last_id)
     if not request and not r.answer_open and r.unanswered:
         r.fire(r.owed_answer, owed_answer.OTHERS_ASKED)
-    if r.requester.is_answering() or (request and request == r.requester.id):  # even one that we gave up on
+    # The reply counts even if we had given up on its request.
+    if r.requester.is_answering() or (request and request == r.requester.id):
         r.tools.tell_answered(tool_call.REPLY_BEGAN)
     # A reply that is only requested, or that may come before the user has finished, answers nothing yet.
     answers = r.traits.remembers and not r.traits.answers_early
@@ -129,7 +130,8 @@ def reply_spoke(r: Router) -> None:
     if r.traits.marks_turns and r.gives_audio and r.speakers.provider_hears():
         r.fire(r.announcer, announcer.REPLY_OVER_USER)
     r.fire(r.announcer, announcer.REPLY_IN_TURN)
-    if r.hearing.is_cut():  # the reply was cut before its first word, so none of it will be heard
+    # The reply was cut before its first word, so none of it will be heard.
+    if r.hearing.is_cut():
         r.fire(r.announcer, announcer.CUT)
     r.tools.tell_answered(tool_call.REPLY_BEGAN)
 
@@ -281,7 +283,8 @@ def place_words(r: Router, role: Role, text: str, start: float | None, end: floa
     if word:
         r.placement.place(word)
         r.drain()
-    if r.placement.ends_sentence():  # so that the reply is whole if the call ends here
+    # A finished sentence makes the reply whole, in case the call ends here.
+    if r.placement.ends_sentence():
         r.reply_progress.all_come(())
     else:
         r.reply_progress.goes_on()
@@ -301,7 +304,8 @@ def reply_inferred_over(r: Router, interrupted: bool) -> None:
     if interrupted:
         r.history.flag_replies()
         r.fire(r.announcer, announcer.CUT)
-    if r.hearing.is_cut():  # its audio was dropped, so it has answered nothing that was asked meanwhile
+    # The reply's audio was dropped, so it has answered nothing that was asked meanwhile.
+    if r.hearing.is_cut():
         r.fire(r.owed_answer, owed_answer.PUT_OFF)
     response_ended(r, "completed", False)
 
@@ -474,17 +478,20 @@ def judge_attempt(r: Router, outcome: str, spoke: bool) -> None:
             r.owed_answer.fire(owed_answer.STALLED)
         case "completed" if not spoke:
             r.owed_answer.blame("empty")
-        case "cancelled":  # by the server for speech, or by other code; either way we do not ask again
+        case "cancelled":
+            # The server cancelled it for speech, or other code did. Either way we do not ask again.
             if not r.user_speaking:
                 close_question(r, owed_answer.ANSWERED)
-        case "completed" | "stopped":  # audio with no transcript, or silence on purpose
+        case "completed" | "stopped":
+            # The reply was audio with no transcript, or silence on purpose.
             close_question(r, owed_answer.ANSWERED)
     r.drain()
 
 
 def close_question(r: Router, event: Event) -> None:
     """What the user has said so far needs no further answer. Speech that is under way still does."""
-    is_speaking = r.traits.marks_turns and r.user_speaking  # otherwise its end is seen late
+    # Where turns are not marked, the end of speech is seen too late to count.
+    is_speaking = r.traits.marks_turns and r.user_speaking
     r.fire(r.owed_answer, event)
     if not r.traits.marks_turns:
         r.debts.drop_speech()
@@ -524,9 +531,8 @@ def reply_lost(r: Router) -> None:
     if not r.traits.remembers and r.requested_reply.is_open():
         cancel_due(r)
         r.drain()
-    r.fire(
-        r.owed_answer, owed_answer.STALLED
-    )  # if its socket has gone, `leave_socket` goes on to put the answer off
+    # If the reply's socket has gone, `leave_socket` goes on to put the answer off.
+    r.fire(r.owed_answer, owed_answer.STALLED)
 
 
 @on_report("ReplyOver")
@@ -538,7 +544,8 @@ def reply_over(r: Router) -> None:
     r.hearing.reply_over()
     r.reply_progress.reply_over()
     if r.hold:
-        r.hold.take_kept()  # it was cancelled, so that leaves no trace
+        # The reply was cancelled, so its kept output leaves no trace.
+        r.hold.take_kept()
     r.tools.tell_answered(tool_call.REPLY_OVER)
 
 
@@ -548,7 +555,8 @@ def reply_over(r: Router) -> None:
 @on_report("CancelDue")
 def cancel_due(r: Router, outcome: str = "cancelled") -> None:
     """The model is to stop. One that remembers nothing confirms nothing, so its reply ends here."""
-    is_hosts_to_stop = r.has_host and r.gives_audio  # see `cut_audio`
+    # A host that plays the audio cancels the reply itself, when `cut_audio` asks it to stop.
+    is_hosts_to_stop = r.has_host and r.gives_audio
     if not (is_hosts_to_stop or (r.hold and r.hold.has_its_end())):
         r.outbox.cancel(r.requested_reply.id)
     r.fire(r.user_turn, user_turn.CUT)
@@ -570,7 +578,8 @@ def interrupted(r: Router, _: Interrupted) -> None:
     r.fire(r.speakers, speakers.INTERRUPTED)
     r.fire(r.announcer, announcer.INTERRUPTED)
     r.fire(r.speakers, speakers.PROMPTED)
-    if r.unanswered:  # the speech may be only a cough, which draws no reply
+    # The speech may be only a cough, which draws no reply.
+    if r.unanswered:
         r.fire(r.owed_answer, owed_answer.PUT_OFF)
 
 

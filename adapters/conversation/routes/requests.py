@@ -10,7 +10,8 @@ from .replies import close_question, fail_own_reply, owe_answer
 from .speech import note_user_activity, question_opened
 from .table import on_report, on_signal
 
-_RETRY_SECONDS = 2  # before a server is asked again for an answer that failed
+# A server gets this many seconds before it is asked again for an answer that failed.
+_RETRY_SECONDS = 2
 
 KEYPAD = "Keypad: "
 
@@ -64,7 +65,8 @@ def send_typed(r: Router, message_id: int, text: str, item: str) -> None:
     r.outbox.say_typed(message_id, text, item, parked=False)
     owe_answer_to_typed(r, message_id)
     prompted(r, item)
-    if r.hearing.is_cut() and not r.traits.cancels:  # the server may take the text for a mere interruption
+    # The server may take the text for a mere interruption.
+    if r.hearing.is_cut() and not r.traits.cancels:
         r.fire(r.owed_answer, owed_answer.PUT_OFF)
 
 

@@ -139,7 +139,8 @@ def leave_socket(r: Router) -> None:
     r.drain()
     if not r.traits.answers_speech:
         r.fire(r.announcer, announcer.SPEECH_BLANK)
-    if not r.traits.remembers:  # text with no id goes to the earliest open utterance, so none may stay open
+    # Text with no id goes to the earliest open utterance, so none may stay open.
+    if not r.traits.remembers:
         r.history.no_more_text()
         r.drain()
     r.replays.socket_gone()
@@ -196,7 +197,8 @@ def start_afresh(r: Router) -> None:
     between_sockets(r)
     r.fire(r.session, session.NEW_SESSION)
     r.handover.brief()
-    close_question(r, owed_answer.ANSWERED)  # this session will never see the question
+    # This session will never see the question.
+    close_question(r, owed_answer.ANSWERED)
     if r.traits.remembers:
         r.debts.forget()
     r.requester.restored()
@@ -219,7 +221,8 @@ def connect(r: Router) -> None:
         else:
             r.fire(r.owed_answer, owed_answer.ANSWERED)
             r.debts.forget()
-            if r.requester and r.requester.awaits_echo():  # the old socket took it, so no echo will come
+            # The old socket took the text, so no echo will come.
+            if r.requester and r.requester.awaits_echo():
                 r.requester.restored()
     r.fire(r.session, session.CONNECT)
 

@@ -71,7 +71,8 @@ def user_started(r: Router, signal: UserStarted) -> None:
     give_way_to_speech(r)
     r.user_turn.provider_started(signal.item)
     r.drain()
-    if r.traits.ids and not r.traits.requests and not r.protected:  # without ids, see `question_opened`
+    # Without ids, `question_opened` does this.
+    if r.traits.ids and not r.traits.requests and not r.protected:
         r.fire(r.announcer, announcer.UNANSWERED)
     if not r.traits.answers_speech:
         await_words(r)
@@ -89,12 +90,14 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
     if r.traits.loses_ends:
         r.reply_progress.user_finished()
         r.drain()
-    if not (r.hold and not r.user_speaking and r.requested_reply.is_open()):  # or this only sets the wait
+    # A second stop during a requested reply only sets the wait.
+    if not (r.hold and not r.user_speaking and r.requested_reply.is_open()):
         r.stopwatch.start()
     holding.set_wait(r, signal.wait)
     end_speech(r)
     r.fire(r.speakers, speakers.PROVIDER_QUIET)
-    if r.stateless and not r.turn_open:  # any reply to it has been requested already
+    # Any reply to this speech has been requested already.
+    if r.stateless and not r.turn_open:
         r.fire(r.speakers, speakers.EXCUSED)
 
 
@@ -102,7 +105,8 @@ def user_stopped(r: Router, signal: UserStopped) -> None:
 def speech_committed(r: Router, signal: UserStopped) -> None:
     """The speech has become an item. With push-to-talk this is the only sign that it began or ended."""
     give_way_to_speech(r)
-    if r.traits.answers_early and r.reply_cancelling:  # its reply began, and we have stopped that
+    # The reply to this speech began early, and we have stopped that reply.
+    if r.traits.answers_early and r.reply_cancelling:
         r.fire(r.owed_answer, owed_answer.PUT_OFF)
     if not r.reply_awaited or r.speakers.provider_hears():
         r.stopwatch.start()
@@ -270,9 +274,8 @@ def user_word(r: Router) -> None:
     r.fire(r.speakers, speakers.USER_TEXT)
     r.stopwatch.start()
     last = r.history.last_said()
-    if (
-        last and last.role == "user" and last.id <= r.owed_answer.interrupted_through
-    ):  # it outlasts `interrupt()`
+    # Speech that goes on after `interrupt()` is owed an answer again.
+    if last and last.role == "user" and last.id <= r.owed_answer.interrupted_through:
         r.debts.add(last, asked_after=0)
         r.fire(r.owed_answer, owed_answer.SPEECH)
 

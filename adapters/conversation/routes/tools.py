@@ -81,7 +81,8 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
         r.drain()
     if r.traits.marks_turns and r.traits.spans_tools and r.hearing.is_stopped():
         next_message_after_cut(r)
-    if not (r.renewing or call.is_forgotten()):  # no other session knows the call
+    # No other session knows the call.
+    if not (r.renewing or call.is_forgotten()):
         r.delivery.put_answer(call, result, reply)
     if r.traits.batches_results:
         if reply:
@@ -94,7 +95,8 @@ def tool_answered(r: Router, call: ToolCallMachine, result: object, reply: bool)
 
 def resume_if_all_answered(r: Router) -> None:
     """A provider that batches results needs one request, once all the calls of a reply are answered."""
-    if r.tools.take_batches() and not r.renewing:  # this session is given no more results
+    # A session that is being renewed is given no more results.
+    if r.tools.take_batches() and not r.renewing:
         r.outbox.resume_tools()
 
 
@@ -168,7 +170,8 @@ def result_lost(r: Router, call: ToolCallMachine, text: str) -> None:
     r.requester.echoed(call.call_id)
     r.debts.drop(call.note)
     r.delivery.tell_instead(call, text)
-    r.fire(r.floor, floor.GOODBYE_PUT_OFF)  # a call that is hanging up still tells this
+    # A call that is hanging up still tells this result.
+    r.fire(r.floor, floor.GOODBYE_PUT_OFF)
 
 
 @on_report("CallIdReused")

@@ -12,7 +12,8 @@ from ..history.chat import from_chat
 FORMAT_KEY = "turnkeeper_snapshot"
 VERSION = 1
 
-_LARGEST = 2**53  # that every reader of JSON keeps exact
+# Every reader of JSON keeps integers up to this size exact.
+_LARGEST = 2**53
 _IF_ABSENT: dict[str, Any] = {
     "dialect": None,
     "retell": False,

@@ -85,9 +85,11 @@ def _load_notifications(router: Router, written: list[Json]) -> None:
             router.delivery.speak_once(result, router.history.last_id)
         for event in _WAYS_TO_END.get(each["state"], ()):
             result.fire(event)
-            del events[before:]  # the application has had these
+            # The application has had these events.
+            del events[before:]
         result.attempts = each["attempts"]
-        if "audio" in each and result.state == "queued":  # a snapshot holds no audio
+        # A snapshot holds no audio.
+        if "audio" in each and result.state == "queued":
             result.fire(notification.CLOSE)
 
 

@@ -125,7 +125,8 @@ def _history(router: Router, elapsed: float) -> Json:
 
 
 def _notification(result: NotificationMachine, now: float, *, told: bool) -> Json:
-    in_flight = result.state == "sent" and not told  # a drop takes it back, and uses no attempt
+    # A drop takes the notification back, and uses no attempt.
+    in_flight = result.state == "sent" and not told
     state = "cancelled" if result.is_in("unwanted") else "queued" if in_flight else result.state
     state = "delivered" if result.state == "sent" and told else state
     expires = state == "queued" and result.expires_at < math.inf
@@ -141,9 +142,8 @@ def _notifications(router: Router) -> list[Json]:
     delivery = router.delivery
     line = list(delivery.backlog.waiting)
     told = delivery.announcer.batch if _is_told(router) else []
-    for result in (
-        [] if told else reversed(delivery.announcer.batch)
-    ):  # to the front, but a normal one behind high ones
+    # Each goes back to the front, but a normal one stays behind high ones.
+    for result in [] if told else reversed(delivery.announcer.batch):
         urgent = takewhile(lambda other: other.priority == "high", line)
         line.insert(len(list(urgent)) if result.priority == "normal" else 0, result)
     ended = [result for result in delivery.backlog.remembered() if result.state in ENDED or result in told]
