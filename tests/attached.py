@@ -33,7 +33,7 @@ class _WorldsTime(selectors.DefaultSelector):
         return []
 
 
-class _Socket:
+class Socket:
     def __init__(self, send):
         self.events, self._send = asyncio.Queue(), send
 
@@ -99,7 +99,7 @@ class AttachedCall(SimulatedCall):
         await asyncio.sleep(self._world.chance.choice([0.2, 2]))
         self._require(hand_offs == self._hand_offs, "a session was opened with the wrong connect")
         self._note("online")
-        self._online, self._renewing, self._socket = True, False, _Socket(self._frame_leaves)
+        self._online, self._renewing, self._socket = True, False, Socket(self._frame_leaves)
         self._server = self._servers.open(new_session=True)
         self._ledger.reconnected(carries_on=True)
         self._ledger.for_next_session.clear()

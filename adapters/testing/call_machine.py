@@ -5,21 +5,24 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from ..conversation.conversation import Conversation, Event
-from ..events import MessageCommitted, ToolCall
+from ..conversation.conversation import Conversation, Event, core_of
+from ..events import ToolCall
 from ..providers.base import Wire
+from .consistency import Consistency
+from .disorder import DisorderlyCall, moves_of
 from .scenario import Scenario
 from .simulator import SimulatedCall
 
-_SECONDS = st.sampled_from((0, 0.05, 0.3, 0.7, 1.2, 2, 3, 5, 12))
+PAUSES = (0, 0.05, 0.3, 0.7, 1.2, 2, 3, 5, 12)
+_SECONDS = st.sampled_from(PAUSES)
 _LUCK = st.integers(0, 999)
 _QUIRKS = (
     *("late transcripts", "missing transcripts", "talks on", "slow link", "stray output", "odd speech ends"),
     *("lost turn ends", "crossed speech", "held replies"),
 )
-_NEXT_REPLY = {
+NEXT_REPLY = {
     "calls a tool": "tool calls",
     "is empty": "empty turns",
     "stalls": "stalls",
@@ -59,11 +62,13 @@ class CallMachine(RuleBasedStateMachine):
     """Those of the `Conversation`."""
     tools: ClassVar[Mapping[str, Wire]] = {}
     """Each tool that the model may call, with its arguments."""
+    disorderly: ClassVar[bool] = False
+    """Whether the server also sends any event at any time. Then only the call's consistency is checked."""
     call: SimulatedCall
 
     def __init__(self) -> None:
         super().__init__()
-        self._begin(())
+        self._begin(self.options)
 
     @property
     def conversation(self) -> Conversation:
@@ -75,14 +80,14 @@ class CallMachine(RuleBasedStateMachine):
             call.conversation.answer_tool(event.call_id, "done")
         return None
 
-    def _begin(self, quirks: tuple[str, ...]) -> None:
+    def _begin(self, options: Mapping[str, Any], quirks: tuple[str, ...] = ()) -> None:
         scenario = Scenario(self.provider, (), quirks + ("tool calls",) * bool(self.tools))
-        self._stored: dict[int, str] = {}
-        self.call = SimulatedCall(scenario, self._follow, self.tools, dict(self.options))
+        self._consistency = Consistency()
+        kind = DisorderlyCall if self.disorderly else SimulatedCall
+        self.call = kind(scenario, self._follow, self.tools, dict(options))
 
     def _follow(self, call: SimulatedCall, event: Event) -> object:
-        if isinstance(event, MessageCommitted):
-            self._stored[event.message.id] = event.message.text
+        self._consistency.follow(call.conversation, event)
         return self.on_event(call, event)
 
     @initialize(quirks=st.lists(st.sampled_from(_QUIRKS), unique=True))
@@ -106,9 +111,9 @@ class CallMachine(RuleBasedStateMachine):
         )
     )
 
-    @rule(reply=st.sampled_from(list(_NEXT_REPLY)), then=_SECONDS, luck=_LUCK)
+    @rule(reply=st.sampled_from(list(NEXT_REPLY)), then=_SECONDS, luck=_LUCK)
     def caller_asks_and_the_reply(self, reply: str, then: float, luck: int) -> None:
-        self.call._world.due_quirk = _NEXT_REPLY[reply]
+        self.call._world.due_quirk = NEXT_REPLY[reply]
         self.call.act("speak")
         self.time_passes(then + 2, luck)
 
@@ -118,15 +123,24 @@ class CallMachine(RuleBasedStateMachine):
         self.call._world.take_on(("playback",))
         self.time_passes(then, luck)
 
+    @precondition(lambda self: self.disorderly)
+    @rule(how=st.runner().flatmap(lambda self: st.sampled_from(list(moves_of(self.provider)))))
+    def server_misbehaves(self, how: str) -> None:
+        assert isinstance(self.call, DisorderlyCall)
+        self.call.misbehave(how)
+
     @invariant()
-    def committed_messages_never_change(self) -> None:
+    def events_agree_with_the_conversation(self) -> None:
         """The simulator's other checks run at every frame and event, and once more at the end."""
         self.call.advance(0)
-        for message in self.conversation.history:
-            if self._stored.get(message.id, message.text) != message.text:
-                raise AssertionError(
-                    f"{self._stored[message.id]!r} was committed, and is now {message.text!r}"
-                )
+        faults, options = (
+            list(self._consistency.faults(self.conversation)),
+            core_of(self.conversation).options,
+        )
+        if options.frame_ids and options.captions == "generated":
+            faults += self._consistency.caption_faults(self.conversation)
+        if faults:
+            raise AssertionError(faults[0])
 
     def teardown(self) -> None:
         # Hypothesis also calls this after a failure, which a second failure must not hide.

@@ -327,9 +327,12 @@ class SimulatedCall:
         self.conversation.receive(event)
         self._pump()
 
+    def _take_frames(self) -> list[Wire]:
+        return self.conversation.data_to_send()
+
     def _pump(self) -> None:
         while True:
-            frames, events = self.conversation.data_to_send(), self.conversation.events()
+            frames, events = self._take_frames(), self.conversation.events()
             for frame in frames:
                 self._world.frame_is_made(frame)
             for event in events:

@@ -1,9 +1,8 @@
 """`make compare COMMIT=commit`: plays the same seeded calls on that commit and on this code.
 
-After every input it notes the frames, the events, the status, the deadline and each `waiting_for`. Half the
-calls are the simulator's. The rest are `verify`'s walks, which have slow sends, hang-ups with an answer owed,
-forbidden barge-ins and the application's voice detection. `--facts` drops each fact from each guard in turn,
-to show that the comparison would notice.
+After every input it notes the frames, the events, the status, the deadline and each `waiting_for`. The
+calls are the simulator's, `verify`'s walks, and `CallMachine`'s with a disorderly server, a third each.
+`--facts` drops each fact from each guard in turn, to show that the comparison would notice.
 """
 
 import argparse
@@ -15,20 +14,30 @@ import subprocess
 import sys
 import tempfile
 import zlib
+from collections import Counter, defaultdict
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 from turnkeeper import Conversation
 from turnkeeper.conversation.core import Core
+from turnkeeper.machines.runtime.declaring import name_of
+from turnkeeper.machines.runtime.table import _Decision
 from turnkeeper.testing import Scenario, simulate
 from turnkeeper.testing.scenario import PROVIDERS
 from turnkeeper.verify import SCOPES
 
 ROOT = Path(__file__).parents[2]
+sys.path.insert(0, str(ROOT / "tests"))
+
+from mutants import Mutant, dropped_facts, running  # noqa: E402
+from our_call import machine_for, walk  # noqa: E402
+
+DISORDERLY = [machine_for(provider, disorderly=True) for provider in ("cascade", *PROVIDERS)]
 WALKED = [scope for scope in SCOPES if scope.walks]
-MOVES = 80
+MOVES, MOST_TRIES = 80, 60
 
 
 @contextmanager
@@ -51,8 +60,11 @@ def noting(lines):
 
 
 def play(number):
-    seed = number // 2
-    if number % 2:
+    seed, source = divmod(number, 3)
+    if source == 2:
+        walk(DISORDERLY[seed % len(DISORDERLY)], seed)
+        return
+    if source == 1:
         simulate(replace(Scenario.from_seed(seed, everything=True), provider=PROVIDERS[seed % 5]))
         return
     chance, odds = random.Random(seed), {}
@@ -103,23 +115,53 @@ def show_difference(commit, number):
     print(f"call {number}, note {at}:\n  {commit}: {theirs[at : at + 1]}\n  now: {ours[at : at + 1]}")
 
 
-def drop_each_fact(calls):
-    """Returns how many dropped facts changed no call."""
-    sys.path.insert(0, str(ROOT / "tests"))
-    from mutants import dropped_facts, running
+def calls_where_each_fact_decides(calls):
+    """By the mutant that drops it, the calls in which a fact alone kept a transition from being taken."""
+    found, take = defaultdict(dict), _Decision.take
 
-    expected, order, missed = list(map(digest, range(calls))), list(range(calls)), 0
-    for mutant in (mutants := list(dropped_facts())):
+    def watched(decision, driver, data):
+        table, states = decision._row.table, decision._row.configuration
+        is_true = cache(partial(getattr, driver.facts))
+        for rule in (rule for state in states for rule in table._rules(state, decision._event)):
+            unmet = [fact for fact in rule.facts if is_true(fact.name) != fact.is_true]
+            if len(unmet) == 1:
+                found[table.chart, rule, unmet[0]][number] = None
+        return take(decision, driver, data)
+
+    with patch.object(_Decision, "take", watched):
+        for number in range(calls):
+            digest(number)
+    return {
+        Mutant(name_of(chart), str(rule), unguarded=str(fact)): list(numbers)
+        for (chart, rule, fact), numbers in found.items()
+    }
+
+
+def is_noticed(mutant, numbers, expected):
+    for number in numbers[:MOST_TRIES]:
+        right = expected(number)
         with running(mutant):
-            number = next((each for each in order if digest(each) != expected[each]), None)
-        if number is None:
-            missed += 1
-            print(f"not noticed: {mutant}", flush=True)
+            if digest(number) != right:
+                return True
+    return False
+
+
+def drop_each_fact(calls):
+    """Returns how many dropped facts changed no call. A guard that several states share counts once."""
+    deciding, expected, guards = calls_where_each_fact_decides(calls), cache(digest), defaultdict(list)
+    for mutant in dropped_facts():
+        guard = mutant.rule.partition(" --")[2].partition("]")[0]
+        guards[f"{mutant.chart}: {guard}] without [{mutant.unguarded}]"].append(mutant)
+    verdicts = Counter()
+    for name, mutants in guards.items():
+        if any(is_noticed(each, deciding.get(each, []), expected) for each in mutants):
+            verdicts["noticed"] += 1
         else:
-            # A call that shows one fault is likely to show others, so it is tried first from now on.
-            order.insert(0, order.pop(order.index(number)))
-    print(f"{len(mutants) - missed} of {len(mutants)} dropped facts were noticed within {calls:,} calls")
-    return missed
+            verdict = "changed nothing" if any(map(deciding.get, mutants)) else "never decided alone"
+            verdicts[verdict] += 1
+            print(f"{verdict}: {name}", flush=True)
+    print(f"Of {len(guards)} dropped facts, within {calls:,} calls: {dict(verdicts)}")
+    return len(guards) - verdicts["noticed"]
 
 
 def main():

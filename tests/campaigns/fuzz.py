@@ -1,4 +1,4 @@
-"""`make fuzz`: simulates many calls on each provider, and shrinks one call for each kind of failure."""
+"""`make fuzz`: simulates many calls on each provider, and shows one call for each kind of failure."""
 
 import argparse
 import logging
@@ -47,21 +47,6 @@ def run_batch(provider, seeds):
     return [(kind, seed) for seed in seeds if (kind := failure_of(scenario_of(provider, seed)))]
 
 
-def simpler(scenario):
-    for name in ("acts", "quirks"):
-        values = getattr(scenario, name)
-        for index in range(len(values)):
-            # Taking a part away shifts every later draw, so other seeds get a chance too.
-            for seed in (scenario.seed, *range(scenario.seed % 5, 200, 5)):
-                yield replace(scenario, seed=seed, **{name: values[:index] + values[index + 1 :]})
-
-
-def shrink(scenario, kind):
-    while smaller := next((each for each in simpler(scenario) if failure_of(each) == kind), None):
-        scenario = smaller
-    return scenario
-
-
 def campaign(provider, seeds):
     """Returns how many calls failed."""
     batches = [seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH)]
@@ -82,7 +67,7 @@ def campaign(provider, seeds):
     for kind, seed in examples.items():
         print(f"\n{counts[kind]} calls: {kind}")
         try:
-            play(shrink(scenario_of(provider, seed), kind))
+            play(scenario_of(provider, seed))
         except Exception as error:
             print(error if "Scenario(" in str(error) else f"seed {seed}\n{traceback.format_exc()}")
     return counts.total()

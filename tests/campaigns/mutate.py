@@ -49,7 +49,7 @@ CHECKS = defaultdict(list)  # by transition or line: the checks that reach it, v
 GUARDED = defaultdict(list)
 for key, chart in BY_NAME.items():
     for rule in rules(chart):
-        GUARDED[key, rule.event] += [rule] * bool(rule.guard)
+        GUARDED[key, rule.source, rule.event] += [rule] * bool(rule.guard)
 
 
 def passes(item):
@@ -64,15 +64,13 @@ def holds(scope):
 
 
 def places_taken():
-    """The transitions that have run, and those that would have but for one condition."""
+    """The transitions that have run, and each condition that was in the way of one for the same event."""
     for key, chart in BY_NAME.items():
-        for (states, event), step in table_of(chart).steps.items():
-            yield from ((key, str(rule), "") for rule in step.rules)
-            for rule in GUARDED[key, event]:
-                conditions = rule.condition.split(" and ")
-                unmet = [each for each in conditions if (each.split()[-1] in states) == (" " in each)]
-                if rule.source in states and len(unmet) == 1:
-                    yield key, str(rule), unmet[0]
+        for taken in table_of(chart).taken():
+            yield key, str(taken), ""
+            for rule in GUARDED[key, taken.source, taken.event]:
+                if rule != taken:
+                    yield from ((key, str(rule), each) for each in rule.condition.split(" and "))
 
 
 def reach_of(share):

@@ -1,9 +1,7 @@
-"""Hypothesis drives the public methods; seeded random walks go deeper."""
+"""Hypothesis drives the two documented classes; seeded random walks go deeper."""
 
 import random
 from contextlib import suppress
-from dataclasses import replace
-from typing import ClassVar
 
 import pytest
 from hypothesis import seed, settings
@@ -12,21 +10,17 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
-from moves import MOVES, SETUPS, Walk
 from sinks import ListSink, PlainSink
 
 from turnkeeper import BackgroundNotificationQueue
-from turnkeeper.machines.runtime.declaring import name_of, rules
-from turnkeeper.machines.runtime.explorer import walk
+from turnkeeper.machines.runtime.declaring import name_of
 from turnkeeper.machines.runtime.table import table_of
-from turnkeeper.testing import CallMachine, Scenario, simulate, sink_machine
-from turnkeeper.testing.scenario import ACTS, PROVIDERS
+from turnkeeper.testing import sink_machine
 from turnkeeper.testing.sinks import SIMPLE_CALLS
-from turnkeeper.verify import SCOPES, unused
+from turnkeeper.verify import unused
 from turnkeeper.verify.catalog import EXPLORED
 
 SIMPLE_QUEUE_CALLS = [
@@ -132,80 +126,10 @@ class QueueMachine(RuleBasedStateMachine):
         assert sorted([*self.sent, *self.waiting, *self.cleared]) == list(range(self.accepted))
 
 
-class ConversationMachine(RuleBasedStateMachine):
-    """One rule a move, so that a failure shrinks to the moves that matter."""
-
-    @initialize(options=st.sampled_from(SETUPS))
-    def start(self, options):
-        self.walk = Walk(**options)
-
-    def teardown(self):
-        if hasattr(self, "walk"):
-            self.walk.come_to_rest()
-
-
-def as_rule(move):
-    def make(self, **arguments):
-        self.walk.make(move, **arguments)
-
-    make.__name__ = move.name
-    arguments = {name: st.sampled_from(values) for name, values in move.choices.items()}
-    return precondition(lambda self: move.possible(self.walk))(rule(**arguments)(make))
-
-
-for move in MOVES:
-    setattr(ConversationMachine, move.name, as_rule(move))
-
-
-WHOLE_CALLS = [scope for scope in SCOPES if scope.walks]
-
-
-class OurCallMachine(CallMachine):
-    """The public machine, with a rule for each act of an application."""
-
-    tools: ClassVar = {"lookup": {}}
-
-    @rule(
-        act=st.sampled_from([each for each in ACTS if each != "hang up"]),
-        then=st.sampled_from([0, 0.3, 2, 5]),
-    )
-    def application_does(self, act, then):
-        self.call.act(act)
-        self.call.advance(then)
-
-
-class WholeCallMachine(RuleBasedStateMachine):
-    """The moves and properties of `verify`'s walks, which include steering and every provider."""
-
-    @initialize(scope=st.sampled_from(WHOLE_CALLS), number=st.integers(0, 1_000))
-    def start(self, scope, number):
-        self.model = scope.build(random.Random(number))
-
-    @rule(data=st.data())
-    def move(self, data):
-        if moves := self.model.moves():
-            self.model.apply(data.draw(st.sampled_from(moves)))
-
-
-def walk_at_random(number):
-    """A few kinds of move at a time, which reaches deeper than all kinds at once."""
-    chance = random.Random(number)
-    walk = Walk(**chance.choice(SETUPS))
-    for _ in range(4):
-        kinds = chance.sample(MOVES, chance.randint(5, 14))
-        for move in chance.choices(kinds, k=chance.randint(1, 50)):
-            if move.possible(walk):
-                walk.make(move, **{name: chance.choice(values) for name, values in move.choices.items()})
-    walk.come_to_rest()
-
-
 MACHINES = {
     "reserving sink": (sink_machine(ListSink, lambda sink: sink.messages), 100, 30),
     "plain sink": (sink_machine(PlainSink, lambda sink: sink.messages), 20, 30),
     "queue": (QueueMachine, 60, 20),
-    "conversation": (ConversationMachine, 100, 50),
-    "whole call": (WholeCallMachine, 30, 50),
-    **{f"call on {each}": (type(each, (OurCallMachine,), {"provider": each}), 25, 15) for each in PROVIDERS},
 }
 
 
@@ -234,39 +158,6 @@ def test_long_walks_agree_with_the_contracts(number):
         manager.the_store_holds_what_was_written()
         manager.frames_and_callbacks_come_once_and_in_order()
         queue.each_is_sent_once_or_still_queued_or_cleared()
-
-
-@pytest.mark.parametrize("first", range(0, 300, 50))
-def test_long_walks_keep_the_conversations_invariants(first):
-    for number in range(first, first + 50):
-        walk_at_random(number)
-
-
-@pytest.mark.structure
-def test_the_walks_take_95_in_100_transitions_and_80_in_each_chart():
-    """`verify` takes them all. This keeps the moves from falling behind the charts."""
-    charts = [chart for chart in EXPLORED if name_of(chart) not in ("turn", "reservation", "queue")]
-    for chart in charts:
-        table_of(chart).load(chart)  # emptied, so that afterwards it holds exactly what the machines took
-    for number in range(300, 1_300):
-        walk_at_random(number)
-    for scope in WHOLE_CALLS:
-        walk(scope.build, scope.walks // 2, 100)
-    for number in range(500):
-        with suppress(AssertionError):  # test_kit.py judges these calls
-            simulate(replace(Scenario.from_seed(number, everything=True), provider=PROVIDERS[number % 5]))
-    counts = {}
-    for chart in charts:
-        declared = {rule for rule in rules(chart) if rule.does_something}
-        counts[name_of(chart)] = len(declared & table_of(chart).taken()), len(declared)
-    counts["all"] = tuple(map(sum, zip(*counts.values(), strict=True)))
-    print(
-        *(f"{name:14}{taken:5} of{total:5}{taken / total:6.0%}" for name, (taken, total) in counts.items()),
-        sep="\n",
-    )
-    assert [
-        name for name, (taken, total) in counts.items() if taken < total * (0.95 if name == "all" else 0.8)
-    ] == []
 
 
 @pytest.mark.structure

@@ -1,17 +1,21 @@
 """Two runs that must agree. Neither needs to know what is right, so these find what no property names."""
 
+import asyncio
 import random
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
+from attached import Socket
 
-from turnkeeper import Audio, Conversation, MessageCommitted, NotificationChanged
+from turnkeeper import Audio, Conversation, MessageCommitted, NotificationChanged, limits, stay_attached
+from turnkeeper.aio.microphone import Microphone
 from turnkeeper.conversation.conversation import core_of
 from turnkeeper.conversation.hold import Hold
 from turnkeeper.testing import Scenario, simulate
 from turnkeeper.verify.phone import PhoneModel
+from turnkeeper.wire import OpenAIWire
 
 ENDS_THE_CALL = ("hang_up", "when_heard")
 
@@ -97,6 +101,58 @@ def test_a_count_of_sounds_that_outlives_its_reply_is_found_as_a_residue():
     real = Hold.requested
     with patch.multiple(Hold, requested=requested, forget_sounds=lambda self: None):
         assert any(residues([seed]) for seed in range(200))
+
+
+async def sockets_after_gaps(count):
+    """The same script runs in each gap and on each socket. Returns what each socket was sent."""
+    sent, wire, may_open, opened = [], OpenAIWire(), asyncio.Event(), asyncio.Queue()
+
+    @asynccontextmanager
+    async def connect(handle):
+        await may_open.wait()
+        may_open.clear()
+        sent.append([])
+        opened.put_nowait(socket := Socket(sent[-1].append))
+        yield socket
+
+    async def until(is_true):
+        async with asyncio.timeout(10):
+            while not is_true():
+                await asyncio.sleep(0.001)
+
+    may_open.set()
+    conversation = Conversation("openai", playback=None)
+    async with stay_attached(conversation, connect) as call:
+        socket = await opened.get()
+        for _ in range(count):
+            socket.events.put_nowait(ConnectionResetError())
+            await until(lambda: not conversation.status.connected)
+            for _ in range(6):
+                await call.send_audio(bytes(limits.MICROPHONE_BYTES // 20 * 2))
+            result = conversation.notify("News.")
+            may_open.set()
+            socket = await opened.get()
+            await until(lambda: any(each["type"] == "response.create" for each in sent[-1]))
+            request = next(each for each in sent[-1] if each["type"] == "response.create")
+            for event in wire.reply_starts(request) + wire.says("Told.") + wire.reply_ends():
+                socket.events.put_nowait(event)
+            assert await result.outcome() == "delivered"
+    # Each socket is given a longer history, which is the one thing that may differ.
+    return [
+        sorted((each["type"], len(each.get("audio", ""))) for each in frames if "item" not in each)
+        for frames in sent[1:]
+    ]
+
+
+def test_each_socket_is_treated_as_the_first_was():
+    first, *later = asyncio.run(sockets_after_gaps(3))
+    assert (len(first), later) == (7, [first, first])
+
+
+def test_a_count_of_microphone_bytes_that_never_goes_down_is_found_as_a_residue():
+    with patch.object(Microphone, "take", lambda self: self.chunks.popleft()):
+        first, *later = asyncio.run(sockets_after_gaps(3))
+    assert later != [first, first]
 
 
 def after_a_break(seed, how):

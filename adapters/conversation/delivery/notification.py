@@ -191,12 +191,12 @@ class NotificationMachine(Machine, chart=notification.NotificationChart):
         if not is_first and self.notice.verb != "say":
             self._backlog.put(self, front=False)
             return
-        limit = self._rank() + (not is_first)
-        ahead = list(takewhile(lambda other: other._rank() < limit, self._backlog.waiting))
+        limit = self.rank() + (not is_first)
+        ahead = list(takewhile(lambda other: other.rank() < limit, self._backlog.waiting))
         for each in [self, *reversed(ahead)]:
             self._backlog.put(each, front=True)
 
-    def _rank(self) -> int:
+    def rank(self) -> int:
         return 0 if self.notice.verb == "say" else 1 if self.priority == "high" else 2
 
     def expire_if_overdue(self) -> bool:

@@ -97,15 +97,17 @@ class Outbox:
             self.parked += (self.waiting.pop(),)
 
     def request(self, owner: object = None, kind: Kind = Kind.PROMPT) -> str:
-        # Each request has the whole prompt, so one request is enough.
-        if not self._context.traits.remembers:
-            self.keep(
-                lambda outgoing: not isinstance(outgoing.command, RequestReply) or bool(outgoing.frames)
-            )
+        self._drop_unsent_requests()
         self.put(RequestReply(request := self.new_id()), kind, owner)
         return request
 
+    def _drop_unsent_requests(self) -> None:
+        """A stateless provider gives one reply at a time, and each request has the whole prompt."""
+        if not self._context.traits.remembers:
+            self.keep(lambda each: not isinstance(each.command, RequestReply) or bool(each.frames))
+
     def request_speech(self, text: str) -> str:
+        self._drop_unsent_requests()
         self.put(RequestSpeech(request := self.new_id("s"), text))
         return request
 

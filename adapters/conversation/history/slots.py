@@ -282,8 +282,9 @@ class AgentMessage(Slot, ReplyText, chart=agent_message.AgentMessageChart):
 
     def as_if_cut(self, played: Played | None) -> Message:
         """The message as it would stand if nothing more of it came or was heard."""
-        heard = self.text if played is None else self.heard_text(played)
-        rest = (self.text[len(heard) :] + self._rest).strip()
+        text = max(self.text, self._deltas, key=len) if self.is_in("restated") else self.text
+        heard = text if played is None else self.heard_text(played)
+        rest = (text[len(heard) :] + self._rest).strip()
         return replace(self.message(), text=heard, unheard=rest, interrupted=True)
 
     def trim(self, played: Played) -> None:

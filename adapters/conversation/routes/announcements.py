@@ -51,6 +51,11 @@ def begin_speech(r: Router, request: str, text: str) -> AgentMessage:
     return r.history.take_as_recording()
 
 
+def can_play(r: Router, data: bytes) -> bool:
+    """A recording is missed if too much audio is unread, or if the server has turned out to be the player."""
+    return r.gives_audio and r.context.events.has_room_for(data)
+
+
 @on_report("RecordingDue")
 def recording_due(r: Router, text: str, data: bytes) -> None:
     """A notification has its own audio, which we play. The model is told its words once they are heard."""
@@ -61,12 +66,11 @@ def recording_due(r: Router, text: str, data: bytes) -> None:
     r.fire(r.user_turn, user_turn.MOVED_ON)
     if r.context.options.realtime_text:
         r.fire(r.session, session.TALK_BEGAN)
-    if r.context.events.has_room_for(data):
+    if can_play(r, data):
         r.hearing.play_recording(slot, data)
         r.drain()
         r.fire(r.announcer, announcer.POLL)
     else:
-        # The application has left too much audio unread, so this attempt is a miss.
         message_unheard(r, slot, Played(0, None))
         r.drain()
         r.fire(r.speakers, speakers.BACK_OFF, r.context.options.reply_timeout)
@@ -153,7 +157,7 @@ def filler_due(r: Router, filler: "Filler", data: bytes | None) -> None:
     r.hearing.next_message()
     filler.plays_as(slot := r.history.add_recording(filler.result.text))
     r.interruption.announced(not filler.result.notice.interruptible)
-    if r.context.events.has_room_for(data):
+    if can_play(r, data):
         r.hearing.play_recording(slot, data)
     else:
         message_unheard(r, slot, Played(0, None))

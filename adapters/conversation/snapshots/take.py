@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 from ... import limits
@@ -140,12 +139,10 @@ def _notification(result: NotificationMachine, now: float, *, told: bool) -> Jso
 
 def _notifications(router: Router) -> list[Json]:
     delivery = router.delivery
-    line = list(delivery.backlog.waiting)
     told = delivery.announcer.batch if _is_told(router) else []
-    # Each goes back to the front, but a normal one stays behind high ones.
-    for result in [] if told else reversed(delivery.announcer.batch):
-        urgent = takewhile(lambda other: other.priority == "high", line)
-        line.insert(len(list(urgent)) if result.priority == "normal" else 0, result)
+    # A drop would put each notification that is in flight first among its like.
+    in_flight = [] if told else delivery.announcer.batch
+    line = sorted([*in_flight, *delivery.backlog.waiting], key=NotificationMachine.rank)
     ended = [result for result in delivery.backlog.remembered() if result.state in ENDED or result in told]
     written = (
         _notification(result, router.context.timers.now, told=bool(told)) for result in (*ended, *line)
