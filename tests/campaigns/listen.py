@@ -110,8 +110,8 @@ class Call:
         lines = [json.loads(line) for line in self.log.getvalue().splitlines()]
         for line in lines:
             line.pop("committed", None)
-            for signal in line.get("event", ()):
-                signal.pop("start", None), signal.pop("end", None)
+            if "event" in line:
+                line["event"] = [signal for signal in line["event"] if signal.get("mode") != "timing"]
         return replay(io.BytesIO("".join(json.dumps(line) + "\n" for line in lines).encode())).messages
 
 
