@@ -84,7 +84,7 @@ class PhoneModel(ConversationModel):
         moves += ["drop", *(["stops Hello.", "stops"] if self.is_speaking else ["starts"])]
         if self.is_replying:
             return moves + ["speak", "speak", "call", "end", "end", "fail", *["block"] * is_own] * 2
-        return moves + ["start"] * 4 * (not is_own)
+        return moves + ["start", "start", "start", "start unasked"] * (not is_own)
 
     def observe(self) -> None:
         frames = self.conversation.data_to_send()
@@ -193,9 +193,9 @@ class PhoneModel(ConversationModel):
         else:
             self.feed(self.wire.speech_stops() + self.wire.transcribes(words))
 
-    def start(self) -> None:
-        self.feed(self.wire.reply_starts(self.request))
-        self.is_replying, self.request = True, None
+    def start(self, unasked: str = "") -> None:
+        self.feed(self.wire.reply_starts(None if unasked else self.request))
+        self.is_replying, self.request = True, self.request if unasked else None
 
     def speak(self) -> None:
         self.feed(self.wire.says(" Yes.") + self.wire.audio(bytes(_BYTES_A_SECOND // 2)))

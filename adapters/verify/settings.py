@@ -47,6 +47,7 @@ class SettingsModel(ConversationModel):
         moves += ["stops" if self.is_speaking else "starts", *["close"] * (self.now > 5 * STEP)]
         moves += ["notify"] * (len(self.conversation.notifications) < 2)
         moves += ["play", "record"] * self.core.router.gives_audio * (not self.server_plays)
+        moves += ["host_reconnects"] * ("host_reconnects" in self._only)
         moves += ["refuse"] * bool(self.request) + ["refuse_text"] * bool(self.text)
         if self.is_replying:
             return moves + ["host_runs_tools"] + ["say", "audio", "end completed", "end cancelled"] * 3
@@ -120,6 +121,12 @@ class SettingsModel(ConversationModel):
         self.end("completed")
         for call in calls:
             self.core.host_result(call, "done", reply=True)
+
+    def host_reconnects(self) -> None:
+        self.is_replying = self.is_speaking = False
+        self.core.set_host()
+        self.conversation.set_connected(False)
+        self.core.host_connected(resumed=True, asks=False, background_tools=[], realtime_text=False)
 
     def starts(self) -> None:
         self.is_speaking = True

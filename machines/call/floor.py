@@ -28,8 +28,6 @@ JOBS_BEGAN = Event("jobs_began")
 JOBS_ENDED = Event("jobs_ended")
 
 _IDLE = ["report_idle", "start_idle_timer"]
-_NOTHING_OPEN = when(facts.NOTHING_IS_OPEN)
-_ONLY_SOUND = when(facts.ONLY_SOUND_IS_OPEN)
 
 _ALL_HEARD = (~facts.AUDIO_PLAYING, ~facts.ANNOUNCING, ~facts.REPLY_WANTED)
 _NO_REPLY = (~facts.TURN_OPEN, ~facts.AGENT_BUSY, ~facts.TOOL_BLOCKING)
@@ -149,11 +147,11 @@ class FloorChart(Chart):
 
             check_idle = (
                 active.to(quiet, cond=when("no_job", facts.NOTHING_IS_OPEN), on="start_idle_timer")
-                | stay(quiet, cond=_NOTHING_OPEN)
-                | sounding.to(quiet, cond=_NOTHING_OPEN)
-                | overdue.to(quiet, cond=_NOTHING_OPEN, on=_IDLE)
-                | quiet.to(sounding, cond=_ONLY_SOUND)
-                | stay(sounding, overdue, cond=_ONLY_SOUND)
+                | stay(quiet, cond=when(facts.NOTHING_IS_OPEN))
+                | sounding.to(quiet, cond=when(facts.NOTHING_IS_OPEN))
+                | overdue.to(quiet, cond=when(facts.NOTHING_IS_OPEN), on=_IDLE)
+                | quiet.to(sounding, cond=when(facts.ONLY_SOUND_IS_OPEN))
+                | stay(sounding, overdue, cond=when(facts.ONLY_SOUND_IS_OPEN))
                 | active.from_(quiet, sounding, overdue, on="stop_idle_timer")
                 | stay(active)
             )

@@ -130,7 +130,7 @@ class InterruptionChart(Chart):
             attempt_over = unmuted.from_(muted, after_call) | stay(unmuted)
             tool_call = muted.to(after_call) | stay(unmuted, after_call)
             poll = (
-                unmuted.from_(muted, after_call, cond=when(~facts.ON_AIR))
+                stay(muted, after_call, cond=when(~facts.ON_AIR), on=then(ATTEMPT_OVER))
                 | after_call.to(unmuted, cond=when(~facts.AUDIO_UNHEARD))
                 | stay(unmuted, muted, after_call)
             )

@@ -67,9 +67,9 @@ class OwedAnswerChart(Chart):
         | settled.from_(expected, owed, on=_GIVE_UP)
         | stay(settled, postponed, called_off)
     )
-    request_due = owed.to(
-        settled, cond=when(facts.TOOL_LOOP), on=["blame_loop", *_GIVE_UP, tell("ToolLoop")]
-    ) | stay(settled, expected, owed, postponed, called_off, on=tell("RequestAllowed"))
+    request_due = owed.to(settled, cond=when(facts.TOOL_LOOP), on=["blame_loop", *_GIVE_UP]) | stay(
+        settled, expected, owed, postponed, called_off
+    )
     poll = stay(
         expected, owed, postponed, called_off, cond=GUARDS["nothing more is coming"], on=then(AT_REST)
     ) | stay(settled, expected, owed, postponed, called_off)

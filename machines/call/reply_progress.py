@@ -32,7 +32,7 @@ class ReplyProgressChart(Chart):
     A reply that is `generated` then ends at a drop, at the user's next turn, or `reply_timeout` after its
     audio.
 
-    In a cascade, the text model or the voice (TTS) can fail in silence. So a reply that ends with `nothing`
+    The application's own text model or voice (TTS) can fail in silence. So a reply that ends with `nothing`
     has failed, and so has a reply whose words are still `unvoiced` at its end, or after `reply_timeout`.
     """
 

@@ -52,8 +52,9 @@ class OwedAnswer(Part, chart=owed_answer.OwedAnswerChart):
     def blame_timeout(self, _: object) -> None:
         self.cause = "timeout"
 
-    def blame_loop(self, _: object) -> None:
+    def blame_loop(self, _: object) -> bool:
         self.cause = "tool loop"
+        return True
 
     def forget(self, _: object) -> None:
         self._debts.forget()

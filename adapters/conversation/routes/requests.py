@@ -259,19 +259,22 @@ def reply_unwanted(r: Router) -> None:
 
 @on_report("RequestDue")
 def request_due(r: Router) -> None:
-    """The moment for the wanted reply has come. The answer chart allows it, unless the model is looping."""
-    r.fire(r.owed_answer, owed_answer.REQUEST_DUE)
+    """The moment for the wanted reply has come. It is requested, unless the answer is given up for a loop."""
+    is_given_up = r.owed_answer.fire(owed_answer.REQUEST_DUE)
+    r.drain()
+    if is_given_up:
+        end_tool_loop(r)
+    else:
+        request_reply(r)
 
 
-@on_report("ToolLoop")
-def tool_loop(r: Router) -> None:
+def end_tool_loop(r: Router) -> None:
     """The answer has been given up, so the results draw no reply, and the floor is free for others."""
     r.tools.tell_answered(tool_call.GIVEN_UP)
     r.fire(r.floor, floor.OFFER)
 
 
-@on_report("RequestAllowed")
-def request_allowed(r: Router) -> None:
+def request_reply(r: Router) -> None:
     """The wanted reply is requested, and from then on awaited."""
     if r.requester:
         r.requester.ask()
