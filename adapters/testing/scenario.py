@@ -11,8 +11,10 @@ _DRAWN = ("gemini", "openai", "xai")  # the others need another kind of agent, s
 PROVIDERS = (*_DRAWN, "cascade", "gpt-live")
 # These need nothing of an agent. The others show it events and states that it may not have asked for.
 _PLAIN_ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")
-_PHONE_ACTS = ("keys", "private keys", "generate reply", "say", "only listen", "hang up")
-ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace", "restore", "move", *_PHONE_ACTS)
+_DRAWN_ACTS = (*_PLAIN_ACTS, "interrupt", "cancel", "replace", "restore", "move")
+# These would take decisions that belong to the agent, such as to hang up, so they happen only by name.
+PHONE_ACTS = ("keys", "private keys", "generate reply", "say", "only listen", "hang up")
+ACTS = (*_DRAWN_ACTS, *PHONE_ACTS)
 _PLAIN_QUIRKS = (
     "late transcripts",
     "missing transcripts",
@@ -63,14 +65,14 @@ class Scenario:
         """A random scenario, for long runs without Hypothesis's bookkeeping."""
         chance = random.Random(seed)
         providers, acts, quirks = _choices(everything)
-        weights = (8, 4, 2, 2, *(0.3 if act in _PHONE_ACTS else 1 for act in acts[4:]))
+        weights = (8, 4, 2, 2, *(1 for _ in acts[4:]))
         kinds = chance.choices(acts, weights=weights, k=chance.randint(1, 14))
         timed = tuple((chance.choice(_GAPS), kind) for kind in kinds)
         return cls(chance.choice(providers), timed, tuple(q for q in quirks if chance.random() < 0.5), seed)
 
 
 def _choices(everything: bool) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
-    return (_DRAWN, ACTS, QUIRKS) if everything else (_DRAWN[:2], _PLAIN_ACTS, _PLAIN_QUIRKS)
+    return (_DRAWN, _DRAWN_ACTS, QUIRKS) if everything else (_DRAWN[:2], _PLAIN_ACTS, _PLAIN_QUIRKS)
 
 
 def calls(
@@ -78,7 +80,7 @@ def calls(
 ) -> st.SearchStrategy[Scenario]:
     """A Hypothesis strategy for scenarios, on one provider or on several.
 
-    With `everything`, they also turn on options such as `playback`, and use every act.
+    With `everything`, they also turn on options such as `playback`, and use every act but a phone line's.
     """
     providers, kinds, quirks = _choices(everything)
     acts = st.tuples(st.sampled_from(_GAPS), st.sampled_from(("speak", *kinds)))

@@ -113,6 +113,7 @@ SCOPES = (
     ),
     _walked("session settings", SettingsModel, 20, "host_reconnects, type, start, stops, end, wait"),
     _walked("phone line", PhoneModel, 400),
+    _walked("phone line", PhoneModel, 150, "when_heard, hang_up, move, type, starts, wait"),
     _walked("phone line", PhoneModel, 40, "hang_up, start, stops, end, moment, wait"),
     Scope("TranscriptManager", "3 turn ids, 2 utterance ids", ManagerModel),
     Scope("queue", "3 queued", partial(QueueModel, False)),

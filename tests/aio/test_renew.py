@@ -157,11 +157,7 @@ def test_now_must_be_a_bool():
         attach(Conversation("gemini"), Socket(None, None)).renew(now="yes")
 
 
-# In this call a cancel crosses a reply that ends in a tool call, which limits.md says cannot be known.
-KNOWN_RACE = ("xai", 14)
-
-
 @pytest.mark.parametrize("name", ["gemini", "openai", "xai", "cascade", "gpt-live"])
 def test_simulated_calls_through_stay_attached_keep_every_property(name):
-    scenarios = [scenario_of(name, seed) for seed in range(4, 100, 5) if (name, seed) != KNOWN_RACE]
+    scenarios = [scenario_of(name, seed) for seed in range(4, 100, 5)]
     assert sum(len(simulate_attached(each).conversation.history) for each in scenarios) > 20

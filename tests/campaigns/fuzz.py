@@ -3,6 +3,7 @@
 import argparse
 import logging
 import os
+import random
 import re
 import sys
 import time
@@ -14,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from turnkeeper.testing import Scenario, simulate
-from turnkeeper.testing.scenario import PROVIDERS
+from turnkeeper.testing.scenario import PHONE_ACTS, PROVIDERS
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -40,7 +41,10 @@ def failure_of(scenario):
 
 
 def scenario_of(provider, seed):
-    return replace(Scenario.from_seed(seed, everything=True), provider=provider)
+    """One act in twelve is a phone line's."""
+    drawn, chance = Scenario.from_seed(seed, everything=True), random.Random(f"phone {seed}")
+    acts = tuple((gap, act if chance.randrange(12) else chance.choice(PHONE_ACTS)) for gap, act in drawn.acts)
+    return replace(drawn, provider=provider, acts=acts)
 
 
 def run_batch(provider, seeds):
