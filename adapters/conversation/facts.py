@@ -446,13 +446,12 @@ class Facts(Parts):
     @property
     def reasons_to_wait(self) -> tuple[str, ...]:
         """Why a notification cannot be sent now, in the words of `waiting_for`."""
+        # While an open turn awaits its words, the reason is the reply that it may be owed.
+        may_go_on = self.hold.is_timing_wait() if self.hold and self.turn_open else self.user_may_go_on
         reasons = (
             ("hold", self.notifications_paused or self.only_listening or self.floor.is_in("hanging_up")),
             ("connection", self.sending or self.session.is_in("disconnected") or self.renewing),
-            (
-                "user",
-                self.user_speaking or self.keys_pending or bool(self.hold and self.hold.is_timing_wait()),
-            ),
+            ("user", self.user_speaking or self.keys_pending or may_go_on),
             ("reply", self.agent_busy),
             ("owed reply", (self.reply_due and not self.due_reply_begun) or self.turn_open),
             ("tool call", self.tool_blocking),

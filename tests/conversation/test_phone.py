@@ -124,3 +124,47 @@ def test_nothing_but_their_event_depends_on_which_private_keys_were_pressed(keys
         return repr(everything).replace(prefix, "")
 
     assert shown(keys) == shown("0" * len(keys))
+
+
+def test_after_private_keys_a_result_waits_for_the_end_of_the_turn_that_they_cut():
+    call = DefaultRig("gemini")
+    call.speaks("Please enter your PIN now.", 3, ends=False)
+    call.content(generationComplete=True)
+    result = call.notify("A table is free.")
+    for key in "12#":
+        call.press_key(key, private=True)
+    assert result.waiting_for == ("reply",)
+    call.turn_completes()
+    assert result.state == "sent"
+
+
+def test_words_for_the_voice_replace_a_request_that_was_given_up_before_it_left():
+    call = DefaultRig("cascade", max_attempts=1)
+    call.send_text("Hello?")
+    call.wait(12)
+    call.say("Sorry.")
+    assert [frame["type"] for frame in call.frames] == ["request_speech"]
+
+
+def test_a_recording_fails_if_the_server_turns_out_to_be_the_player():
+    call = DefaultRig("openai")
+    call.reply_starts()
+    result = call.say("Welcome.", audio=bytes(48_000))
+    call.playback("started")
+    call.reply_ends()
+    call.playback("stopped")
+    call.wait(60)
+    assert result.state == "failed"
+
+
+def test_a_snapshot_keeps_exact_words_first_and_an_interrupt_after_unsent_text():
+    call = DefaultRig("cascade")
+    call.notify("News.")
+    call.say("Exact.")
+    assert [each["text"] for each in call.snapshot()["notifications"]] == ["Exact.", "News."]
+    call = DefaultRig("cascade")
+    call.send_text("Never mind.")
+    call.interrupt()
+    moved = Conversation.from_snapshot(call.snapshot())
+    moved.set_connected(True)
+    assert moved.data_to_send() == []

@@ -30,7 +30,7 @@ def keys_began(r: Router) -> None:
     r.reply_progress.end_if_played()
     r.drain()
     holding.end_wait(r)
-    r.fire(r.interruption, interruption.TEXT_TYPED)
+    r.fire(r.interruption, interruption.KEY_PRESSED)
     r.fire(r.floor, floor.USER_SPOKE)
     note_user_activity(r)
 

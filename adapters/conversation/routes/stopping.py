@@ -88,8 +88,14 @@ def cut_recording(r: Router) -> None:
     r.drain()
 
 
+@on_report("CutForKey")
+def cut_for_key(r: Router) -> None:
+    """A key stops the agent as typed text does, but the server hears nothing of it, so its turn goes on."""
+    cut_for_text(r, server_gets_text=False)
+
+
 @on_report("CutForText")
-def cut_for_text(r: Router) -> None:
+def cut_for_text(r: Router, server_gets_text: bool = True) -> None:
     """Typed text stops the agent as a barge-in does. Text for the next session leaves this one to finish."""
     # A reply that has yet to say anything would follow this text in the history without having seen it.
     if (r.reply_held and r.reply_unvoiced) or (not r.traits.remembers and r.requested_reply.is_awaited()):
@@ -104,7 +110,8 @@ def cut_for_text(r: Router) -> None:
         r.fire(r.announcer, announcer.AUDIO_LOST)
     if r.traits.marks_turns:
         stop_reply(r)
-        r.fire(r.reply_progress, reply_progress.TYPED_OVER)
+        if server_gets_text:
+            r.fire(r.reply_progress, reply_progress.TYPED_OVER)
         # The server ends no turn while its call is open, so what follows in this turn answers the text.
         if r.agent_awaits_tool and r.tool_blocking:
             next_message_after_cut(r)
