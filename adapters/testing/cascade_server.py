@@ -78,7 +78,8 @@ class CascadeServer:
             emit(wire.says(piece) + audio, partial(world.adds, said, piece))
             yield world.pace()
         for call in plan.calls:
-            world.answers[call[0]] = 1  # it has no answers to count, and must not call for ever
+            # A cascade has no answers to count, and its model must not call for ever.
+            world.answers[call[0]] = 1
             emit(wire.calls(*call), partial(world.reply_ends, None, ended_whole=False))
         if not world.has("stalls", 0.15):
             self._under_way, completed = None, not world.has("server stops", 0.2)

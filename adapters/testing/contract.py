@@ -10,7 +10,8 @@ class Entry:
     role: Role
     text: str
     reserved_as: int | None = None
-    sealing: tuple[str | None] | None = None  # what the sink is due to be given
+    # The sink is due to be given this text.
+    sealing: tuple[str | None] | None = None
     sealed: bool = False
     shown: str = ""
 
@@ -23,7 +24,8 @@ class Entry:
 class Contract:
     """Methods are named after the manager's, and return what it must return."""
 
-    turn_id: int | None = None  # None also stands for a manager that does not reserve
+    # None also stands for a manager that does not reserve.
+    turn_id: int | None = None
     entries: list[Entry] = field(default_factory=list)
     frames: list[TranscriptFrame] = field(default_factory=list)
     authoritative: str = ""

@@ -39,9 +39,11 @@ class GeminiServer:
         self._reply: _Reply | None = None
         self._listening = self._unanswered = self._due = False
         self._untold: list[Notification] = []
-        self._held_back: list[partial[None]] = []  # pieces of the latest transcript
+        # These are pieces of the latest transcript.
+        self._held_back: list[partial[None]] = []
         self._after_turn = self._ignored_one = self._turn_left_open = False
-        self._last_words: tuple[float, Said] | None = None  # when the latest reply last sent any
+        # The latest reply last sent words at this time.
+        self._last_words: tuple[float, Said] | None = None
 
     def _start(self, process: Process, reply: _Reply) -> None:
         self._world.run(process, lambda: reply is self._reply)
@@ -57,7 +59,8 @@ class GeminiServer:
         talks_on = signals and self._reply and self._reply.spoken and world.has("talks on", 0.5)
         if world.interrupts and not talks_on:
             self._interrupt(always=self._unanswered and not signals)
-        traceless = not (signals or world.external_stt)  # then only its text tells of the speech
+        # Without any signal, only its text tells of the speech.
+        traceless = not (signals or world.external_stt)
         pieces = [] if not traceless and world.has("missing transcripts", 0.3) else world.transcript(said)
         # A reply that comes before any trace of its question would pass for the ignored announcement's.
         late = not (talks_on or (traceless and self._ignored_one)) and world.has("late transcripts", 0.6)
@@ -98,16 +101,19 @@ class GeminiServer:
 
     def take(self, frame: Wire, notifications: list[Notification]) -> None:
         world, last = self._world, self._last_words
-        unaware_since = world.clock.now - 2 * world.latency - 0.7  # the client had not seen what came later
+        # The client had not seen what came after this time.
+        unaware_since = world.clock.now - 2 * world.latency - 0.7
         crossed = last[1] if last and last[0] >= unaware_since else None
         playing = world.ear.free_at >= unaware_since
-        if (crossed or playing) and self._turn_left_open:  # the client cannot know yet that the turn is over
+        # The client cannot know yet that the turn is over.
+        if (crossed or playing) and self._turn_left_open:
             self._turn_left_open = False
             world.emit(self._wire.turn_completes())
         if frame.get("clientContent", {}).get("turnComplete") is False:
             turns = frame["clientContent"]["turns"]
             self._world.retold += [turn["parts"][0]["text"] for turn in turns if turn["role"] == "model"]
-            return  # history, which draws no reply
+            # History draws no reply.
+            return
         if "toolResponse" in frame:
             answer = frame["toolResponse"]["functionResponses"][0]
             if not self._world.answered(call_id := answer["id"]) or answer.get("scheduling") == "SILENT":
@@ -121,7 +127,8 @@ class GeminiServer:
         else:
             self._due |= self._reply is not None
             if other := crossed or (self._reply and world.playback and self._reply.said):
-                world.may_tell(other, notifications)  # without ids it may pass for their reply
+                # Without ids, another reply may pass for the notifications' own.
+                world.may_tell(other, notifications)
             self._interrupt()
         self._due |= not notifications
         self._untold += notifications
@@ -179,7 +186,8 @@ class GeminiServer:
             if reply.spoken and world.has("stray output", 0.5):
                 yield 0.05
                 world.emit(wire.audio())
-            if not reply.spoken and world.chance.random() < 0.3:  # as Vertex does
+            # Vertex does this.
+            if not reply.spoken and world.chance.random() < 0.3:
                 yield 0.05
                 self._end_turn(wire.turn_completes(), None)
         else:

@@ -45,15 +45,21 @@ class Ledger:
         """What has been typed since a renewal."""
         self._was_for_next_session: set[str] = set()
         self._is_cascade = world.scenario.provider == "cascade"
-        self._before_result: dict[Said, int] | None = None  # each reply's length when the last result came
-        self._excused_through = 0  # of `world.said`: the user's messages before this need no answer
+        # This has each reply's length when the last result came.
+        self._before_result: dict[Said, int] | None = None
+        # The user's messages before this index of `world.said` need no answer.
+        self._excused_through = 0
         self._may_request = self._must_request = self._is_unrequested = self._may_go_on = False
         self._requests = self._retries = self._failures = 0
         self._user_state = (0, "", False)
-        self._awaits_text = False  # whether the user's latest speech has yet to be committed
-        self._announced: list[Notification] = []  # whose text has left, and whose reply has not begun
-        self._announcing: str | None = None  # the latest request for that reply
-        self._is_awaited = False  # whether the reply to the latest request has yet to end
+        # This says whether the user's latest speech has yet to be committed.
+        self._awaits_text = False
+        # The text of these has left, and their reply has not begun.
+        self._announced: list[Notification] = []
+        # This is the latest request for that reply.
+        self._announcing: str | None = None
+        # This says whether the reply to the latest request has yet to end.
+        self._is_awaited = False
 
     # What happens.
 
@@ -72,7 +78,8 @@ class Ledger:
 
     def user_committed(self) -> None:
         self._may_request, self._retries = True, 0
-        self._awaits_text = not self._user_state[1]  # a later utterance may yet have words
+        # A later utterance may yet have words.
+        self._awaits_text = not self._user_state[1]
         self._is_unrequested |= self._is_cascade
 
     def interrupted(self) -> None:
@@ -106,7 +113,8 @@ class Ledger:
         if carries_on or self._is_cascade:
             self._is_unrequested |= self._is_awaited
             self._must_request = not self._is_answered()
-            if self.for_next_session and self._may_request:  # no reply so far has seen that
+            # No reply so far has seen the text for the next session.
+            if self.for_next_session and self._may_request:
                 self._is_unrequested, self._before_result = (
                     True,
                     {said: len(said.text) for said in self._world.said},
@@ -137,10 +145,12 @@ class Ledger:
             self._failures += 1
             self._is_unrequested = True
             self._must_request = self._failures < self._max_attempts
-        elif kind == "response.done" and status == "incomplete":  # the server's own decision
+        elif kind == "response.done" and status == "incomplete":
+            # The server has made this decision itself.
             self.excuse()
         elif kind == "response.done" and status == "completed" and not within(event, "response", "output"):
-            self.excuse()  # it has chosen to say nothing
+            # The model has chosen to say nothing.
+            self.excuse()
         if kind == "response.created" and is_announcement:
             self._announced = []
 
@@ -150,9 +160,11 @@ class Ledger:
         if state != self._user_state:
             if len(users) > self._user_state[0]:
                 self._asked_at, self._before_result = self._world.clock.now, None
-            if self._world.scenario.provider == "gpt-live":  # a reply that goes on has taken these words in
+            # A reply that goes on has taken these words in.
+            if self._world.scenario.provider == "gpt-live":
                 self._before_result = {said: len(said.text) for said in self._world.said}
-            is_late_text = state[::2] == self._user_state[::2]  # which calls for no more attempts
+            # Late text calls for no more attempts.
+            is_late_text = state[::2] == self._user_state[::2]
             self._user_state, unrequested, failures = state, self._is_unrequested, self._failures
             is_sound = bool(users) and self._world.is_backchannel(users[-1].message())
             requests = self._requests
@@ -173,7 +185,8 @@ class Ledger:
             frame.get("type") == "response.create"
             and "response" in frame
             and self._announcing
-            is None  # unless that request was refused, a second one is for something else
+            # Unless that request was refused, a second one is for something else.
+            is None
             and in_flight == (self._announced or None)
         ):
             self._announcing = frame["event_id"]
@@ -235,7 +248,8 @@ class Ledger:
                     if rest.count(message.text) > sum(message.text in each.text for each in committed) - 1:
                         yield f"{message.text!r} was typed after renew, but is in the old session's prompt"
                     continue
-                if self._world.is_backchannel(message):  # which no prompt ends with
+                # No prompt ends with a backchannel.
+                if self._world.is_backchannel(message):
                     continue
                 # A message that no reply has seen is moved to the end, past later ones that were answered.
                 if message.text in self._was_for_next_session and message.text in messages[-1]["content"]:

@@ -10,26 +10,32 @@ from ..wire import LiveWire, whole
 from .said import Said
 from .world import Plan, Process, World
 
-_GAP = 2.9  # seconds between two messages of one side, with nothing of the other's between
-_WORD = 0.3  # of the caller
-_LONG = 5  # words, which take over from the other side
+# This many seconds lie between two messages of one side, with nothing of the other's between.
+_GAP = 2.9
+# A word of the caller's takes this many seconds.
+_WORD = 0.3
+# This many words take over from the other side.
+_LONG = 5
 _GLANCE = 0.1
 
 
 class LiveServer:
-    signals_speech = True  # every word is a signal
+    # Every word is a signal.
+    signals_speech = True
 
     def __init__(self, world: World) -> None:
         self._world, began = world, world.clock.now
         self._wire = LiveWire(lambda: world.clock.now - began)
         self._speeches: deque[Said] = deque()
         self._replies: deque[tuple[Callable[[], Plan], list[Notification]]] = deque()
-        self._to_say: deque[str] = deque()  # of the reply under way
+        # The reply under way has yet to say these words.
+        self._to_say: deque[str] = deque()
         self._is_hearing = self._is_saying = self._is_running = self._yields = False
         self._heard_at = self._said_at = self._word_at = -_GAP
         self._open_calls: set[str] = set()
         self._awaits_results = False
-        self._untold: list[Notification] = []  # whose own reply had no words, so the next may tell them
+        # The reply to these had no words, so the next reply may tell them.
+        self._untold: list[Notification] = []
 
     def _soon(self) -> None:
         if not self._is_running:
@@ -73,7 +79,8 @@ class LiveServer:
         for count, word in enumerate(words, 1):
             world.emit(self._wire.hears(f" {word}"), partial(world.adds, said, f" {word}"))
             self._heard_at = world.clock.now
-            yield _WORD * (count < len(words) or world.chance.random() < 0.5)  # the reply may overlap
+            # The reply may overlap the last word.
+            yield _WORD * (count < len(words) or world.chance.random() < 0.5)
         self._is_hearing = False
         if (not over_reply or self._yields) and not world.has("empty turns", 0.1):
             self._ask(self._plan, [])
@@ -93,13 +100,15 @@ class LiveServer:
         if kind == "session.commentary.append":
             if not (self._replies and self._replies[-1][1] is notifications):
                 self._ask(self._plan, notifications)
-            for said in world.replying:  # no client can tell whether a reply that crosses it is to it
+            # No client can tell whether a reply that crosses the notification is to it.
+            for said in world.replying:
                 world.may_tell(said, notifications * (not said.over))
         elif item.get("type") == "function_call_output":
             world.answered(item["call_id"])
             self._open_calls.discard(item["call_id"])
             self._soon()
-        elif kind == "response.create" and "event_id" not in frame:  # for typed text
+        elif kind == "response.create" and "event_id" not in frame:
+            # A request without an id is for typed text.
             self._ask(self._plan, [])
         elif kind == "response.create":
             if not self._awaits_results or self._open_calls:
@@ -116,7 +125,8 @@ class LiveServer:
         if words := self._words(plan.pieces):
             yield from self._speak(words if world.is_scripted else [*words, *["then"] * _LONG, "done."])
         if plan.calls and not self._awaits_results:
-            yield _GAP * (bool(words) and not world.is_scripted)  # or the call would hold that reply open
+            # Without a gap, the call would hold that reply open.
+            yield _GAP * (bool(words) and not world.is_scripted)
             self._open_calls, self._awaits_results = {call[0] for call in plan.calls}, True
             world.emit(wire.delegates() + wire.backend("created"))
             world.emit([event for call in plan.calls for event in wire.calls(*call)])
@@ -138,11 +148,11 @@ class LiveServer:
             spoken += (word := f" {self._to_say.popleft()}")
             voice = world.voice(said, spoken)
             seconds = max(voiced := sum(map(len, voice)) / world.bytes_per_second, 0.2)
-            chunks = (
-                lead + voice + self._silence(seconds - voiced if world.playback else 0)
-            )  # as for an emoji
+            # An emoji has no audio.
+            chunks = lead + voice + self._silence(seconds - voiced if world.playback else 0)
             world.emit(wire.says(word, seconds), partial(world.adds, said, word))
-            if not self._to_say or self._yields:  # it may get one word in over the caller
+            # The model may get one word in over the caller.
+            if not self._to_say or self._yields:
                 world.emit([], partial(world.reply_ends, said, ended_whole=not self._to_say))
                 world.emit([], partial(setattr, said, "generated", not self._to_say))
                 self._to_say.clear()

@@ -31,7 +31,8 @@ class OpenAIServer:
         self._added: set[Notification] = set()
         self._restored_calls: set[str] = set()
         self._speaker = Speaker(world, wire)
-        self._audio_bytes: Counter[str] = Counter()  # by item
+        # The keys are items.
+        self._audio_bytes: Counter[str] = Counter()
 
     def hear(self, said: Said, seconds: float) -> None:
         self._world.run(self._utterance(said, seconds))
@@ -57,7 +58,8 @@ class OpenAIServer:
 
     def _speech_stops(self, said: Said) -> Process:
         world, wire = self._world, self._wire
-        by_hand = world.has("odd speech ends", 0.3)  # a commit by hand brings no `speech_stopped`
+        # A commit by hand brings no `speech_stopped`.
+        by_hand = world.has("odd speech ends", 0.3)
         world.emit(wire.speech_stops()[by_hand:], partial(world.speech_ends, said))
         self._listening = False
         yield world.chance.uniform(0, 0.3)
@@ -89,7 +91,8 @@ class OpenAIServer:
         if self._world.chance.random() < 0.5:
             self._due = True
             self._answer_if_due()
-        else:  # another part of the application asked for an out-of-band response
+        else:
+            # Another part of the application has asked for an out-of-band response.
             aside = OpenAIWire(numbers=self._wire.numbers)
             self._world.emit(aside.reply_starts(in_band=False) + aside.says("billing") + aside.reply_ends())
 

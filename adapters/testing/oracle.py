@@ -11,7 +11,8 @@ from .world import World
 
 # In characters. Ahead: punctuation. Behind: a word, and a late report.
 _AHEAD, _BEHIND = 2, 12
-_AT_END = 0.5  # seconds that a finished reply may lack, and count as whole
+# A finished reply may lack this many seconds, and still count as whole.
+_AT_END = 0.5
 
 
 def _fault_in_cut(world: World, said: Said, got: Message | None) -> str | None:
@@ -30,11 +31,13 @@ def _fault_in_cut(world: World, said: Said, got: Message | None) -> str | None:
 
 def _heard_whole(world: World, said: Said) -> bool:
     """A cut that crosses the server's word that it has finished playing cannot be told from a real one."""
-    if (world.holds or world.waits) and not said.played:  # with no sound, nothing shows that it was released
+    # With no sound, nothing shows that the reply was released.
+    if (world.holds or world.waits) and not said.played:
         return False
     if world.playback != "provider":
         return said.heard_whole()
-    if not said.played:  # a lone emoji has no sound, so no moment at which it was heard
+    # A lone emoji has no sound, so there is no moment at which it was heard.
+    if not said.played:
         return False
     ended = said.played[-1][1]
     crossed = any(-2 * world.latency <= at - ended <= 2 * world.latency + 2.2 for at in world.cuts)
@@ -80,7 +83,8 @@ def history_faults(world: World, committed: Sequence[Message]) -> Iterator[str]:
     if sounds != list(filter(world.is_backchannel, committed)):
         yield f"the history lacks some of the backchannels {sounds}"
     speech = [said for said in world.said if not world.is_backchannel(said.message())]
-    if world.holds or world.waits:  # a reply that was cancelled while held must have left no trace
+    # A reply that was cancelled while held must have left no trace.
+    if world.holds or world.waits:
         speech = [said for said in speech if said.message_id or not (said.stopped and said.seconds_unheard())]
     stored = [each for each in committed if not world.is_backchannel(each)]
     fault = _fault_from(world, speech, stored)

@@ -15,14 +15,21 @@ class Said:
 
     role: Role
     text: str = ""
-    exact: str | None = None  # an external or final transcript, which replaces the pieces
+    # An external or final transcript replaces the pieces.
+    exact: str | None = None
     interrupted: bool = False
-    voiced: str = ""  # the text that the server has made audio for
-    rate: float | None = None  # of that audio, as `speech_rate` gives it
-    played: list[tuple[float, float]] = field(default_factory=list)  # from when to when
-    generated: bool = False  # as far as the client has been told
-    over: bool = False  # on the wire
-    stopped: bool = False  # by a cut, before it was both over and heard
+    # The server has made audio for this text.
+    voiced: str = ""
+    # That audio has this rate, as `speech_rate` gives it.
+    rate: float | None = None
+    # Each pair is the start and the end of some playing.
+    played: list[tuple[float, float]] = field(default_factory=list)
+    # The client has been told that the message has all been generated.
+    generated: bool = False
+    # The message is over on the wire.
+    over: bool = False
+    # A cut stopped the message before it was both over and heard.
+    stopped: bool = False
     message_id: int | None = None
 
     def message(self) -> Message:

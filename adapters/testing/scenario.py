@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from ..errors import ArgumentValueError
 
-_DRAWN = ("gemini", "openai", "xai")  # the others need another kind of agent, so they are asked for by name
+# The other providers need another kind of agent, so they are asked for by name.
+_DRAWN = ("gemini", "openai", "xai")
 PROVIDERS = (*_DRAWN, "cascade", "gpt-live")
 # These need nothing of an agent. The others show it events and states that it may not have asked for.
 _PLAIN_ACTS = ("speak", "notify", "type", "urgent", "expiring", "hold", "drop", "unprompted reply")

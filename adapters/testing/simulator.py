@@ -64,7 +64,8 @@ class _WatchedConversation(Conversation):
         self.ledger.asked()
 
     def answer_tool(self, call_id: str, result: object, *, reply: bool = True) -> bool:
-        if not reply or self.world.scenario.provider == "cascade":  # then no frame need show its id
+        # In these cases no frame need show the call's id.
+        if not reply or self.world.scenario.provider == "cascade":
             self.unanswered.pop(call_id, None)
         if (taken := super().answer_tool(call_id, result, reply=reply)) and reply:
             self.ledger.asked(by_result=True)
@@ -221,7 +222,8 @@ class SimulatedCall:
         elif act == "cancel" and self.notifications:
             if (notification := world.chance.choice(self.notifications[-2:])).cancel():
                 self._withdrawn.add(notification)
-                if notification.tool_call_id:  # the application has withdrawn the result that was owed
+                # The application has withdrawn the result that was owed.
+                if notification.tool_call_id:
                     self._ledger.excuse()
         elif (
             act == "interrupt"
@@ -237,7 +239,8 @@ class SimulatedCall:
             self._online = False
             world.drop()
             self._ledger.dropped()
-            if act == "move" and not self._records:  # a log is of one conversation
+            # A log is of one conversation.
+            if act == "move" and not self._records:
                 self._move()
             else:
                 conversation.set_connected(False)
@@ -287,7 +290,8 @@ class SimulatedCall:
 
             def report() -> None:
                 self._note("transcribed", (turn_id, text))
-                if said not in self._before_move:  # or the transcriber went with its process
+                # The transcriber of earlier speech went with its process.
+                if said not in self._before_move:
                     said.exact = text
                     self.conversation.transcribed(turn_id, text)
 
@@ -302,7 +306,8 @@ class SimulatedCall:
         self._note("reconnect")
         self._online, self._server = True, self._servers.open(new_session=restore)
         self._ledger.reconnected(carries_on=(carries_on := restore and self._world.has("carries on")))
-        if carries_on:  # as `stay_attached` does
+        # `stay_attached` carries on like this.
+        if carries_on:
             core_of(self.conversation).carry_on(resumed=False)
         else:
             self.conversation.set_connected(True, restore=restore)
@@ -349,7 +354,8 @@ class SimulatedCall:
         self._idle_in_a_row = event.count if isinstance(event, Idle) else 0
         if isinstance(event, Audio):
             if said := world.ear.speaker_of(event.data):
-                said.stopped &= not world.holds  # if it was only paused, it goes on
+                # A reply that was only paused goes on.
+                said.stopped &= not world.holds
                 said.message_id = event.message_id
             heard_in = world.ear.play(said, len(event.data) / world.bytes_per_second)
             if world.playback == "reported":

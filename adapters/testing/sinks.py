@@ -149,7 +149,8 @@ class SinkMachine(RuleBasedStateMachine):
         if method != "flush":
             due = getattr(self.contract, method)(*arguments)
             assert getattr(self.manager, method)(*arguments) == due, f"{method} must return {due}"
-        elif self.flush_due:  # inside another flush, which has had the hook
+        elif self.flush_due:
+            # This flush is inside another, which has had the hook.
             self.contract.flush()
             self.manager.flush()
         else:

@@ -8,7 +8,8 @@ from .world import Process, World
 class Speaker:
     def __init__(self, world: World, wire: OpenAIWire) -> None:
         self._world, self._wire = world, wire
-        self._items: dict[Said, str] = {}  # of the audio now playing
+        # These are the items of the audio that is now playing.
+        self._items: dict[Said, str] = {}
         world.unreported = set()
         self.generating = False
 

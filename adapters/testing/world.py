@@ -24,8 +24,10 @@ Process = Iterator[float]
 
 _WORDS = ("yes", "no", "table", "for", "two", "Friday", "42", "café", "東京", "hello", "hello", "ok?", "👍")
 
-_MOST_CALLS = 20  # or an agent that tells of each call could draw calls for ever
-_CHUNK_CHARACTERS = 3  # about a fifth of a second
+# Without a limit, an agent that tells of each call could draw calls for ever.
+_MOST_CALLS = 20
+# This many characters take about a fifth of a second.
+_CHUNK_CHARACTERS = 3
 
 
 class Plan(NamedTuple):
@@ -37,12 +39,15 @@ class Plan(NamedTuple):
 
 class World:
     is_scripted = False
-    interrupts = True  # whether speech stops a reply
-    holds = waits = False  # whether speech pauses a reply, and whether a reply waits for quiet
+    # This says whether speech stops a reply.
+    interrupts = True
+    # These say whether speech pauses a reply, and whether a reply waits for quiet.
+    holds = waits = False
     only_listens = has_hung_up = False
     due_quirk: str | None = None
     """The quirk that shows at its next chance, whatever the odds."""
-    declared: set[str] | None = None  # the only tools that may be called, if that is known
+    # Only these tools may be called, if that is known.
+    declared: set[str] | None = None
 
     def __init__(
         self, scenario: Scenario, tools: Mapping[str, Wire], receive: Callable[[Wire], None]
@@ -54,7 +59,8 @@ class World:
         self._order = count()
         self.latency = 0.4 if self.has("slow link") else 0.03
         self.external_stt = self.has("external stt") and scenario.provider != "gpt-live"
-        self.socket = 0  # counts the drops: what was on its way over an earlier socket is lost
+        # This counts the drops, since what was on its way over an earlier socket is lost.
+        self.socket = 0
         self.said: list[Said] = []
         self.ear = Ear(self.clock, endless=scenario.provider == "gpt-live")
         self.playback: str | None = None
@@ -62,19 +68,30 @@ class World:
         self.speech_rate: float | None = None
         self.tellings: list[tuple[Notification, Said, bool]] = []
         """Each reply that the client saw end whole, and whether it answered nothing else."""
-        self.ended_by_answer: set[Said] = set()  # cut before a tool's answer, so the rest is a new message
-        self.replying: deque[Said] = deque(maxlen=4)  # the latest replies that the server began
-        self.requested: dict[str, Said] = {}  # the replies of a cascade, by their ids
-        self.unreported: set[Said] = set()  # played by the server, whose word of their end is yet to come
-        self.cuts: list[float] = []  # when the client had cause for one
-        self.retold: list[str] = []  # the replies, or parts of them, that sessions were given as history
-        self.lost_calls: set[str] = set()  # that a resumed session holds open, unknown to its model
-        self.crossings: list[Said] = []  # announcements that began over the user
+        # These were cut before a tool's answer, so the rest of each is a new message.
+        self.ended_by_answer: set[Said] = set()
+        # These are the latest replies that the server began.
+        self.replying: deque[Said] = deque(maxlen=4)
+        # The keys are the ids of a cascade's replies.
+        self.requested: dict[str, Said] = {}
+        # The server plays these, and has yet to report their end.
+        self.unreported: set[Said] = set()
+        # The client had cause for a cut at each of these times.
+        self.cuts: list[float] = []
+        # Sessions were given these replies, or parts of replies, as history.
+        self.retold: list[str] = []
+        # A resumed session holds these calls open, unknown to its model.
+        self.lost_calls: set[str] = set()
+        # These announcements began over the user.
+        self.crossings: list[Said] = []
         self.answers: Counter[str] = Counter()
         self.unknown_answers: list[str] = []
-        self.known_calls: set[str] = set()  # to the current session
-        self.server_calls: set[str] = set()  # running, as far as the client has been told
-        self.user_audible = False  # as far as the client has been told
+        # The current session knows these calls.
+        self.known_calls: set[str] = set()
+        # The client has been told that these calls are running.
+        self.server_calls: set[str] = set()
+        # The client has been told that the user is speaking.
+        self.user_audible = False
         self.reply_audible_at: float | None = None
         self.on_speech_end: Callable[[Said], None] = lambda said: None
 
@@ -126,13 +143,15 @@ class World:
         done, said.voiced, said.rate = len(said.voiced), text, self.speech_rate
         due = times(text, said.rate)
         ends = [*range(done, len(text), _CHUNK_CHARACTERS), len(text)]
-        marks = [2 * round(due[end] * self.bytes_per_second / 2) for end in ends]  # whole samples
+        # Each mark falls on a whole sample.
+        marks = [2 * round(due[end] * self.bytes_per_second / 2) for end in ends]
         return [self.ear.byte_for(said) * (end - start) for start, end in pairwise(marks) if end > start]
 
     def pieces(self, most_words: int = 4) -> list[str]:
         """A sentence, cut anywhere: inside words, around lone spaces, and inside a character."""
         sentence = " " + " ".join(self.chance.choices(_WORDS, k=self.chance.randint(1, most_words)))
-        sentence = sentence.replace("👍", "\ud83d\udc4d")  # as JSON escapes it, so that it can be cut in two
+        # The emoji is written as JSON escapes it, so that it can be cut in two.
+        sentence = sentence.replace("👍", "\ud83d\udc4d")
         cuts = sorted(
             self.chance.sample(range(2, len(sentence)), min(len(sentence) - 2, self.chance.randint(0, 3)))
         )
@@ -203,7 +222,8 @@ class World:
     def frame_is_made(self, frame: Wire) -> None:
         """A cascade's reply is over as soon as it is cancelled."""
         if frame.get("type") in ("request_reply", "request_speech") and (self.holds or self.waits):
-            for held in self.replying:  # one that came whole, but gave no audio, was cancelled while held
+            # A reply that came whole, but gave no audio, was cancelled while held.
+            for held in self.replying:
                 held.stopped |= held.message_id is None and held.seconds_unheard() > 0
         # The client has these words already, so they are part of the truth before any audio comes.
         if frame.get("type") == "request_speech":

@@ -8,7 +8,8 @@ from .world import Process
 
 
 class XAIServer(OpenAIServer):
-    refusal_delays = (0,)  # its errors name no frame of ours, so a late one would be blamed on the next
+    # xAI's errors name no frame of ours, so a late error would be blamed on the next frame.
+    refusal_delays = (0,)
 
     def _speech_starts(self, said: Said) -> None:
         """A reply that is cut ends before the speech is reported."""
@@ -29,8 +30,10 @@ class XAIServer(OpenAIServer):
         return True
 
     def _refuses_text(self) -> bool:
-        return False  # no client could tell which frame it meant
+        # No client could tell which frame a refusal meant.
+        return False
 
     def volunteer(self) -> None:
-        self._due = True  # it has no out-of-band responses
+        # xAI has no out-of-band responses.
+        self._due = True
         self._answer_if_due()

@@ -192,7 +192,8 @@ def empty_tables() -> None:
 
 def _start_worker() -> None:
     empty_tables()
-    gc.freeze()  # exploring makes objects so fast that the collector would take a fifth of the time
+    # Exploring makes objects so fast that the collector would take a fifth of the time.
+    gc.freeze()
     gc.set_threshold(50_000, 50)
 
 

@@ -21,9 +21,11 @@ class CascadeModel(ConversationModel):
         unheld = {"barge_in_words": 0, "answer_after": 0, "portable_prompts": False}
         super().__init__("cascade", features, max_attempts=max_attempts, **unheld | options)
         self.speaking = self.voiced = self.in_doubt = self.has_failed = False
-        self.request: Any = None  # under way
+        # This request is under way.
+        self.request: Any = None
         self.unfinished_speech = False
-        self.owed: str | None = None  # what the next prompt must have: a text, or "" for anything
+        # The next prompt must have this text. An empty text stands for anything.
+        self.owed: str | None = None
         self.call_id: str | None = None
         self.notification: Notification | None = None
 

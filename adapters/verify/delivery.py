@@ -45,32 +45,44 @@ class DeliveryModel(ConversationModel):
         self.batch = 2 if "batches" in features else 1
         super().__init__(provider, features, max_batch=self.batch, **options)
         self.unwanted: set[Notification] = set()
-        self.withdrawn: set[str] = set()  # the texts of those whose cancel succeeded
-        self.playing_out = False  # whether the server is playing an announcement that ended whole
+        # These are the texts of the notifications whose cancel succeeded.
+        self.withdrawn: set[str] = set()
+        # This says whether the server is playing an announcement that ended whole.
+        self.playing_out = False
         self.hanging_up = self.stopping = self.called_off = False
         self.slow = "slow sends" in features
         self.bound, self.max_attempts = notifications, max_attempts
-        self.alive: dict[Notification, int] = {}  # with the sends that count
+        # Each notification has its number of sends that count.
+        self.alive: dict[Notification, int] = {}
         self.offline = self.closed = False
         self.speakers: frozenset[str] = frozenset()
         self.players: frozenset[str] = frozenset()
-        self.signs: dict[str, int] = {}  # steps until "speech", "reply", "tool" or "playback" has stalled
-        self.replying = False  # for certain. Like `owed` and `wanted`, it is given up at the first doubt.
+        # This has the steps until "speech", "reply", "tool" or "playback" has stalled.
+        self.signs: dict[str, int] = {}
+        # This is true only for certain. Like `owed` and `wanted`, it is given up at the first doubt.
+        self.replying = False
         self.after_call = self.owed = self.wanted = False
         self.tool: str | None = None
-        self.forgotten: str | None = None  # a call of an earlier session
-        self.told = False  # whether the reply under way began for the notification in flight
+        # This call belongs to an earlier session.
+        self.forgotten: str | None = None
+        # This says whether the reply under way began for the notification in flight.
+        self.told = False
         self.ending_whole = False
-        self.response = False  # whether a response is open on the server, stalled or not
-        self.sending: Wire | None = None  # with "slow sends", the frame on its way
+        # This says whether a response is open on the server, stalled or not.
+        self.response = False
+        # With "slow sends", this frame is on its way.
+        self.sending: Wire | None = None
         self.unechoed: list[Wire] = []
-        self.text: Wire | None = None  # of the notification in flight, while the server may refuse it
-        self.requests: dict[str, Wire] = {}  # "ours", for a notification, and the "other"
+        # This is the text of the notification in flight, while the server may refuse it.
+        self.text: Wire | None = None
+        # The keys are "ours", for a notification, and "other".
+        self.requests: dict[str, Wire] = {}
 
     def key(self) -> Hashable:
         core, timers = self.core, self.timers()
         router, announcer = core.router, core.router.announcer
-        if self.closed:  # the chart's closed state is all that later moves meet
+        # Later moves meet only the chart's closed state.
+        if self.closed:
             return core.session.configuration[0], len(self.alive), bool(timers)
         machines: list[Any] = [*self.floor(), announcer, router.playback, *core.delivery.tools.open.values()]
         if self.has_ids:
@@ -119,7 +131,8 @@ class DeliveryModel(ConversationModel):
         )
         if unsent:
             moves.append("send")
-        if unsent and not self.sending:  # the writer takes a frame before any timer can ring
+        # The writer takes a frame before any timer can ring.
+        if unsent and not self.sending:
             moves.remove("linger")
         if "hold" in features:
             moves.append("release" if self.held else "hold")
@@ -145,7 +158,8 @@ class DeliveryModel(ConversationModel):
         if "quick tools" in self.features and room and not (self.tool and "link" in self.features):
             calls += ["quick_call tool", "quick_call background"]
         if self.slow and self.core.outbox.waiting:
-            return []  # the server has yet to hear of it
+            # The server has yet to hear of the frame.
+            return []
         if not self.has_ids:
             cancels = ["cancel_call"] * bool(self.tool)
             thoughts = ["think"] * ("thoughts" in self.features)
@@ -263,7 +277,8 @@ class DeliveryModel(ConversationModel):
         self.owed = False
         super().wait()
 
-    linger = wait  # while the application keeps the floor, so time alone need not finish anything
+    # The application keeps the floor meanwhile, so time alone need not finish anything.
+    linger = wait
 
     def send(self) -> None:
         """As `attach` does it: one frame at a time, and each takes a while."""
@@ -363,7 +378,8 @@ class DeliveryModel(ConversationModel):
         if source == "application":
             self.conversation.set_user_speaking(False)
         else:
-            self.owed = not (self.response and self.wire.provider == "xai")  # it may answer early
+            # xAI may answer early.
+            self.owed = not (self.response and self.wire.provider == "xai")
             self.feed(self.wire.speech_stops()[:1])
 
     def playback_starts(self, source: str) -> None:
@@ -393,7 +409,8 @@ class DeliveryModel(ConversationModel):
 
     def start(self, whose: str) -> None:
         self._sign_of_reply()
-        crossed = whose == "ours" and bool(self.speakers)  # their speech, on the wire
+        # The user's speech has crossed our request on the wire.
+        crossed = whose == "ours" and bool(self.speakers)
         self.stopping = crossed or (whose == "ours" and self.called_off)
         self.response, self.owed, self.told = True, False, whose == "ours" and not self.stopping
         self.hanging_up &= not crossed or self.called_off
@@ -450,7 +467,8 @@ class DeliveryModel(ConversationModel):
             self.feed(self.wire.turn_completes())
 
     def echo(self) -> None:
-        self.wanted = False  # the next response may see to it
+        # The next response may see to what was wanted.
+        self.wanted = False
         while self.unechoed:
             self.feed(self.wire.adds(self.unechoed.pop()))
 

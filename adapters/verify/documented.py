@@ -26,8 +26,10 @@ class ManagerModel(BaseModel):
         self.manager = TranscriptManager(
             self, expects_authoritative_input=True, current_turn_id=lambda: self.turn
         )
-        self.best = ""  # the highest source that the open utterance has had
-        self.said: list[str] = []  # numbered, so that it must come out exactly
+        # This is the highest source that the open utterance has had.
+        self.best = ""
+        # The text is numbered, so that it must come out exactly.
+        self.said: list[str] = []
         self.on_seal: Callable[[], None] | None = None
         self.utterance: int | None = None
         self.locked = False
@@ -65,7 +67,8 @@ class ManagerModel(BaseModel):
     def apply(self, move: str) -> None:
         try:
             super().apply(move)
-        finally:  # not in the sink, where the manager would take it for a store that is down
+        finally:
+            # This check is not in the sink, where the manager would take a failure for a store that is down.
             SEALED_ONCE.require(not self.sealed_again, "the sink was asked to seal a slot again")
 
     def key(self) -> Hashable:
@@ -210,7 +213,8 @@ class QueueModel(BaseModel):
 
     def offer(self, priority: str) -> None:
         self.unsent += 1
-        high = priority == "high"  # carried to `_send` as `turn_complete`
+        # The priority is carried to `_send` as `turn_complete`.
+        high = priority == "high"
         self.queue.send_or_queue([], high, priority="high" if high else "normal")
 
     def hold(self) -> None:

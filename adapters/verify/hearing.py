@@ -12,7 +12,8 @@ from .model import STEP, ConversationModel
 from .properties import BUSY, HEARD, NOTIFICATIONS_END, ONLY_HEARD, SLOTS_SEAL, STOPS
 
 _WORDS = ("aa", "bb")
-_RATE = 4  # bytes a second
+# The audio has this many bytes a second.
+_RATE = 4
 _CHUNK = _RATE * STEP
 
 
@@ -25,7 +26,8 @@ class _Reply:
     written: int = 0
     voiced: int = 0
     heard: int = 0
-    stage: str = "generating"  # then "generated", "whole" or "broken"
+    # The later stages are "generated", "whole" and "broken".
+    stage: str = "generating"
     cut: bool = False
 
 
@@ -49,8 +51,10 @@ class HearingModel(ConversationModel):
             stall_timeout=STEP if "stalls" in features else math.inf,
         )
         self.source, self.bound, self.words = source, replies, words
-        self.replies: list[_Reply] = []  # until each is over, and heard or cut
-        self.reply: _Reply | None = None  # under way
+        # A reply stays here until it is over, and heard or cut.
+        self.replies: list[_Reply] = []
+        # This reply is under way.
+        self.reply: _Reply | None = None
         self.notification: Notification | None = None
         self.request: Any = None
         self.mark = self.stops_due = self.chunks = 0
@@ -63,7 +67,8 @@ class HearingModel(ConversationModel):
         machines = [*self.floor(), core.router.announcer, core.router.playback, hearing]
         machines += [*hearing.clips.values(), *core.history.slots, core.router.requested_reply]
         machines.append(generation := core.router.reply_progress)
-        audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)  # at the latest
+        # The audio ends at this time at the latest.
+        audio_ends = generation.audio_ends + STEP * (len(_WORDS) - self.chunks)
         return (
             self.has_ids
             or (self.chunks, max(round(audio_ends - self.now, 6), -2 * STEP), generation.new_audio),
@@ -96,7 +101,8 @@ class HearingModel(ConversationModel):
 
     def unfinished(self) -> str | None:
         if self.reply or ("stalls" not in self.features and self.source != "realtime"):
-            return None  # with no timeout, only the provider or the player can move it on
+            # With no timeout, only the provider or the player can move the call on.
+            return None
         return (
             SLOTS_SEAL.name
             if self.core.history.slots
@@ -208,7 +214,8 @@ class HearingModel(ConversationModel):
 
     def wait(self) -> None:
         if "stalls" in self.features:
-            if self._unheard():  # a player that stays silent is cut at its last mark
+            # A player that stays silent is cut at its last mark.
+            if self._unheard():
                 self._cut()
             self._reply_is_over("whole" if self.reply and self.reply.stage == "generated" else "broken")
         elif self.source != "reported" and self._unheard():
@@ -363,5 +370,6 @@ class HearingModel(ConversationModel):
         self._cut()
         self.server_playing = False
         self.feed(self.wire.playback("cleared") + self.wire.truncates(reply.item, reply.heard * STEP * 1000))
-        if self.reply:  # a server that clears its audio makes no more of it
+        # A server that clears its audio makes no more of it.
+        if self.reply:
             self.end("cancelled")

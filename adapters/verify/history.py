@@ -24,15 +24,23 @@ class HistoryModel(ConversationModel):
             provider, features, external_stt=self.external_stt, background_tools=["tool"], **options
         )
         self.bound, self.slots = slots, self.core.history.slots
-        self.before: list[Message] = []  # the uncommitted messages, as of the last move
-        self.began: dict[str, float] = {}  # for each piece, the number at which its speech or reply began
-        self.piece, self.due, self.replaces = "", False, False  # what this move adds
-        self.speaking: str | None = None  # the item that the server is hearing
-        self.began_at: dict[str | None, int] = {}  # by item
-        self.reply: int | None = None  # the number at which the reply under way began
-        self.signalled: int | None = None  # speech that must take the next text without an id
+        # These were the uncommitted messages after the last move.
+        self.before: list[Message] = []
+        # Each piece has the number at which its speech or reply began.
+        self.began: dict[str, float] = {}
+        # These say what the current move adds.
+        self.piece, self.due, self.replaces = "", False, False
+        # The server is hearing this item.
+        self.speaking: str | None = None
+        # The keys are items.
+        self.began_at: dict[str | None, int] = {}
+        # The reply under way began at this number.
+        self.reply: int | None = None
+        # This speech must take the next text that has no id.
+        self.signalled: int | None = None
         self.has_spoken = False
-        self.undisturbed = False  # whether the reply under way has met no speech or interruption
+        # This says whether the reply under way has met no speech or interruption.
+        self.undisturbed = False
 
     def _slot(self, slot: Slot, timers: dict[object, Any]) -> Hashable:
         if slot.is_in("sealed"):
@@ -112,9 +120,8 @@ class HistoryModel(ConversationModel):
     # The checks.
 
     def observe(self) -> None:
-        self.core.router.owed_answer.fire(
-            ANSWERED
-        )  # so that no debt draws a request, which is not this model's subject
+        # No debt may draw a request, since that is not this model's subject.
+        self.core.router.owed_answer.fire(ANSWERED)
         events, history, before = self.conversation.events(), self.conversation.history, self.before
         commits = [event.message for event in events if type(event) is MessageCommitted]
         now = [*commits, *history]
@@ -165,7 +172,8 @@ class HistoryModel(ConversationModel):
 
     def wait(self) -> None:
         self.signalled, self.undisturbed = None, False
-        self.began_at.pop(self.speaking, None)  # speech that outlasts its slot takes a new place
+        # Speech that outlasts its slot takes a new place.
+        self.began_at.pop(self.speaking, None)
         super().wait()
 
     def close(self) -> None:
@@ -242,7 +250,8 @@ class HistoryModel(ConversationModel):
     def _begin_answer(self, *, spoken: bool) -> None:
         if not self.core.history.replies:
             self.reply, self.undisturbed = self.new_number(), True
-        if spoken and not self.has_spoken and self.core.history.replies:  # its text parts were never said
+        # The reply's text parts were never said.
+        if spoken and not self.has_spoken and self.core.history.replies:
             self.before = [each for each in self.before if not (each.pending and each.role == "assistant")]
         self.has_spoken |= spoken
 

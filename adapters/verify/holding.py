@@ -18,7 +18,8 @@ from ..events import Audio, MessageCommitted, StopAudio, ToolCall
 from .model import STEP, ConversationModel
 from .properties import ANSWERED, IN_ORDER, NO_TRACE, NOTIFICATIONS_END, SLOTS_SEAL
 
-_RATE, _WORD, _MOMENT = 8, 6, 0.25  # samples a second, samples a word, and seconds
+# These are the samples in a second, the samples in a word, and the seconds in a moment.
+_RATE, _WORD, _MOMENT = 8, 6, 0.25
 _CHOICES: dict[str, list[Any]] = {
     "playback": ["auto", "reported", "realtime"],
     "barge_in_words": [None, None, 0, 1, 2],
@@ -28,7 +29,8 @@ _CHOICES: dict[str, list[Any]] = {
     "captions": ["generated", "heard"],
     "portable_prompts": [False, True],
 }
-_MOST_SOUNDS = 3  # after which only words hold a reply
+# After this many sounds, only words hold a reply.
+_MOST_SOUNDS = 3
 _TEXTS = {"blank": "", "hum": "Mm-hm."}
 
 
@@ -49,14 +51,19 @@ class HoldingModel(ConversationModel):
         self.speech_ends = math.inf
         """When speech with no end is taken to have stopped."""
         self.request: str | None = None
-        self.words: list[str] = []  # of the reply under way
+        # The reply under way has these words.
+        self.words: list[str] = []
         self.samples = self.mark = self.reply_number = self.sounds = 0
-        self.first_sample: dict[str, int] = {}  # by word
-        self.word_of: dict[int, str] = {}  # by sample
+        # The keys are words.
+        self.first_sample: dict[str, int] = {}
+        # The keys are samples.
+        self.word_of: dict[int, str] = {}
         self.buffer = deque[int]()
         self.given: set[int] = set()
-        self.next_to_play: dict[str, int] = {}  # by reply
-        self.last_given: dict[str, int] = {}  # by reply, since the last stop
+        # The keys are replies.
+        self.next_to_play: dict[str, int] = {}
+        # Each reply has the last sample that was given since the last stop.
+        self.last_given: dict[str, int] = {}
         self.calls: list[str] = []
         self.shown_calls: set[str] = set()
         self.unanswered: set[str] = set()
@@ -175,7 +182,8 @@ class HoldingModel(ConversationModel):
         self.conversation.tick()
 
     def wait(self) -> None:
-        if self.now > self.speech_began + 3 * STEP:  # nobody speaks until it counts as a stall
+        # Nobody speaks for so long that it counts as a stall.
+        if self.now > self.speech_began + 3 * STEP:
             self.stops()
         for _ in range(int(STEP / _MOMENT)):
             self.observe()
@@ -202,7 +210,8 @@ class HoldingModel(ConversationModel):
 
     def drop(self) -> None:
         self._lose_socket()
-        self.is_stopped = False  # a paused reply goes on, and may be stopped again at once
+        # A paused reply goes on, and may be stopped again at once.
+        self.is_stopped = False
         self.conversation.set_connected(False)
         self.conversation.set_connected(True)
 
@@ -235,7 +244,8 @@ class HoldingModel(ConversationModel):
 
     def hear(self, kind: str, mode: str) -> None:
         self.text = self.text.upper() if kind == "same" else _TEXTS.get(kind, f"u{self.new_number()}.")
-        if mode == "unnamed" and kind == "word" and not self.item:  # so that nothing can revise it
+        # Nothing can revise a word that has no item.
+        if mode == "unnamed" and kind == "word" and not self.item:
             self.unanswered.add(self.text)
         self.sounds += not self.speaking
         if self.speaking and mode in ("draft", "delta", "preview"):

@@ -12,8 +12,10 @@ from ..events import ReplyFailed, ToolCall
 from .model import STEP, ConversationModel
 from .properties import ANSWERED, KEPT, SLOTS_SEAL
 
-_RATE = 4  # bytes a second
-_LONGER_THAN_A_LOOP = 25  # rounds
+# The audio has this many bytes a second.
+_RATE = 4
+# This many rounds are more than a tool loop is allowed.
+_LONGER_THAN_A_LOOP = 25
 
 
 class LateTextModel(ConversationModel):

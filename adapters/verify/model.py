@@ -45,7 +45,8 @@ class BaseModel:
             self.observe()
         except ViolationError:
             raise
-        except Exception as error:  # a chart's `never`, or an action run without the data it needs
+        except Exception as error:
+            # A chart's `never` raises, and so does an action that runs without the data it needs.
             raise ViolationError(EXPECTED.name, str(error) or type(error).__name__) from error
 
 

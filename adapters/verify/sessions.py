@@ -24,14 +24,20 @@ class ResultsModel(ConversationModel):
         super().__init__(provider, frozenset(), seal_timeout=0, stall_timeout=math.inf)
         self.conversation.set_held(True)
         self.call_id = ""
-        self.stage = "none"  # then "open", "answered" and "sent", until a reply has ended or it is notified
-        self.made_on = "this socket"  # or "an earlier socket", or "an earlier session"
-        self.owed = False  # whether, as things stand, the application must be told
+        # The stages are then "open", "answered" and "sent", until a reply has ended or the result is
+        # notified.
+        self.stage = "none"
+        # The other values are "an earlier socket" and "an earlier session".
+        self.made_on = "this socket"
+        # This says whether, as things stand, the application must be told.
+        self.owed = False
         self.offline = self.spoken_over = self.replying = self.echoed = False
-        self.saw = self.counts = False  # whether the reply under way has seen the result, and is to that
+        # These say whether the reply under way has seen the result, and whether it answers that.
+        self.saw = self.counts = False
         self.answer_frame: Wire | None = None
         self.request: Wire | None = None
-        self.given_up = False  # the reply to the result is overdue, so only the one that we asked for counts
+        # The reply to the result is overdue, so only the reply that we asked for counts.
+        self.given_up = False
 
     def key(self) -> Hashable:
         router: Any = self.core.router
@@ -112,7 +118,8 @@ class ResultsModel(ConversationModel):
 
     def answer(self) -> None:
         self.stage, self.owed, self.spoken_over = "answered", self.made_on != "this socket", False
-        self.request = None  # an earlier one has not seen this answer
+        # An earlier request has not seen this answer.
+        self.request = None
         self.conversation.answer_tool(self.call_id, "RESULT")
 
     def answer_quietly(self) -> None:
@@ -167,8 +174,10 @@ class ResultsModel(ConversationModel):
     def end(self) -> None:
         self.replying = False
         self.feed(self.wire.reply_ends())
-        self.echoed &= not (self.spoken_over and self.saw)  # its one reply was to something else
-        self.answer_frame = None if self.saw else self.answer_frame  # an echo comes before that
+        # The result's one reply was to something else.
+        self.echoed &= not (self.spoken_over and self.saw)
+        # An echo comes before the reply that has seen the answer.
+        self.answer_frame = None if self.saw else self.answer_frame
         if self.counts:
             self._settle()
 
@@ -223,7 +232,8 @@ class GoodbyeModel(ConversationModel):
 
     def hang_up(self) -> None:
         self.hanging_up = True
-        self.conversation.set_playing(self.told)  # or it would close before it could move
+        # Otherwise the call would close before it could move.
+        self.conversation.set_playing(self.told)
         self.conversation.close(when_heard=True)
 
     def interrupt(self) -> None:
@@ -244,9 +254,11 @@ class ReplaysModel(ConversationModel):
 
     def __init__(self) -> None:
         super().__init__("openai", frozenset(), seal_timeout=0, reply_timeout=math.inf)
-        self.fresh = False  # whether the session has had no speech or reply
+        # This says whether the session has had no speech or reply.
+        self.fresh = False
         self.next_seed = self.items = 0
-        self.lone: str | None = None  # the session's only item so far, if that is the user's
+        # This is the session's only item so far, if that is the user's.
+        self.lone: str | None = None
         self.expected: list[str] = []
         for role, text in _SEEDS:
             self._add(role, text)

@@ -13,7 +13,8 @@ from ..providers.base import Wire
 from .model import STEP, ConversationModel
 from .properties import HEARD, NOTIFICATIONS_END, SLOTS_SEAL
 
-_RATE = 4  # bytes a second
+# The audio has this many bytes a second.
+_RATE = 4
 
 
 class SettingsModel(ConversationModel):

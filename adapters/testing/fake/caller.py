@@ -9,9 +9,11 @@ from .live_world import LiveWorld
 from .sessions import Sessions
 from .voice import Utterance
 
-PATIENCE = 60  # seconds
+# The caller waits at most this many seconds.
+PATIENCE = 60
 _GLANCE = 0.05
-_PAUSE = 1.5  # longer than any inside a reply
+# This pause is longer than any inside a reply.
+_PAUSE = 1.5
 
 
 class Caller:

@@ -15,7 +15,8 @@ from websockets.asyncio.server import ServerConnection, serve
 
 _HOST = "127.0.0.1"
 _REAL_SETTINGS = ("OPENAI_", "XAI_", "GEMINI_", "GOOGLE_GENAI_", "GOOGLE_API_KEY", "SSL_CERT_")
-_SILENT = logging.Logger("turnkeeper fake provider", logging.CRITICAL)  # drops are its job
+# Dropping sockets is the fake's job, so it logs none.
+_SILENT = logging.Logger("turnkeeper fake provider", logging.CRITICAL)
 
 
 @cache

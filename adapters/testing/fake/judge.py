@@ -40,13 +40,15 @@ class Judge:
     def faults(self) -> Iterator[str]:
         world, core = self._world, self._core
         yield from oracle.answer_faults(world)
-        if core is None or core.session.is_in("closed"):  # it hung up, so the rest never reached it
+        # The agent has hung up, so the rest never reached it.
+        if core is None or core.session.is_in("closed"):
             return
         for call in core.delivery.tools.open.values():
             yield f"the agent never answered {call.call_id}, a call to {call.name}"
         for result in core.delivery.in_line():
             yield f"{result.text!r} is still waiting for {result.public.waiting_for}"
-        if not core.options.external_stt:  # or only the agent knows what was transcribed
+        # With an external STT, only the agent knows what was transcribed.
+        if not core.options.external_stt:
             world.playback = "realtime" if core.options.playback == "auto" else core.options.playback
             yield from oracle.history_faults(world, self._committed)
             world.playback = "reported"

@@ -25,12 +25,14 @@ class LiveWorld(World):
         self, scenario: Scenario, tools: Mapping[str, Wire], receive: Callable[[Wire], None]
     ) -> None:
         super().__init__(scenario, tools, receive)
-        self.playback, self.external_stt = "reported", False  # so that replies have audio of their length
+        # With playback, replies get audio of their own length.
+        self.playback, self.external_stt = "reported", False
         self.lines: dict[Said, str] = {}
         self.active_at = 0.0
 
     def after(self, seconds: float, action: Callable[[], object]) -> None:
-        super().after(seconds, action)  # the loop's own timers keep no order when they are due together
+        # The loop's own timers keep no order when they are due together.
+        super().after(seconds, action)
         asyncio.get_running_loop().call_later(seconds, self._run_due)
 
     def _run_due(self) -> None:

@@ -31,7 +31,8 @@ class Model:
         self.audio_bytes = 0
         self._moves: list[Move] = []
         self._latest, self._is_speech = "", True
-        self._spoken: set[str] = set()  # which is still speech when a new session is given it as text
+        # These texts are still speech when a new session is given them as text.
+        self._spoken: set[str] = set()
 
     @property
     def given(self) -> list[str]:

@@ -21,7 +21,8 @@ from .virtual_time import VirtualLoop
 
 T = TypeVar("T")
 
-_TO_REST = 600  # seconds: several stalled replies
+# A call has this many seconds to come to rest, which is enough for several stalled replies.
+_TO_REST = 600
 
 
 class FakeProvider:
@@ -111,7 +112,8 @@ class FakeProvider:
         try:
             if isinstance(self._world, ScriptedWorld):
                 await playing
-            else:  # an agent may hang up whenever it likes
+            else:
+                # An agent may hang up whenever it likes.
                 await asyncio.wait([playing, agent], return_when="FIRST_COMPLETED")
                 if playing.done():
                     playing.result()
@@ -145,7 +147,8 @@ class FakeProvider:
                 await caller._speak(None)
             elif sessions.server:
                 sessions.server.volunteer()
-        with suppress(AssertionError):  # the judge says what is still open
+        # The judge says what is still open.
+        with suppress(AssertionError):
             await caller._until(self._judge.is_at_rest, "rest", _TO_REST)
         for fault in self._judge.faults():
             raise AssertionError(f"{fault}\n{world.scenario}")
@@ -174,7 +177,8 @@ class FakeProvider:
     def drop(self, code: int | None = None) -> None:
         """Break the connection, or close it with this websocket code."""
         if socket := self._sessions.leave():
-            closing = asyncio.sleep(1e-3) if code is None else socket.close(code)  # what was sent arrives
+            # What was sent gets time to arrive.
+            closing = asyncio.sleep(1e-3) if code is None else socket.close(code)
             self._closing.add(task := asyncio.create_task(closing))
             task.add_done_callback(lambda _: socket.transport.abort())
 

@@ -60,14 +60,17 @@ def _texts(frame: Wire) -> Iterator[tuple[str, bool]]:
 class Sessions:
     def __init__(self, world: LiveWorld, model: Model, strict: bool) -> None:
         self.strict, self.voice, self._setup = strict, Voice(), Setup()
-        self._hearing: tuple[Utterance | None, float] = (None, 0)  # the latest, and until when
+        # The pair is the latest utterance, and the time until which it is heard.
+        self._hearing: tuple[Utterance | None, float] = (None, 0)
         self._began = 0.0
-        self._audio_sent = 0  # bytes of this reply
+        # This many bytes of the current reply have been sent.
+        self._audio_sent = 0
         self._world, self._model, self._servers = world, model, Servers(world)
         self._provider = world.scenario.provider
         self.socket: ServerConnection | None = None
         self.server: Server | None = None
-        self.handles: dict[str, _Saved] = {}  # that would resume the latest session
+        # These handles would resume the latest session.
+        self.handles: dict[str, _Saved] = {}
         self._gives_handles = False
 
     def is_connected(self) -> bool:
@@ -226,10 +229,12 @@ class Sessions:
         return event | {"response": event.get("response", {}) | {"usage": usage}}
 
     def send(self, event: Wire) -> None:
-        if not GPTLive.audio_in(event):  # which never stops
+        # GPT-Live's audio never stops.
+        if not GPTLive.audio_in(event):
             self._world.active_at = self._world.clock.now
         if self.socket and (self._setup.wants(event) or not self.strict):
-            broadcast([self.socket], json.dumps(self._with_usage(event)))  # a send that need not be awaited
+            # A broadcast is a send that need not be awaited.
+            broadcast([self.socket], json.dumps(self._with_usage(event)))
         if self._gives_handles and within(event, "serverContent", "turnComplete"):
             world, sessions = self._world, self._model.sessions
             handle = f"handle_{len(sessions)}_{len(self.handles)}"

@@ -7,8 +7,10 @@ from typing import Any
 
 from ...clock import FakeClock
 
-_IN_TRANSIT = 5e-5  # real seconds for bytes on loopback to arrive
-_STEP = 1e-6  # each round takes this long, or a timer that rings a rounding error early would ring for ever
+# Bytes on loopback get this many real seconds to arrive.
+_IN_TRANSIT = 5e-5
+# Each round takes this long, or a timer that rings a rounding error early would ring for ever.
+_STEP = 1e-6
 _LOCAL = (None, "localhost", "127.0.0.1", "::1")
 
 
@@ -21,7 +23,8 @@ class _Selector(selectors.SelectSelector):
         self.threads: set[asyncio.Future[Any]] = set()
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        if self.threads or timeout is None:  # a thread's work takes the time that it really takes
+        # A thread's work takes the time that it really takes.
+        if self.threads or timeout is None:
             began = time.monotonic()
             ready = super().select(timeout)
             self._clock.now += time.monotonic() - began + _STEP
@@ -46,7 +49,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return future
 
     async def shutdown_default_executor(self, *arguments: Any) -> None:
-        self._waiter.threads.add(self.create_future())  # it waits for a thread of its own, with a timeout
+        # The loop waits for a thread of its own, with a timeout.
+        self._waiter.threads.add(self.create_future())
         await super().shutdown_default_executor(*arguments)
 
     async def getaddrinfo(self, host: Any, *arguments: Any, **options: Any) -> Any:

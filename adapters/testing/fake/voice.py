@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-_MOST = 127  # so that neither byte is any format's silence
+# With this limit, neither byte is any format's silence.
+_MOST = 127
 
 
 class Utterance(NamedTuple):

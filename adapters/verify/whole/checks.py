@@ -30,7 +30,8 @@ def as_it_stands(conversation: Conversation) -> object:
     due = [
         each for each in snapshot["notifications"] if (each["expires_in"] or 1) > 0 and "audio" not in each
     ]
-    calls = [each | {"session_gone": True} for each in snapshot["calls"]]  # as the next session makes it
+    # The next session marks each call like this.
+    calls = [each | {"session_gone": True} for each in snapshot["calls"]]
     rest = ("typed", "held", "turn_id", "contexts", "summary", "usage")
     return messages, due, calls, *map(snapshot.get, rest)
 
@@ -49,18 +50,23 @@ class Checks(ConversationModel):
         self.was_cancelled = self.was_overtaken = self.was_interrupted = self.plays_recording = False
         self.offline = self.was_muted = self.speaking = self.renewing = self.may_unmute = False
         self.mark = self.heard = 0
-        self.suspects = False  # the application's own voice detection
+        # This is the application's own voice detection.
+        self.suspects = False
         self.speech_began = 0.0
         self.states: dict[Notification, str | None] = {}
-        self.allowed: dict[str, int] = {}  # by a notification's text, its attempts
+        # This maps a notification's text to its attempts.
+        self.allowed: dict[str, int] = {}
         self.protected: set[str] = set()
         self.fillers: set[str] = set()
         self.unwanted: set[Notification] = set()
         self.contexts: list[str] = []
-        self.given: Counter[str] = Counter()  # to this session
+        # These texts have been given to the current session.
+        self.given: Counter[str] = Counter()
         self.after_renewal: set[str] = set()
-        self.owed: set[str] = set()  # results that no frame has had
-        self.words: dict[str, list[str]] = {}  # of each reply
+        # No frame has had these results.
+        self.owed: set[str] = set()
+        # The keys are replies.
+        self.words: dict[str, list[str]] = {}
         self.final: set[int] = set()
         self.lines: dict[int, str] = {}
         self.status = self.conversation.status
@@ -139,11 +145,13 @@ class Checks(ConversationModel):
         if state == "sent":
             must.HELD.require(not self.held, "sent while held")
             must.OVER_USER.require(not self.speaking, "sent while the user speaks")
-            is_filler = notification.text in self.fillers  # which needs no session
+            # A filler needs no session.
+            is_filler = notification.text in self.fillers
             must.BUSY.require(is_filler or not self.offline, "sent while disconnected")
             must.RENEWED.require(is_filler or not self.renewing, "sent to the old session")
             must.CANCELLED.require(notification not in self.unwanted, "sent after it was cancelled")
-            self.may_unmute &= is_filler  # which does not undo the tool call that unmuted
+            # A filler does not undo the tool call that unmuted.
+            self.may_unmute &= is_filler
         elif state == "failed" and not (self.conversation.closed or self.move_made == "move"):
             must.ATTEMPTS.require(notification.attempts == most, "it failed with attempts to spare")
         if state in ENDED:
@@ -165,19 +173,19 @@ class Checks(ConversationModel):
         if move in _STOPS_ANYTHING or self.conversation.closed or self.offline:
             return
         has_silent_player = stops_audio and self.options.playback in ("auto", "reported")
-        if move == "wait" and (is_cascade or has_silent_player):  # either is given up
+        # A silent cascade, or a silent player, is given up.
+        if move == "wait" and (is_cascade or has_silent_player):
             return
-        if (
-            move == "start asked" and self.was_overtaken
-        ):  # an earlier reply was taken for this one, and missed
+        # An earlier reply was taken for this reply, and missed.
+        if move == "start asked" and self.was_overtaken:
             return
-        if (
-            move.startswith(("start", "say")) and not self.mark
-        ):  # the first audio is of a reply that was stopped
+        # The first audio belongs to a reply that was stopped.
+        if move.startswith(("start", "say")) and not self.mark:
             return
         if move == "type" and not (self.was_muted and self.conversation.muted):
             return
-        if self.was_interrupted and move.startswith(("start", "say", "call")):  # it was on its way then
+        # The reply was on its way when the application interrupted.
+        if self.was_interrupted and move.startswith(("start", "say", "call")):
             return
         must.PROTECTED.require(not (self.was_muted and self.conversation.muted), "protected speech was cut")
         must.PROTECTED.require(

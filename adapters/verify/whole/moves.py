@@ -12,7 +12,8 @@ from .. import properties as must
 from ..model import STEP
 from .checks import Checks, as_it_stands
 
-_RATE = 4  # bytes a second
+# The audio has this many bytes a second.
+_RATE = 4
 _CHOICES: dict[str, list[Any]] = {
     "playback": ["auto", "auto", None, "reported", "realtime"],
     "max_batch": [1, 3],
@@ -23,7 +24,8 @@ _CHOICES: dict[str, list[Any]] = {
     **{name: [False, True] for name in ("status_events", "frame_ids")},
     "external_stt": [False, False, True],
 }
-_OFTEN = 6  # or the application, which has more moves, would leave the provider no room
+# The provider's moves are repeated, or the application's many moves would leave them no room.
+_OFTEN = 6
 _NOTIFICATIONS = ("normal", "high", "protected", "expiring", "keyed", "once")
 
 
@@ -43,7 +45,8 @@ class WholeModel(Checks):
         options = {name: chance.choice(values) for name, values in _CHOICES.items()}
         options["realtime_text"] = provider == "gemini" and chance.random() < 0.2
         options["captions"] = chance.choice(["generated", "heard"]) if options["playback"] else "generated"
-        options |= {"barge_in_words": 0, "answer_after": 0}  # `HoldingModel` judges held replies
+        # `HoldingModel` judges held replies.
+        options |= {"barge_in_words": 0, "answer_after": 0}
         format = AudioFormat("pcmu", _RATE)
         super().__init__(
             provider,
@@ -53,7 +56,8 @@ class WholeModel(Checks):
             max_history=None,
             **options,
         )
-        self.reply: str | None = None  # under way
+        # This reply is under way.
+        self.reply: str | None = None
         self.replied_at, self.is_moving = 0.0, False
         self.calls: list[str] = []
         self.has_called: set[str | None] = set()
@@ -97,7 +101,8 @@ class WholeModel(Checks):
 
     def _provider_moves(self) -> list[str]:
         moves = ["speech_stops" if self.speaking else "speech_starts", "hear"]
-        if not (self.speech_began or self.provider == "cascade"):  # whose text needs no speech signal
+        # A cascade's text needs no speech signal.
+        if not (self.speech_began or self.provider == "cascade"):
             moves.pop()
         moves += ["speech_starts again"] * (self.provider == "cascade" and not self.speaking)
         moves += ["hear blank"] * (self.provider == "cascade") + ["give_handle"] * (self.provider == "gemini")
@@ -121,7 +126,8 @@ class WholeModel(Checks):
         has_spoken = bool(self.words.get(self.reply or ""))
         patience = self.options.stall_timeout if has_spoken or not is_cascade else self.options.reply_timeout
         if self.now >= self.replied_at + patience or (is_cascade and (self.request or self.was_cancelled)):
-            self.reply = None  # the provider has let it stall, or has been told to stop
+            # The provider has let the reply stall, or has been told to stop.
+            self.reply = None
         if self.moving_is_new():
             must.RENEWED.require(not self.speaking, "the session is left while the user speaks")
             is_replying = self.reply and has_spoken and self.reply not in self.has_called
@@ -220,7 +226,8 @@ class WholeModel(Checks):
         self._lose_socket()
         self.conversation.set_connected(False)
 
-    leave = drop  # for a renewal
+    # A renewal leaves its socket as a drop does.
+    leave = drop
 
     def connect(self, resumed: str = "") -> None:
         self.given = self.at_handle.copy() if resumed else type(self.given)()
@@ -231,7 +238,8 @@ class WholeModel(Checks):
 
     def move(self) -> None:
         old, snapshot = self.conversation, json.loads(json.dumps(self.conversation.snapshot()))
-        if snapshot["state"] != "open":  # what a goodbye waits for does not move
+        # What a goodbye waits for does not move.
+        if snapshot["state"] != "open":
             return
         self.conversation = Conversation.from_snapshot(snapshot, clock=lambda: self.now)
         self.core, self.states, self.lines = core_of(self.conversation), {}, {}
@@ -280,7 +288,8 @@ class WholeModel(Checks):
     def generate(self) -> None:
         """The reply has all come, but its end has not."""
         self.feed(self.wire.content(generationComplete=True))
-        self.reply, self.words = None, {}  # a reply that the model then begins by itself joins this one
+        # A reply that the model then begins by itself joins this reply.
+        self.reply, self.words = None, {}
 
     def refuse(self) -> None:
         self.may_unmute = True
@@ -299,7 +308,8 @@ class WholeModel(Checks):
         self.calls.append(f"call_{self.new_number()}")
         self.may_unmute = True
         self.feed(self.wire.calls(self.calls[-1], name))
-        if self.provider == "gemini":  # its words may go on in another message
+        # Gemini's words may go on in another message.
+        if self.provider == "gemini":
             self._new_words()
         self.has_called.add(self.reply)
 
