@@ -243,7 +243,7 @@ def heard_captions(words):
 
 
 def signed_calls(calls):
-    call = Conversation("cascade", playback=None)
+    call = Conversation("cascade", playback=None, portable_prompts=False)
     for _ in range(calls):
         call.send_text("Look it up.")
         reply = call.data_to_send()[-1]["id"]
@@ -256,7 +256,7 @@ def signed_calls(calls):
 
 
 def linear_table():
-    sizes = (250, 1_000, 4_000)
+    sizes = (250, 1_000, 2_000)
     print(
         f"\n| µs for each | {' | '.join(f'of {size:,}' for size in sizes)} |\n| --- |{' ---: |' * len(sizes)}"
     )

@@ -51,6 +51,8 @@ class Reply:
 
 
 class Call:
+    known = 0
+
     def __init__(self, models, think, silence_ms=200, **options):
         self.log, self.replies, self.think = io.StringIO(), [], think
         transcribe, self.voice = models
@@ -75,14 +77,18 @@ class Call:
         return self
 
     async def until(self, done):
-        async with asyncio.timeout(90):
-            while not done():
-                await asyncio.sleep(0.01)
+        try:
+            async with asyncio.timeout(30):
+                while not done():
+                    await asyncio.sleep(0.01)
+        except TimeoutError as error:
+            error.add_note(f"{self.conversation!r}\nThe history ends with {self.conversation.history[-4:]}")
+            raise
 
     async def plays(self, seconds):
-        """Until a new reply has played for so long."""
-        known = len(self.replies)
-        await self.until(lambda: self.replies[known:] and self.replies[-1].played)
+        """Until a new reply has played for so long. It may have been requested while the caller spoke."""
+        await self.until(lambda: self.replies[self.known :] and self.replies[-1].played)
+        self.known = len(self.replies)
         await asyncio.sleep(self.replies[-1].played[0][0] + seconds - time.monotonic())
 
     async def asks(self, question):
@@ -208,14 +214,15 @@ async def campaign(cuts, sounds, seed, server):
         while len(delays) < cuts:
             if len(delays) % 12 == 3 and len(results) <= len(delays) // 12:
                 results.append(call.conversation.notify(f"Parcel {len(results)} has been found."))
-                await call.plays(0)  # the answer comes first
-            if results and results[-1].state == "queued" and results[-1].attempts:
+                # The answer comes first. The result is then cut off once, and heard out the second time.
                 await call.plays(0)
+                await call.plays(chance.uniform(0.2, 3))
+                await call.room.says(chance.choice(questions))
                 await call.until(lambda: results[-1].state not in ("queued", "sent"))
-                delay = await call.room.says(chance.choice(questions))
+                call.known = len(call.replies)
             else:
                 await call.plays(chance.uniform(0.2, 5.5))
-                delay = await call.room.says(chance.choice(questions))
+            delay = await call.room.says(chance.choice(questions))
             delays.extend([delay] * (delay is not None))
         await call.rests()
 
@@ -238,8 +245,9 @@ async def campaign(cuts, sounds, seed, server):
             call.conversation.interrupt()
         print(f"  end of speech to first audio: {in_ms(waits)}", flush=True)
 
-    await Call(models, think).run(makes_sounds)
-    for silence_ms, answer_after in ((500, 0), (200, 0.3)):
+    if sounds:
+        await Call(models, think).run(makes_sounds)
+    for silence_ms, answer_after in ((500, 0), (200, 0.3)) if sounds else ():
         print(f"{silence_ms} ms of silence in the detector, answer_after={answer_after}")
         await Call(models, think, silence_ms, answer_after=answer_after).run(times_answers)
     call = await Call(models, think).run(barges_in)
