@@ -111,6 +111,7 @@ def long_call(wire):
     def answer():
         request = conversation.data_to_send()[-1]
         play(wire.reply_starts(request) + wire.says("An answer.") + wire.reply_ends())
+        clock.advance(1, conversation)
 
     tracemalloc.start()
     for turn in range(1, 25_001):
