@@ -400,7 +400,7 @@ class Facts(Parts):
 
     @property
     def stateless(self) -> bool:
-        """The provider remembers nothing, as in a cascade, so each request carries the whole prompt."""
+        """The provider remembers nothing, so each request carries the whole prompt."""
         return not self.traits.remembers
 
     @property
