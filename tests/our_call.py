@@ -262,6 +262,7 @@ def walk(machine, seed, length=150):
                 theme = chance.choice(THEMES)
                 steps += [each for each in acts + server if next(iter(each[1].values())) in theme] * 2
             name, arguments = chance.choice(steps)
+            arguments = arguments | ({"luck": seed + number} if "luck" in arguments else {})
             made.append(f"{name}(**{arguments})")
             getattr(state, name)(**arguments)
             state.events_agree_with_the_conversation()

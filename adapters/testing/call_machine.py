@@ -16,8 +16,9 @@ from .scenario import Scenario
 from .simulator import SimulatedCall
 
 PAUSES = (0, 0.05, 0.3, 0.7, 1.2, 2, 3, 5, 12)
-_SECONDS = st.sampled_from(PAUSES)
-_LUCK = st.integers(0, 999)
+# Hypothesis takes a small integer that starts at 0 for a choice of strategy, and shrinks that very slowly.
+_SECONDS = st.integers(1, len(PAUSES)).map(lambda number: PAUSES[number - 1])
+_LUCK = st.integers(1, 99)
 _QUIRKS = (
     *("late transcripts", "missing transcripts", "talks on", "slow link", "stray output", "odd speech ends"),
     *("lost turn ends", "crossed speech", "held replies"),
@@ -97,7 +98,7 @@ class CallMachine(RuleBasedStateMachine):
 
     @rule(then=_SECONDS, luck=_LUCK)
     def time_passes(self, then: float, luck: int) -> None:
-        self.call._world.chance.seed(f"{luck} {self.call._world.clock.now}")
+        self.call._world.chance.seed(luck)
         self.call.advance(then)
 
     caller_speaks, caller_types, caller_presses_keys, model_speaks_unasked, line_drops, session_is_lost = (
