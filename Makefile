@@ -38,7 +38,7 @@ LOWEST := google-genai==2.19.0 openai==2.20.0 azure-ai-voicelive==1.3.0 websocke
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	.venv-lowest/bin/python -m pip install --quiet '.[testing,gemini,openai,voicelive]' $(LOWEST) \
-		pytest deepgram-sdk opentelemetry-sdk
+		pytest deepgram-sdk opentelemetry-sdk twilio
 	.venv-lowest/bin/pytest -q tests/aio tests/providers tests/test_examples.py
 
 lint: setup
