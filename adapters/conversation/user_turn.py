@@ -21,10 +21,6 @@ class UserTurn(Timed, chart=user_turn.UserTurnChart):
         if context.options.external_stt:
             self.fire(user_turn.EXPECT_EXTERNAL)
 
-    def has_turn(self) -> bool:
-        """Whether the user has spoken, and it is yet to be decided whether that gets a reply."""
-        return not self.is_in("no_turn")
-
     def provider_started(self, item: str | None) -> None:
         ended = self._placement.latest.ended if self._placement.latest else None
         is_soon = ended is not None and self._context.timers.now - ended <= SIGNAL_LAG
